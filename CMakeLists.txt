@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.25)
+project(sluice VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Memory-to-memory staging of simulation time steps")
+
+option(SLUICE_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(SLUICE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+
+include(cmake/Settings.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Planes.cmake)
+
+add_subdirectory(plugin_api)
+add_subdirectory(dataplane)
+
+if(SLUICE_BUILD_TESTS AND GTest_FOUND)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <sluice/export.hpp>
+#include <span>
+
+namespace sluice {
+
+// The processes of one job that open a stream together. sluice/mpi.hpp makes one from an MPI
+// communicator; other runtimes can implement it. A null cohort is a lone process.
+//
+// Rank 0 is the root of every operation. Sluice starts one operation at a time, from the thread
+// that called it, and then calls test until that returns true. With one rank it starts none.
+// Failures are exceptions. Functions added later will have defaults.
+class SLUICE_API Cohort {
+ public:
+  Cohort() = default;
+  Cohort(const Cohort&) = delete;
+  Cohort& operator=(const Cohort&) = delete;
+  // Waits for no other rank.
+  virtual ~Cohort() = default;
+
+  [[nodiscard]] virtual int rank() const = 0;
+  [[nodiscard]] virtual int size() const = 0;
+
+  // `data` has the same size on every rank.
+  virtual void start_broadcast(std::span<std::byte> data) = 0;
+
+  // `mine` has the same size on every rank, at most 4 KiB. On the root, `all` takes them in rank
+  // order; elsewhere it is empty.
+  virtual void start_gather(std::span<const std::byte> mine, std::span<std::byte> all) = 0;
+
+  // `mine` has any size, mostly 0. On the root, parts[r] has the size of rank r's, and takes it;
+  // the root itself sends nothing. Elsewhere `parts` is empty.
+  virtual void start_gather_uneven(std::span<const std::byte> mine,
+                                   std::span<const std::span<std::byte>> parts) = 0;
+
+  // Makes progress without blocking. True when nothing is pending. Sluice also waits for this
+  // before its first operation, so a cohort may set itself up without blocking.
+  virtual bool test() = 0;
+};
+
+}  // namespace sluice

@@ -1,0 +1,1 @@
+# Each plane is a loadable module that uses only plugin_api.

@@ -1,0 +1,65 @@
+// The host's side of the ABI: an open context, with RAII handles and failures as exceptions.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "plugin_api/host/loader.hpp"
+
+namespace sluice::host {
+
+using plugin::ByteView;
+
+// The caller serializes all calls, the handles' destructors too. Handles die before their plane.
+// Every failure is a plugin::Failure.
+class Plane {
+ public:
+  template <class Handle>
+  struct Closer {
+    sluice_context* context = nullptr;
+    void (*close)(sluice_context*, Handle*) = nullptr;
+    void operator()(Handle* handle) const noexcept { close(context, handle); }
+  };
+  using Peer = std::unique_ptr<sluice_peer, Closer<sluice_peer>>;
+  struct Registration {
+    std::unique_ptr<sluice_region, Closer<sluice_region>> region;
+    ByteView key;
+  };
+
+  Plane(Plugin plugin, plugin::Config config);
+  Plane(const Plane&) = delete;
+  Plane& operator=(const Plane&) = delete;
+  ~Plane();
+
+  [[nodiscard]] const std::string& name() const { return plugin_.name; }
+  [[nodiscard]] std::uint64_t merge_below() const { return plugin_.table.merge_below; }
+  [[nodiscard]] bool can_map() const { return plugin_.table.map != nullptr; }
+
+  ByteView address();
+  Registration register_memory(std::span<std::byte> memory, int fd);
+
+  Peer connect(ByteView address);
+  // False is back-pressure.
+  bool read(const Peer& peer, ByteView key, std::span<const sluice_segment> segments,
+            std::uint64_t token);
+  // Empty while the mapping is on its way.
+  std::optional<ByteView> map(const Peer& peer, ByteView key);
+  void forget(const Peer& peer, ByteView key);
+
+  // Returns the part of `room` that it filled.
+  std::span<sluice_completion> poll(std::span<sluice_completion> room);
+  // Empty when there is work to poll for.
+  std::optional<sluice_wait> prepare_wait();
+
+  std::vector<plugin::Finding> describe(sluice_peer* peer = nullptr);
+
+ private:
+  Plugin plugin_;
+  plugin::Config config_;
+  sluice_context* context_ = nullptr;
+};
+
+// Empty if the plugin has no survey slot.
+std::vector<plugin::Finding> survey(const Plugin& plugin, const plugin::Config& config);
+
+}  // namespace sluice::host

@@ -1,0 +1,9 @@
+// All of Sluice's public API, except what needs MPI (sluice/mpi.hpp).
+#pragma once
+
+#include <sluice/error.hpp>
+#include <sluice/installation.hpp>
+#include <sluice/interrupt.hpp>
+#include <sluice/observer.hpp>
+#include <sluice/reader.hpp>
+#include <sluice/writer.hpp>
