@@ -6,6 +6,7 @@ option(SLUICE_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVE
 option(SLUICE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/Settings.cmake)
+include(cmake/Paths.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Planes.cmake)
 
@@ -16,3 +17,5 @@ if(SLUICE_BUILD_TESTS AND GTest_FOUND)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+include(cmake/Summary.cmake)

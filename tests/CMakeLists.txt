@@ -2,6 +2,10 @@ include(GoogleTest)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/lib")
 
+# What the tests labelled `threaded` need. CI builds only this under ThreadSanitizer.
+add_custom_target(sluice_threaded_tests)
+add_dependencies(sluice_threaded_tests sluice_planes)
+
 # sluice_add_test(NAME SOURCES ... [LIBRARIES ...] [LABEL label] [TIMEOUT seconds])
 # builds a GoogleTest program and registers each of its cases with CTest.
 function(sluice_add_test name)
@@ -18,6 +22,9 @@ function(sluice_add_test name)
   target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}")
   target_compile_definitions(${name} PRIVATE SLUICE_PLANE_DIR="${SLUICE_PLANE_DIR}")
   target_link_libraries(${name} PRIVATE ${test_LIBRARIES} GTest::gtest_main)
+  if(test_LABEL MATCHES threaded)
+    add_dependencies(sluice_threaded_tests ${name})
+  endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                        PROPERTIES TIMEOUT ${test_TIMEOUT} LABELS ${test_LABEL})
 endfunction()
