@@ -1,1 +1,4 @@
 # Each plane is a loadable module that uses only plugin_api.
+add_subdirectory(common)
+add_subdirectory(sockets)
+add_subdirectory(shm)

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <list>
+
+#include "dataplane/common/endpoint.hpp"
+#include "dataplane/common/handshake.hpp"
+#include "dataplane/common/reactor.hpp"
+
+namespace sluice::dataplane {
+
+// Reaches a writer's Gate. It tries all endpoints side by side and keeps the first on which the
+// handshake ends well, so one that drops packets or leads to a stranger delays nothing.
+class Dialer {
+ public:
+  // Exactly one of these is called, once, perhaps from within dial.
+  struct Outcome {
+    std::function<void(Descriptor, const Endpoint&)> connected;
+    std::function<void(const Failure&)> failed;
+  };
+
+  Dialer(Reactor& reactor, const plugin::Config& config, const Identity& writer, Outcome outcome);
+  ~Dialer();
+
+  void dial(const std::vector<Endpoint>& endpoints);
+  // How each endpoint has fared so far.
+  [[nodiscard]] std::string account() const;
+
+ private:
+  class Attempt;
+
+  void succeed(Descriptor socket, Endpoint endpoint);
+  void give_up_if_all_failed();
+  void give_up(const std::string& headline);
+  void tick();
+
+  Reactor& reactor_;
+  const plugin::Config& config_;
+  Identity writer_;
+  Outcome outcome_;
+  std::list<Attempt> attempts_;
+  std::optional<Timer> clock_;
+  int ticks_ = 0;
+};
+
+}  // namespace sluice::dataplane

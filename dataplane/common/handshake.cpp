@@ -1,0 +1,57 @@
+#include "dataplane/common/handshake.hpp"
+
+#include <sodium.h>
+
+namespace sluice::dataplane {
+namespace {
+
+static_assert(sizeof(plugin::Secret) == crypto_auth_KEYBYTES && sizeof(Proof) == crypto_auth_BYTES);
+
+// The prover is part of it, so that one side's proof cannot be reflected as the other's.
+struct Transcript {
+  Meeting meeting;
+  std::uint32_t prover;
+};
+
+const unsigned char* for_sodium(ByteView bytes) {
+  return reinterpret_cast<const unsigned char*>(bytes.data());
+}
+
+}  // namespace
+
+void fill_randomly(std::span<std::byte> bytes) {
+  static const bool ready = sodium_init() >= 0;
+  if (!ready) throw Failure(SLUICE_FAILED, "sodium_init failed");
+  randombytes_buf(bytes.data(), bytes.size());
+}
+
+Identity new_identity(const Protocol& protocol) {
+  return {protocol, random_value<decltype(Identity::id)>()};
+}
+
+Identity identity_in(ByteView address, const Protocol& protocol) {
+  if (address.size() < sizeof(Identity) || load<Protocol>(address).name != protocol.name)
+    throw Failure(SLUICE_INVALID, "the writer's address is not one of this plane's");
+  const auto identity = load<Identity>(address);
+  if (identity.protocol != protocol)
+    throw Failure(SLUICE_INVALID,
+                  "the writer speaks version " + std::to_string(identity.protocol.version) +
+                      " of this plane's protocol, and this reader version " +
+                      std::to_string(protocol.version) + "; use the same Sluice on both sides");
+  return identity;
+}
+
+Proof prove(const plugin::Secret& secret, Prover prover, const Meeting& meeting) {
+  const Transcript transcript{meeting, static_cast<std::uint32_t>(prover)};
+  Proof proof;
+  if (crypto_auth(reinterpret_cast<unsigned char*>(proof.data()), for_sodium(bytes_of(transcript)),
+                  sizeof transcript, for_sodium(secret)) != 0)
+    throw Failure(SLUICE_FAILED, "crypto_auth failed");
+  return proof;
+}
+
+bool proofs_match(const Proof& left, const Proof& right) {
+  return crypto_verify_32(for_sodium(left), for_sodium(right)) == 0;
+}
+
+}  // namespace sluice::dataplane

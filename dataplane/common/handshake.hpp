@@ -1,0 +1,86 @@
+// How a reader and a writer prove to each other that they know the stream's secret.
+//
+//   reader -> Hello   which writer it wants, and a nonce
+//   writer -> Reply   challenge: a nonce, and a MAC over the Meeting
+//   reader -> Proof   another MAC over the Meeting
+//   writer -> Reply   welcome
+//
+// The writer may put a refusal in the place of either reply. Nothing here touches a socket.
+#pragma once
+
+#include <cstdint>
+
+#include "dataplane/common/bytes.hpp"
+#include "dataplane/common/endpoint.hpp"
+
+namespace sluice::dataplane {
+
+using Nonce = std::array<std::byte, 32>;
+using Proof = std::array<std::byte, 32>;
+
+struct Protocol {
+  std::array<char, 12> name;
+  std::uint32_t version;  // Of all that follows: the address, the handshake and the framing.
+  bool operator==(const Protocol&) const = default;
+};
+
+// The head of a writer's address. All ranks of a stream share its secret, so only the id tells the
+// wanted writer from another that has the same private address and port on another host.
+struct Identity {
+  Protocol protocol;
+  std::array<std::byte, 16> id;
+  bool operator==(const Identity&) const = default;
+};
+
+struct Hello {
+  Identity writer;
+  Nonce nonce;
+};
+
+enum class Verdict : std::uint32_t {
+  challenge = 1,
+  welcome,
+  come_again,
+  wrong_writer,
+  denied,
+  out_of_descriptors
+};
+
+struct Reply {
+  Protocol protocol;
+  Verdict verdict;
+  std::uint32_t descriptor_limit = 0;
+  Nonce nonce{};
+  Proof proof{};
+};
+
+void fill_randomly(std::span<std::byte> bytes);
+
+template <Message T>
+T random_value() {
+  T value;
+  fill_randomly(writable_bytes_of(value));
+  return value;
+}
+
+Identity new_identity(const Protocol& protocol);
+
+// Throws SLUICE_INVALID unless the address is one of this protocol.
+Identity identity_in(ByteView address, const Protocol& protocol);
+
+enum class Prover : std::uint8_t { writer = 1, reader };
+
+// What both proofs of one connection cover. A stranger who listens on one of the writer's private
+// addresses on the reader's host gains nothing by relaying them: the writer sees another `place`.
+struct Meeting {
+  Hello hello;
+  Nonce writer_nonce;
+  Endpoint::Bytes place;  // The writer's end of the connection.
+};
+
+Proof prove(const plugin::Secret& secret, Prover prover, const Meeting& meeting);
+
+// In constant time.
+bool proofs_match(const Proof& left, const Proof& right);
+
+}  // namespace sluice::dataplane

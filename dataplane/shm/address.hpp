@@ -1,0 +1,32 @@
+// A writer's address: its identity, and where its abstract Unix socket can be seen from.
+#pragma once
+
+#include "dataplane/common/handshake.hpp"
+
+namespace sluice::dataplane::shm {
+
+inline constexpr Protocol protocol{{"sluice-shm"}, 1};
+
+// Abstract sockets belong to one network namespace of one running kernel. What /proc does not tell
+// stays zero.
+struct Locality {
+  static Locality here();
+
+  std::array<char, 40> boot_id{};
+  std::uint64_t network_namespace = 0;
+};
+
+struct Address {
+  // Throws SLUICE_INVALID.
+  static Address parse(ByteView bytes);
+
+  // Throws SLUICE_UNAVAILABLE if the socket cannot be seen from there.
+  void require_reach_from(const Locality& reader) const;
+  // An abstract socket leaves no file behind, however its process ends.
+  [[nodiscard]] Endpoint endpoint() const;
+
+  Identity writer;
+  Locality locality;
+};
+
+}  // namespace sluice::dataplane::shm

@@ -1,0 +1,81 @@
+#include "dataplane/shm/writer.hpp"
+
+#include "dataplane/common/contexts.hpp"
+#include "dataplane/common/gate.hpp"
+#include "dataplane/shm/address.hpp"
+#include "dataplane/shm/grant.hpp"
+#include "dataplane/shm/mapping.hpp"
+
+namespace sluice::dataplane::shm {
+namespace {
+
+// A writer's connection to one proven reader. It holds one request at a time.
+class GrantSession {
+ public:
+  GrantSession(Reactor& reactor, Descriptor socket, const RegionTable& regions, Callback on_ready)
+      : regions_(regions), channel_(reactor, std::move(socket), std::move(on_ready)) {}
+
+  // Throws when the connection is over.
+  void advance() {
+    if (!wanted_) wanted_ = request_.receive(channel_.fd());
+    if (wanted_ && !grant(*wanted_)) return channel_.await_writable();
+    wanted_.reset();
+    channel_.await_readable();
+  }
+
+ private:
+  bool grant(RegionId region) {
+    const RegionTable::Memory* memory = regions_.find(region);
+    return memory == nullptr
+               ? send_grant(channel_.fd(), {region, 0}, -1)
+               : send_grant(channel_.fd(), {region, memory->bytes.size()}, memory->fd);
+  }
+
+  const RegionTable& regions_;
+  Channel channel_;
+  Incoming<RegionId> request_;
+  std::optional<RegionId> wanted_;
+};
+
+class ShmWriter final : public WriterContext {
+ public:
+  explicit ShmWriter(const plugin::Config& config)
+      : sessions_(config),
+        gate_(
+            reactor_, config, protocol,
+            [this](Descriptor socket) { sessions_.start(reactor_, std::move(socket), regions_); }),
+        address_{gate_.identity(), Locality::here()} {
+    const Endpoint endpoint = address_.endpoint();
+    Descriptor listener = open_socket(AF_UNIX);
+    checked(bind(listener.get(), endpoint.address(), endpoint.size), "bind");
+    checked(listen(listener.get(), SOMAXCONN), "listen");
+    gate_.watch(std::move(listener));
+  }
+
+  [[nodiscard]] ByteView address() const noexcept override { return bytes_of(address_); }
+
+  std::unique_ptr<plugin::Region> register_memory(const sluice_memory& memory) override {
+    if (memory.fd < 0) throw Failure(SLUICE_UNAVAILABLE, "only memory in a memfd can be shared");
+    require_sealed(memory.fd, memory.length);
+    return regions_.add(memory);
+  }
+
+  [[nodiscard]] std::vector<plugin::Finding> describe() const override {
+    return {{SLUICE_FINDING_CHOSEN, "shared memory",
+             "memfds over the Unix socket " + address_.endpoint().name}};
+  }
+
+ private:
+  RegionTable regions_;
+  Sessions<GrantSession> sessions_;
+  Gate gate_;
+  Address address_;
+};
+
+}  // namespace
+
+std::unique_ptr<plugin::Context> open_writer(const plugin::Config& config) {
+  return std::make_unique<ShmWriter>(config);
+}
+
+}  // namespace sluice::dataplane::shm

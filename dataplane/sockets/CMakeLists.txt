@@ -1,0 +1,8 @@
+# A library of its own, so that the tests and fuzzers can speak the protocol too.
+add_library(sluice_dataplane_sockets STATIC
+            address.cpp answers.cpp batch.cpp framing.cpp network.cpp pending_reads.cpp reader.cpp
+            send_file.cpp session.cpp writer.cpp)
+target_link_libraries(sluice_dataplane_sockets PUBLIC sluice_dataplane_common)
+
+sluice_add_plane(sockets plugin.cpp)
+target_link_libraries(sluice_plane_sockets PRIVATE sluice_dataplane_sockets)

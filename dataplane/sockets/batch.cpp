@@ -1,0 +1,72 @@
+#include "dataplane/sockets/batch.hpp"
+
+#include <sys/socket.h>
+
+#include <climits>
+
+#include "dataplane/common/system.hpp"
+
+namespace sluice::dataplane::sockets {
+namespace {
+
+constexpr std::size_t pack_below = 512;
+constexpr std::size_t scratch_size = std::size_t{256} << 10;
+constexpr std::size_t most_packed = 4096;
+
+}  // namespace
+
+Batch::Batch() : scratch_(std::make_unique_for_overwrite<std::byte[]>(scratch_size)) {
+  vectors_.reserve(IOV_MAX);
+  packed_.reserve(most_packed);
+}
+
+void Batch::clear() {
+  vectors_.clear();
+  packed_.clear();
+  scratch_used_ = 0;
+  size_ = 0;
+}
+
+bool Batch::add(std::span<std::byte> piece) {
+  if (piece.size() < pack_below) {
+    pack(piece);
+  } else {
+    piece = piece.first(std::min(piece.size(), bytes_per_turn));
+    vectors_.push_back({piece.data(), piece.size()});
+  }
+  size_ += piece.size();
+  return size_ < bytes_per_turn && vectors_.size() < IOV_MAX && packed_.size() < most_packed &&
+         scratch_used_ + pack_below <= scratch_size;
+}
+
+void Batch::pack(std::span<std::byte> piece) {
+  std::byte* const slot = &scratch_[scratch_used_];
+  const bool follows_packed =
+      !packed_.empty() && packed_.back().position + packed_.back().home.size() == size_;
+  if (follows_packed)
+    vectors_.back().iov_len += piece.size();
+  else
+    vectors_.push_back({slot, piece.size()});
+  packed_.push_back({piece, slot, size_});
+  scratch_used_ += piece.size();
+}
+
+std::size_t Batch::send(int socket) {
+  for (const Packed& piece : packed_) std::memcpy(piece.slot, piece.home.data(), piece.home.size());
+  const msghdr message{.msg_iov = vectors_.data(), .msg_iovlen = vectors_.size()};
+  return bytes_sent(uninterrupted([&] { return sendmsg(socket, &message, MSG_NOSIGNAL); }));
+}
+
+std::size_t Batch::receive(int socket) {
+  msghdr message{.msg_iov = vectors_.data(), .msg_iovlen = vectors_.size()};
+  const std::size_t received =
+      bytes_received(uninterrupted([&] { return recvmsg(socket, &message, 0); }));
+  for (const Packed& piece : packed_) {
+    if (piece.position >= received) break;
+    std::memcpy(piece.home.data(), piece.slot,
+                std::min(piece.home.size(), received - piece.position));
+  }
+  return received;
+}
+
+}  // namespace sluice::dataplane::sockets

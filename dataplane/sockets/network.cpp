@@ -1,0 +1,150 @@
+#include "dataplane/sockets/network.hpp"
+
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+#include <algorithm>
+#include <charconv>
+#include <memory>
+#include <set>
+
+namespace sluice::dataplane::sockets {
+namespace {
+
+struct Interfaces {
+  std::set<std::string> names;
+  std::vector<LocalAddress> addresses;
+};
+
+// A link-local address needs a scope, which means nothing on another host.
+bool is_reachable(const ifaddrs& entry) {
+  if (entry.ifa_addr == nullptr || (entry.ifa_flags & IFF_UP) == 0) return false;
+  if (entry.ifa_addr->sa_family != AF_INET6) return entry.ifa_addr->sa_family == AF_INET;
+  return !IN6_IS_ADDR_LINKLOCAL(&reinterpret_cast<const sockaddr_in6*>(entry.ifa_addr)->sin6_addr);
+}
+
+Interfaces list_interfaces() {
+  ifaddrs* first = nullptr;
+  checked(uninterrupted([&] { return getifaddrs(&first); }), "getifaddrs");
+  const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> owner(first, freeifaddrs);
+  Interfaces interfaces;
+  for (const bool loopback : {false, true}) {
+    for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+      if (((entry->ifa_flags & IFF_LOOPBACK) != 0) != loopback) continue;
+      interfaces.names.insert(entry->ifa_name);
+      if (is_reachable(*entry))
+        interfaces.addresses.push_back({entry->ifa_name, IpEndpoint::of(*entry->ifa_addr)});
+    }
+  }
+  return interfaces;
+}
+
+// DataInterface may just as well name an RDMA device, which is another plane's business.
+std::string chosen_interface(const plugin::Config& config, const std::set<std::string>& names) {
+  if (!config.network_interface.empty() && !names.contains(config.network_interface)) {
+    std::string known;
+    for (const std::string& name : names) known += (known.empty() ? "" : ", ") + name;
+    throw Failure(SLUICE_INVALID, "NetworkInterface=" + config.network_interface +
+                                      " names no network interface; this host has " + known);
+  }
+  if (names.contains(config.data_interface)) return config.data_interface;
+  if (!config.data_interface.empty())
+    config.log(SLUICE_LOG_INFO, "DataInterface=" + config.data_interface +
+                                    " names no network interface, so it does not bind TCP");
+  return config.network_interface;
+}
+
+std::optional<std::uint16_t> parse_port(std::string_view text) {
+  std::uint16_t port = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), port);
+  if (error != std::errc() || end != text.end() || port == 0) return std::nullopt;
+  return port;
+}
+
+PortRange parse_port_range(std::string_view text) {
+  const std::size_t dash = text.find('-');
+  const auto first = parse_port(text.substr(0, dash));
+  const auto last = dash == std::string_view::npos ? first : parse_port(text.substr(dash + 1));
+  if (!first || !last || *first > *last)
+    throw Failure(SLUICE_INVALID, "sockets.PortRange=" + std::string(text) +
+                                      " is not a port or a range of ports, such as 50000-50099");
+  return {*first, *last};
+}
+
+// Empty if the port is taken.
+Descriptor try_to_listen(const Endpoint& endpoint) {
+  Descriptor socket = open_socket(endpoint.family());
+  // A restarted writer gets its port back at once, and a new IPv6 address works while the kernel is
+  // still checking it for duplicates.
+  set_option(socket.get(), SOL_SOCKET, SO_REUSEADDR, 1);
+  set_option(socket.get(), IPPROTO_IP, IP_FREEBIND, 1);
+  if (bind(socket.get(), endpoint.address(), endpoint.size) == 0 &&
+      listen(socket.get(), SOMAXCONN) == 0)
+    return socket;
+  const int error = errno;
+  if (error == EADDRINUSE) return Descriptor();
+  throw system_failure("listen on " + endpoint.name, error);
+}
+
+}  // namespace
+
+std::vector<LocalAddress> local_addresses(const plugin::Config& config) {
+  Interfaces interfaces = list_interfaces();
+  std::vector<LocalAddress>& addresses = interfaces.addresses;
+  if (const std::string name = chosen_interface(config, interfaces.names); !name.empty()) {
+    std::erase_if(addresses, [&](const LocalAddress& local) { return local.interface != name; });
+    if (addresses.empty())
+      throw Failure(SLUICE_INVALID,
+                    "the network interface " + name + " is down or has no routable IP address");
+  }
+  if (addresses.empty())
+    throw Failure(SLUICE_UNAVAILABLE, "no network interface is up and has an IP address");
+  if (addresses.size() > most_endpoints) {
+    config.log(SLUICE_LOG_WARNING, "listening on only the first " + std::to_string(most_endpoints) +
+                                       " of this host's addresses; set NetworkInterface");
+    addresses.resize(most_endpoints);
+  }
+  return addresses;
+}
+
+PortRange port_range_in(const plugin::OptionList& options) {
+  PortRange ports;
+  for (const auto& [key, value] : options) {
+    if (key != "portrange")
+      throw Failure(SLUICE_INVALID,
+                    "there is no option sockets." + key + "; the only one is sockets.PortRange");
+    ports = parse_port_range(value);
+  }
+  return ports;
+}
+
+Descriptor listen_on(IpEndpoint& endpoint, PortRange ports) {
+  for (unsigned port = ports.first; port <= ports.last; ++port) {
+    endpoint.port = static_cast<std::uint16_t>(port);
+    if (Descriptor socket = try_to_listen(endpoint.resolve())) {
+      endpoint.port = IpEndpoint::of(*local_end_of(socket.get()).address()).port;
+      return socket;
+    }
+  }
+  const std::string limit = ports.first == 0 ? "net.ipv4.ip_local_port_range"
+                                             : "sockets.PortRange=" + std::to_string(ports.first) +
+                                                   "-" + std::to_string(ports.last);
+  throw Failure(SLUICE_EXHAUSTED, "out of ports on " + endpoint.host() + ": all of " + limit +
+                                      " are taken; widen that range");
+}
+
+// Keep-alives free the connection of a host that has vanished. A peer that is only busy, or even
+// stopped, still answers them.
+void tune_connection(int socket, std::chrono::milliseconds peer_timeout) {
+  const auto seconds = std::chrono::ceil<std::chrono::seconds>(peer_timeout).count();
+  const int interval = static_cast<int>(std::clamp<std::int64_t>(seconds, 10, 3600));
+  set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+  set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, interval);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, interval);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 4);
+}
+
+}  // namespace sluice::dataplane::sockets

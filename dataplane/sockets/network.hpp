@@ -1,0 +1,31 @@
+// This host's side of TCP: its addresses, listening on them, and a connection's settings.
+#pragma once
+
+#include "dataplane/common/system.hpp"
+#include "dataplane/sockets/address.hpp"
+
+namespace sluice::dataplane::sockets {
+
+struct LocalAddress {
+  std::string interface;
+  IpEndpoint endpoint;
+};
+
+// The addresses that the options allow a writer to listen on, loopback last. There is at least one.
+std::vector<LocalAddress> local_addresses(const plugin::Config& config);
+
+// Port 0 lets the kernel choose.
+struct PortRange {
+  std::uint16_t first = 0;
+  std::uint16_t last = 0;
+};
+
+// The plane's only option of its own. Throws SLUICE_INVALID for any other.
+PortRange port_range_in(const plugin::OptionList& options);
+
+// Fills in the endpoint's port.
+Descriptor listen_on(IpEndpoint& endpoint, PortRange ports);
+
+void tune_connection(int socket, std::chrono::milliseconds peer_timeout);
+
+}  // namespace sluice::dataplane::sockets

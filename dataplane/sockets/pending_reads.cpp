@@ -1,0 +1,76 @@
+#include "dataplane/sockets/pending_reads.hpp"
+
+namespace sluice::dataplane::sockets {
+namespace {
+
+constexpr std::size_t most_pending_pieces = 16384;
+
+}  // namespace
+
+bool PendingReads::full() const { return pieces_.size() >= most_pending_pieces; }
+
+void PendingReads::add(RegionId region, std::span<const sluice_segment> segments,
+                       std::uint64_t token) {
+  do {
+    const std::size_t count = std::min(segments.size(), most_ranges);
+    add_request(region, segments.first(count));
+    segments = segments.subspan(count);
+  } while (!segments.empty());
+  completions_.promise();
+  expected_.back().token = token;
+}
+
+void PendingReads::add_request(RegionId region, std::span<const sluice_segment> segments) {
+  const std::uint32_t sequence = next_sequence_++;
+  requests_.push(RequestHeader{.count = static_cast<std::uint16_t>(segments.size()),
+                               .sequence = sequence,
+                               .region = region});
+  for (const sluice_segment& segment : segments) {
+    requests_.push(Range{segment.offset, segment.length});
+    if (segment.length > 0) expect({static_cast<std::byte*>(segment.destination), segment.length});
+  }
+  expected_.push_back({bytes_expected_ + sizeof(Trailer), sequence});
+  expect(writable_bytes_of(expected_.back().trailer));
+}
+
+void PendingReads::expect(std::span<std::byte> piece) {
+  pieces_.push_back(piece);
+  bytes_expected_ += piece.size();
+}
+
+void PendingReads::receive(int socket, Batch& batch) {
+  for (std::size_t total = 0; !empty() && total < bytes_per_turn;) {
+    batch.clear();
+    for (const std::span<std::byte> piece : pieces_)
+      if (!batch.add(piece)) break;
+    const std::size_t received = batch.receive(socket);
+    consume(received);
+    finish_answered();
+    if (received < batch.size()) return;
+    total += received;
+  }
+}
+
+void PendingReads::consume(std::size_t bytes) {
+  bytes_received_ += bytes;
+  for (; bytes > 0 && bytes >= pieces_.front().size(); pieces_.pop_front())
+    bytes -= pieces_.front().size();
+  if (bytes > 0) pieces_.front() = pieces_.front().subspan(bytes);
+}
+
+void PendingReads::finish_answered() {
+  for (; !empty() && expected_.front().end <= bytes_received_; expected_.pop_front()) {
+    const Expected& answer = expected_.front();
+    if (auto failure = failure_in(answer.trailer, answer.sequence)) failure_ = std::move(failure);
+    if (answer.token) completions_.finish(*answer.token, std::exchange(failure_, std::nullopt));
+  }
+}
+
+void PendingReads::fail_all(const Failure& failure) noexcept {
+  for (const Expected& answer : expected_)
+    if (answer.token) completions_.finish(*answer.token, failure);
+  expected_.clear();
+  pieces_.clear();
+}
+
+}  // namespace sluice::dataplane::sockets

@@ -1,0 +1,19 @@
+// The sockets plane: reads over plain TCP.
+#include "dataplane/sockets/reader.hpp"
+#include "dataplane/sockets/writer.hpp"
+
+namespace sluice::dataplane::sockets {
+
+struct Plane {
+  static constexpr std::uint64_t merge_below = 256;
+
+  static std::unique_ptr<plugin::Context> open(const plugin::Config& config) {
+    return config.role == SLUICE_ROLE_WRITER ? open_writer(config) : open_reader(config);
+  }
+};
+
+}  // namespace sluice::dataplane::sockets
+
+const sluice_plugin* sluice_plugin_v1() {
+  return sluice::plugin::table<sluice::dataplane::sockets::Plane>();
+}

@@ -1,0 +1,71 @@
+#include "dataplane/sockets/writer.hpp"
+
+#include "dataplane/common/contexts.hpp"
+#include "dataplane/common/gate.hpp"
+#include "dataplane/sockets/network.hpp"
+#include "dataplane/sockets/session.hpp"
+
+namespace sluice::dataplane::sockets {
+namespace {
+
+class TcpWriter final : public WriterContext {
+ public:
+  explicit TcpWriter(const plugin::Config& config)
+      : peer_timeout_(config.peer_timeout),
+        regions_([this](RegionId region) { withdraw(region); }),
+        sessions_(config),
+        gate_(reactor_, config, protocol, [this](Descriptor socket) { serve(std::move(socket)); }) {
+    const PortRange ports = port_range_in(config.options);
+    address_ = Address{gate_.identity(), listen(local_addresses(config), ports)}.serialize();
+  }
+
+  [[nodiscard]] ByteView address() const noexcept override { return address_; }
+  std::unique_ptr<plugin::Region> register_memory(const sluice_memory& memory) override {
+    return regions_.add(memory);
+  }
+  [[nodiscard]] std::vector<plugin::Finding> describe() const override { return findings_; }
+
+ private:
+  // An address that cannot be used is passed over, unless it is for want of a resource.
+  std::vector<IpEndpoint> listen(std::vector<LocalAddress> addresses, PortRange ports) {
+    std::vector<IpEndpoint> endpoints;
+    for (auto& [interface, endpoint] : addresses) {
+      const std::string subject = "TCP on " + interface;
+      try {
+        gate_.watch(listen_on(endpoint, ports));
+        endpoints.push_back(endpoint);
+        findings_.push_back({SLUICE_FINDING_CHOSEN, subject, endpoint.resolve().name});
+      } catch (const Failure& failure) {
+        if (failure.status() == SLUICE_EXHAUSTED) throw;
+        findings_.push_back({SLUICE_FINDING_REJECTED, subject, failure.what()});
+      }
+    }
+    if (endpoints.empty()) throw Failure(SLUICE_FAILED, findings_.front().detail);
+    return endpoints;
+  }
+
+  void serve(Descriptor socket) {
+    tune_connection(socket.get(), peer_timeout_);
+    sessions_.start(reactor_, std::move(socket), regions_, batch_);
+  }
+
+  void withdraw(RegionId region) {
+    sessions_.for_each([&](Session& session) { session.withdraw(region); });
+  }
+
+  std::chrono::milliseconds peer_timeout_;
+  RegionTable regions_;
+  Batch batch_;
+  Sessions<Session> sessions_;
+  Gate gate_;
+  std::vector<plugin::Finding> findings_;
+  std::vector<std::byte> address_;
+};
+
+}  // namespace
+
+std::unique_ptr<plugin::Context> open_writer(const plugin::Config& config) {
+  return std::make_unique<TcpWriter>(config);
+}
+
+}  // namespace sluice::dataplane::sockets
