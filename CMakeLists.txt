@@ -12,6 +12,7 @@ include(cmake/Planes.cmake)
 
 add_subdirectory(plugin_api)
 add_subdirectory(dataplane)
+add_subdirectory(tools/conformance)
 
 if(SLUICE_BUILD_TESTS AND GTest_FOUND)
   enable_testing()

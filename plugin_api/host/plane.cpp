@@ -75,9 +75,9 @@ Plane::~Plane() { plugin_.table.close(context_); }
 
 ByteView Plane::address() { return plugin::from_abi(plugin_.table.address(context_)); }
 
-Plane::Registration Plane::register_memory(std::span<std::byte> memory, int fd) {
-  const sluice_memory described{sizeof described, SLUICE_MEMORY_HOST, memory.data(), memory.size(),
-                                fd};
+Plane::Registration Plane::register_memory(std::span<std::byte> memory, int fd,
+                                           std::uint32_t kind) {
+  const sluice_memory described{sizeof described, kind, memory.data(), memory.size(), fd};
   sluice_region* region = nullptr;
   sluice_bytes key{};
   call(plugin_.table.register_memory, context_, &described, &region, &key);
@@ -126,8 +126,7 @@ std::optional<sluice_wait> Plane::prepare_wait() {
 
 std::vector<Finding> Plane::describe(sluice_peer* peer) {
   std::vector<Finding> findings;
-  if (plugin_.table.describe != nullptr)
-    plugin_.table.describe(context_, peer, collect, &findings);
+  if (plugin_.table.describe != nullptr) plugin_.table.describe(context_, peer, collect, &findings);
   return findings;
 }
 

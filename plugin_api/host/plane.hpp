@@ -36,7 +36,8 @@ class Plane {
   [[nodiscard]] bool can_map() const { return plugin_.table.map != nullptr; }
 
   ByteView address();
-  Registration register_memory(std::span<std::byte> memory, int fd);
+  Registration register_memory(std::span<std::byte> memory, int fd,
+                               std::uint32_t kind = SLUICE_MEMORY_HOST);
 
   Peer connect(ByteView address);
   // False is back-pressure.

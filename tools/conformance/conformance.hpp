@@ -35,7 +35,7 @@ struct Result {
   std::string detail;  // Why it failed or does not apply.
 };
 
-// Simplest first.
+// In the order to run them: what a plugin might do only once in a process is looked for first.
 const std::vector<Check>& checks();
 
 // Opens writers and readers in this process, each writer with a thread that polls it. Some checks

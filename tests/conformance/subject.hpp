@@ -1,0 +1,11 @@
+#pragma once
+
+#include "tools/conformance/conformance.hpp"
+
+namespace sluice::test {
+
+inline conformance::Subject subject_on_loopback(const std::filesystem::path& plugin) {
+  return {host::load_file(plugin), {.network_interface = "lo"}};
+}
+
+}  // namespace sluice::test

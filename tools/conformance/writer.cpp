@@ -1,0 +1,138 @@
+#include "tools/conformance/writer.hpp"
+
+#include <fcntl.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstring>
+
+namespace sluice::conformance {
+namespace {
+
+// No word comes twice, so bytes from a wrong offset, region or moment never pass.
+void fill(std::span<std::byte> bytes) {
+  static std::atomic<std::uint64_t> fillings = 0;
+  std::uint64_t counter = ++fillings << 40;
+  std::byte* const start = bytes.data();
+  for (std::size_t at = 0, size = bytes.size(); at < size; at += sizeof counter) {
+    const std::uint64_t word = ++counter * 0x9e3779b97f4a7c15;
+    if (size - at >= sizeof word)
+      std::memcpy(start + at, &word, sizeof word);
+    else
+      std::memcpy(start + at, &word, size - at);
+  }
+}
+
+// SIGPIPE stays open, so that the checks see it.
+void block_asynchronous_signals() {
+  sigset_t signals;
+  sigfillset(&signals);
+  for (const int signal : {SIGPIPE, SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&signals, signal);
+  require(pthread_sigmask(SIG_BLOCK, &signals, nullptr) == 0, "pthread_sigmask failed");
+}
+
+}  // namespace
+
+Region::Region(std::size_t size, const Kind& kind) : pages(nullptr, {0}) {
+  if (kind.in_memfd) {
+    memfd.emplace(memfd_create("conformance", MFD_CLOEXEC | MFD_ALLOW_SEALING), "memfd_create");
+    checked(ftruncate(memfd->get(), static_cast<off_t>(size)), "ftruncate");
+    checked(fcntl(memfd->get(), F_ADD_SEALS, F_SEAL_SHRINK), "F_ADD_SEALS");
+  }
+  pages = map_pages(size, memfd ? memfd->get() : -1);
+  bytes = {pages.get(), size};
+  fill(bytes.subspan(kind.blank));
+}
+
+Writer::Writer(const Subject& subject) : Writer(subject, config_for(subject, SLUICE_ROLE_WRITER)) {}
+
+Writer::Writer(const Subject& subject, const plugin::Config& config)
+    : patience_(subject.patience),
+      plane_(std::in_place, subject.plugin, config),
+      alarm_(eventfd(0, EFD_CLOEXEC), "eventfd") {
+  const ByteView address = plane_->address();
+  address_.assign(address.begin(), address.end());
+  thread_ = std::thread([this] { serve(); });
+}
+
+Writer::~Writer() { stop(); }
+
+Region& Writer::expose(std::size_t size, const Region::Kind& kind) {
+  Region& region = regions_.emplace_back(size, kind);
+  const std::lock_guard lock(mutex_);
+  const int fd = region.memfd ? region.memfd->get() : -1;
+  registrations_.emplace_back(&region, plane_->register_memory(region.bytes, fd, kind.memory));
+  const ByteView key = registrations_.back().second.key;
+  region.key.assign(key.begin(), key.end());
+  return region;
+}
+
+void Writer::rewrite(Region& region) {
+  const std::lock_guard lock(mutex_);
+  fill(region.bytes);
+}
+
+void Writer::retire(Region& region) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(registrations_, [&](const auto& entry) { return entry.first == &region; });
+  region.memfd.reset();
+  replace_pages(region.pages, PROT_NONE);
+}
+
+void Writer::freeze() {
+  const std::lock_guard lock(mutex_);
+  frozen_until_ = Clock::now() + patience_;
+}
+
+void Writer::thaw() {
+  const std::lock_guard lock(mutex_);
+  const bool in_time = Clock::now() < std::exchange(frozen_until_, std::nullopt);
+  thawed_.notify_one();
+  require(in_time, "a call waited for a writer that was not being polled");
+}
+
+void Writer::close() {
+  stop();
+  while (!registrations_.empty()) retire(*registrations_.back().first);
+  plane_.reset();
+  require(breakdown_.empty(), "a writer's poll failed: {}", breakdown_);
+}
+
+void Writer::stop() {
+  if (!thread_.joinable()) return;
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  thawed_.notify_one();
+  eventfd_write(alarm_.get(), 1);  // Only a counter near 2^64 refuses it.
+  thread_.join();
+}
+
+void Writer::serve() {
+  try {
+    block_asynchronous_signals();
+    while (!with_plane([this](host::Plane&) { return stopping_; })) take_turn();
+  } catch (const std::exception& error) {
+    breakdown_ = error.what();
+  }
+}
+
+void Writer::take_turn() {
+  std::unique_lock lock(mutex_);
+  while (!stopping_ && Clock::now() < frozen_until_)
+    thawed_.wait_until(lock, Clock::time_point(*frozen_until_));
+  std::array<sluice_completion, 1> room{};
+  require(plane_->poll(room).empty(), "it returned a completion");
+  const std::optional<sluice_wait> wait = plane_->prepare_wait();
+  lock.unlock();
+  if (wait)
+    sleep_on(*wait, std::chrono::hours(1), alarm_.get());
+  else
+    std::this_thread::yield();
+}
+
+}  // namespace sluice::conformance
