@@ -22,3 +22,8 @@ add_conformance_test(shm PLUGIN $<TARGET_FILE:sluice_plane_shm> LABEL threaded
 
 sluice_add_test(broken_plugins_test SOURCES broken_plugins_test.cpp LIBRARIES sluice_conformance)
 add_dependencies(broken_plugins_test sluice_planes)
+
+add_conformance_test(example PLUGIN libsluice_plane_procfs.so LABEL unit
+                     LAUNCHER "${CMAKE_CURRENT_SOURCE_DIR}/outside-the-tree"
+                     LACKS memory_without_a_file wrong_secret mapping mapping_outlives_writer
+                           forgetting description survey)

@@ -1,0 +1,215 @@
+// What the sockets and shm planes share: who gets in, and what the others cost.
+#include "dataplane/common/gate.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+
+#include <set>
+
+#include "tests/dataplane/rig.hpp"
+
+namespace sluice::dataplane {
+namespace {
+
+using namespace std::chrono_literals;
+
+class Guards : public testing::TestWithParam<std::string> {
+ protected:
+  Subject subject_ = subject_of(GetParam());
+};
+
+TEST_P(Guards, GarbageIsDroppedAndTheStreamGoesOn) {
+  Pair pair(subject_, kib);
+  pair.fetch_all();
+  Wire wire = Wire::to(endpoint_in(pair.writer.address()));
+  ASSERT_TRUE(wire.say(Bytes(1000, std::byte{'G'})));
+  EXPECT_TRUE(wire.hears_the_end());
+  pair.fetch_all();
+}
+
+TEST_P(Guards, SilenceIsDroppedAtAnyPointOfTheHandshake) {
+  subject_.config.peer_timeout = 200ms;
+  const conformance::Writer writer(subject_);
+  const Bytes hello = copy_of(Hello{load<Identity>(writer.address()), {}});
+  for (const std::size_t said : {std::size_t{0}, hello.size() / 2, hello.size()}) {
+    Wire wire = Wire::to(endpoint_in(writer.address()));
+    wire.say(std::span(hello).first(said));
+    auto reply = wire.hear<Reply>();
+    if (reply.verdict == Verdict::challenge) reply = wire.hear<Reply>();
+    EXPECT_EQ(reply.verdict, Verdict::come_again);
+    EXPECT_TRUE(wire.hears_the_end());
+  }
+}
+
+TEST_P(Guards, OnlyThisMeetingsProofOpensTheGate) {
+  const conformance::Writer writer(subject_);
+  Caller honest(writer.address());
+  honest.enter();
+  const auto expect_denial = [&](const std::function<Proof(Caller&)>& forge) {
+    Caller caller(writer.address());
+    EXPECT_EQ(caller.answer(forge(caller)), Verdict::denied);
+    EXPECT_TRUE(caller.wire.hears_the_end());
+  };
+  // Another secret's, the writer's own, an earlier meeting's, and one made for another address.
+  expect_denial([](Caller& caller) { return prove({}, Prover::reader, caller.meeting); });
+  expect_denial([](Caller& caller) { return caller.challenge.proof; });
+  expect_denial([&](Caller&) { return prove(stream_secret(), Prover::reader, honest.meeting); });
+  expect_denial([](Caller& caller) {
+    caller.meeting.place = endpoint_in(MockWriter(GetParam()).address()).bytes;
+    return prove(stream_secret(), Prover::reader, caller.meeting);
+  });
+}
+
+TEST_P(Guards, AReaderProvesNothingToAWriterWithoutTheSecret) {
+  MockWriter mock(GetParam());
+  const auto play = [&] { EXPECT_TRUE(mock.challenge({}).hears_the_end()); };
+  EXPECT_TRUE(is(failure_against(subject_, mock, play), SLUICE_DENIED, "does not know"));
+}
+
+TEST_P(Guards, AWelcomeWithoutAChallengeIsNoWelcome) {
+  MockWriter mock(GetParam());
+  const auto play = [&] {
+    Wire wire = mock.accept();
+    wire.say(bytes_of(Reply{wire.hear<Hello>().writer.protocol, Verdict::welcome}));
+    EXPECT_TRUE(wire.hears_the_end());
+  };
+  EXPECT_TRUE(is(failure_against(subject_, mock, play), SLUICE_PEER_LOST, "broke off"));
+}
+
+TEST_P(Guards, AnotherServiceIsNotTakenForTheWriter) {
+  MockWriter mock(GetParam());
+  const auto play = [&] {
+    Wire wire = mock.accept();
+    wire.hear<Hello>();
+    wire.say(Bytes(sizeof(Reply), std::byte{'H'}));
+  };
+  EXPECT_TRUE(is(failure_against(subject_, mock, play), SLUICE_PEER_LOST, "something else"));
+}
+
+TEST_P(Guards, ASilentWriterTimesOut) {
+  subject_.config.peer_timeout = 200ms;
+  const MockWriter mock(GetParam());
+  EXPECT_TRUE(is(failure_against(subject_, mock, [] {}), SLUICE_PEER_LOST, "in 200 ms"));
+}
+
+TEST_P(Guards, AWriterThatHangsUpFailsThePendingRead) {
+  MockWriter mock(GetParam());
+  const auto play = [&] { mock.welcome().hear<RegionId>(); };
+  EXPECT_TRUE(is(failure_against(subject_, mock, play), SLUICE_PEER_LOST, "lost the writer"));
+}
+
+TEST_P(Guards, AnotherProtocolVersionIsNamed) {
+  Bytes address = MockWriter(GetParam()).address();
+  address[offsetof(Protocol, version)] = std::byte{7};
+  conformance::Reader reader(subject_);
+  EXPECT_TRUE(is(failure_of_read(reader, address, {}, {}), SLUICE_INVALID, "version 7"));
+}
+
+TEST_P(Guards, TheLobbyIsBoundedAndAnHonestReaderStillGetsIn) {
+  constexpr std::size_t surplus = 100;
+  conformance::Writer writer(subject_);
+  const conformance::Region& region = writer.expose(kib);
+  conformance::Reader reader(subject_);
+  const Limit cap = Limit::on_more_memory(32 * mib);
+  std::vector<Wire> crowd;
+  std::vector<pollfd> watched;
+  while (crowd.size() < Gate::lobby_size + surplus)
+    watched.push_back({crowd.emplace_back(Wire::to(endpoint_in(writer.address()))).fd(), POLLIN});
+  // Connections are accepted in order, so the whole crowd has been dealt with by then.
+  reader.fetch(reader.connect(writer.address()), region, all_of(region));
+  EXPECT_GT(poll(watched.data(), watched.size(), 0), static_cast<int>(surplus));
+}
+
+TEST_P(Guards, MoreHonestReadersThanTheLobbyHoldsAllGetIn) {
+  Pair pair(subject_, kib);
+  pair.writer.freeze();
+  std::vector<conformance::Transfer*> transfers;
+  while (transfers.size() < Gate::lobby_size + 100)
+    transfers.push_back(
+        &pair.reader.start(pair.reader.connect(pair.writer.address()), pair.region.key, {{3, 99}}));
+  pair.writer.thaw();
+  pair.reader.await_completions();
+  for (const conformance::Transfer* transfer : transfers) transfer->verify(pair.region.bytes);
+}
+
+TEST_P(Guards, AReaderThatPausesInTheHandshakeGetsInLater) {
+  subject_.config.peer_timeout = 100ms;
+  conformance::Writer writer(subject_);
+  const conformance::Region& region = writer.expose(kib);
+  conformance::Reader reader(subject_of(GetParam()));
+  const conformance::Peer& peer = reader.connect(writer.address());
+  // Once a later visitor has been sent away, so has the reader.
+  EXPECT_EQ(Wire::to(endpoint_in(writer.address())).hear<Reply>().verdict, Verdict::come_again);
+  reader.fetch(peer, region, all_of(region));
+}
+
+TEST_P(Guards, TheWriterTrustsNoKeysLength) {
+  Pair pair(subject_, kib);
+  const Bytes forged = copy_of(RegionKey{load<RegionKey>(pair.region.key).id, mib});
+  const conformance::Transfer& transfer = pair.reader.start(pair.peer, forged, {{1, 200 * kib}});
+  pair.reader.await_completions();
+  EXPECT_TRUE(is(transfer.failure, SLUICE_INVALID, "region"));
+  pair.fetch_all();
+}
+
+TEST_P(Guards, AnotherWritersKeyNamesNothing) {
+  Pair pair(subject_, kib);
+  conformance::Writer other(subject_);
+  const Bytes& key = other.expose(kib).key;
+  EXPECT_TRUE(is(failure_of_read(pair.reader, pair.writer.address(), key, {{0, 8}}), SLUICE_INVALID,
+                 "no such region"));
+}
+
+// Sanitizers need descriptors of their own to check an exception's type.
+#if !defined(__SANITIZE_ADDRESS__)
+TEST_P(Guards, OpeningWithoutDescriptorsNamesTheLimit) {
+  const plugin::Config config = config_for(subject_, SLUICE_ROLE_WRITER);
+  for (int allowed = 0; allowed < 5; ++allowed) {
+    const Limit limit = Limit::on_more_descriptors(allowed);
+    const auto failure =
+        conformance::failure_of([&] { host::Plane plane(subject_.plugin, config); });
+    EXPECT_TRUE(is(failure, SLUICE_EXHAUSTED, "ulimit -n is")) << allowed;
+  }
+}
+
+TEST_P(Guards, AWriterWithoutDescriptorsTellsTheReaderAndRecovers) {
+  const conformance::Writer writer(subject_);
+  {
+    const Limit limit = Limit::on_more_descriptors(1);
+    Wire wire = Wire::to(endpoint_in(writer.address()));
+    const auto reply = wire.hear<Reply>();
+    EXPECT_EQ(reply.verdict, Verdict::out_of_descriptors);
+    EXPECT_EQ(reply.descriptor_limit, descriptor_limit());
+  }
+  Caller(writer.address()).enter();
+}
+#endif
+
+TEST_P(Guards, EveryDescriptorIsCloseOnExec) {
+  const auto inheritable = [] {
+    std::set<int> descriptors;
+    for (int fd = 0; fd < 256; ++fd)
+      if (fcntl(fd, F_GETFD) == 0) descriptors.insert(fd);
+    return descriptors;
+  };
+  const std::set<int> before = inheritable();
+  Pair pair(subject_, kib);
+  pair.fetch_all();
+  EXPECT_EQ(inheritable(), before);
+}
+
+TEST_P(Guards, AnIdleContextNeedsNoTimer) {
+  Pair pair(subject_, kib);
+  pair.fetch_all();
+  std::optional<sluice_wait> wait;
+  pair.reader.await([&] { return (wait = pair.reader.plane().prepare_wait()).has_value(); },
+                    "rest");
+  EXPECT_GE(wait->fd, 0);
+  EXPECT_EQ(wait->longest_sleep_us, -1);
+}
+
+INSTANTIATE_TEST_SUITE_P(Planes, Guards, testing::Values("sockets", "shm"),
+                         [](const auto& each) { return each.param; });
+
+}  // namespace
+}  // namespace sluice::dataplane

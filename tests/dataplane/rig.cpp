@@ -1,0 +1,165 @@
+#include "tests/dataplane/rig.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "dataplane/shm/address.hpp"
+#include "dataplane/sockets/framing.hpp"
+#include "dataplane/sockets/network.hpp"
+#include "tests/conformance/subject.hpp"
+
+namespace sluice::dataplane {
+namespace {
+
+void make_blocking(int socket) {
+  checked(fcntl(socket, F_SETFL, 0), "fcntl");
+  const timeval patience{30, 0};
+  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
+    checked(setsockopt(socket, SOL_SOCKET, option, &patience, sizeof patience), "setsockopt");
+}
+
+}  // namespace
+
+Subject subject_of(const std::string& plane) {
+  return test::subject_on_loopback(SLUICE_PLANE_DIR "/libsluice_plane_" + plane + ".so");
+}
+
+plugin::Secret stream_secret() { return conformance::config_for({}, SLUICE_ROLE_WRITER).secret; }
+
+Endpoint endpoint_in(ByteView address) {
+  return load<Protocol>(address) == shm::protocol
+             ? shm::Address::parse(address).endpoint()
+             : sockets::Address::parse(address).endpoints.front().resolve();
+}
+
+Wire::Wire(Descriptor socket) : socket_(std::move(socket)) { make_blocking(fd()); }
+
+Wire Wire::to(const Endpoint& endpoint) {
+  Wire wire(open_socket(endpoint.family()));
+  checked(connect(wire.fd(), endpoint.address(), endpoint.size), "connect");
+  return wire;
+}
+
+bool Wire::say(ByteView bytes) {
+  return send(fd(), bytes.data(), bytes.size(), MSG_NOSIGNAL) == std::ssize(bytes);
+}
+
+std::size_t Wire::hear(std::span<std::byte> room) {
+  const ssize_t size = recv(fd(), room.data(), room.size(), MSG_WAITALL);
+  return size < 0 && errno == ECONNRESET ? 0 : checked(size, "recv");
+}
+
+bool Wire::hears_the_end() {
+  std::array<std::byte, 1> room{};
+  return hear(room) == 0;
+}
+
+Caller::Caller(const Bytes& address) : wire(Wire::to(endpoint_in(address))) {
+  const Hello hello{load<Identity>(address), {}};
+  EXPECT_TRUE(wire.say(bytes_of(hello)));
+  challenge = wire.hear<Reply>();
+  EXPECT_EQ(challenge.verdict, Verdict::challenge);
+  meeting = {hello, challenge.nonce, endpoint_in(address).bytes};
+}
+
+Verdict Caller::answer(const Proof& proof) {
+  EXPECT_TRUE(wire.say(proof));
+  return wire.hear<Reply>().verdict;
+}
+
+Wire& Caller::enter() {
+  EXPECT_EQ(answer(prove(stream_secret(), Prover::reader, meeting)), Verdict::welcome);
+  return wire;
+}
+
+MockWriter::MockWriter(const std::string& plane) {
+  if (plane == "shm") {
+    address_ = copy_of(shm::Address{new_identity(shm::protocol), shm::Locality::here()});
+    const Endpoint endpoint = endpoint_in(address_);
+    listener_ = open_socket(AF_UNIX);
+    checked(bind(listener_.get(), endpoint.address(), endpoint.size), "bind");
+    checked(listen(listener_.get(), SOMAXCONN), "listen");
+  } else {
+    sockets::IpEndpoint endpoint =
+        sockets::local_addresses({.network_interface = "lo"})[0].endpoint;
+    listener_ = sockets::listen_on(endpoint, {});
+    address_ = sockets::Address{new_identity(sockets::protocol), {endpoint}}.serialize();
+  }
+  make_blocking(listener_.get());
+}
+
+Wire MockWriter::accept() {
+  return Wire(Descriptor(checked(::accept(listener_.get(), nullptr, nullptr), "accept")));
+}
+
+Wire MockWriter::challenge(const plugin::Secret& secret) {
+  Wire wire = accept();
+  const Meeting meeting{wire.hear<Hello>(), {}, endpoint_in(address_).bytes};
+  EXPECT_TRUE(wire.say(bytes_of(Reply{.protocol = load<Protocol>(address_),
+                                      .verdict = Verdict::challenge,
+                                      .proof = prove(secret, Prover::writer, meeting)})));
+  return wire;
+}
+
+Wire MockWriter::welcome() {
+  Wire wire = challenge(stream_secret());
+  wire.hear<Proof>();
+  EXPECT_TRUE(wire.say(bytes_of(Reply{load<Protocol>(address_), Verdict::welcome})));
+  return wire;
+}
+
+std::optional<Failure> failure_of_read(conformance::Reader& reader, const Bytes& address,
+                                       const Bytes& key, const conformance::Ranges& ranges) {
+  try {
+    conformance::Peer& peer = reader.connect(address);
+    const conformance::Transfer& transfer = reader.start(peer, key, ranges);
+    reader.await_completions();
+    peer.reset();
+    return transfer.failure;
+  } catch (const Failure& failure) {
+    return failure;
+  }
+}
+
+std::optional<Failure> failure_against(const Subject& subject, const MockWriter& mock,
+                                       const std::function<void()>& play) {
+  std::future<void> played = std::async(std::launch::async, play);
+  conformance::Reader reader(subject);
+  auto failure = failure_of_read(reader, mock.address(), copy_of(mock_key), {{0, mock_key.length}});
+  played.get();
+  return failure;
+}
+
+testing::AssertionResult is(const std::optional<Failure>& failure, sluice_status status,
+                            std::string_view text) {
+  if (!failure) return testing::AssertionFailure() << "it succeeded";
+  const bool says_so = std::string_view(failure->what()).find(text) != std::string_view::npos;
+  return testing::AssertionResult(failure->status() == status && says_so)
+         << conformance::name_of(failure->status()) << ": " << failure->what();
+}
+
+Limit::Limit(int resource, rlim_t value) : resource_(resource) {
+  checked(getrlimit(resource, &previous_), "getrlimit");
+  const rlimit changed{value, previous_.rlim_max};
+  checked(setrlimit(resource, &changed), "setrlimit");
+}
+
+Limit::~Limit() { EXPECT_EQ(setrlimit(resource_, &previous_), 0); }
+
+Limit Limit::on_more_memory(std::size_t bytes) {
+  std::size_t pages = 0;
+  EXPECT_TRUE(std::ifstream("/proc/self/statm") >> pages);
+  return {RLIMIT_AS, pages * getpagesize() + bytes};
+}
+
+// The limit is on a descriptor's number, and the lowest free numbers come first.
+Limit Limit::on_more_descriptors(int count) {
+  int limit = 0;
+  for (;; ++limit)
+    if (fcntl(limit, F_GETFD) < 0 && count-- == 0) break;
+  return {RLIMIT_NOFILE, static_cast<rlim_t>(limit)};
+}
+
+}  // namespace sluice::dataplane

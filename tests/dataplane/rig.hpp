@@ -1,0 +1,114 @@
+// Stand-ins for a peer that breaks the rules of the sockets or shm plane.
+#pragma once
+
+#include <gtest/gtest.h>
+#include <sys/resource.h>
+
+#include <future>
+
+#include "dataplane/common/handshake.hpp"
+#include "dataplane/common/regions.hpp"
+#include "dataplane/common/system.hpp"
+#include "tools/conformance/reader.hpp"
+
+namespace sluice::dataplane {
+
+using conformance::Bytes;
+using conformance::kib;
+using conformance::mib;
+using conformance::Pair;
+using conformance::Subject;
+
+Subject subject_of(const std::string& plane);
+plugin::Secret stream_secret();
+
+// Of either plane's address.
+Endpoint endpoint_in(ByteView address);
+
+// One end of a connection, with calls that block.
+class Wire {
+ public:
+  explicit Wire(Descriptor socket);
+  static Wire to(const Endpoint& endpoint);
+
+  [[nodiscard]] int fd() const { return socket_.get(); }
+  // False if the other side has hung up.
+  bool say(ByteView bytes);
+  template <Message T>
+  T hear() {
+    T message;
+    if (hear(writable_bytes_of(message)) != sizeof message) throw std::runtime_error("it hung up");
+    return message;
+  }
+  // Fewer if the other side hangs up.
+  std::size_t hear(std::span<std::byte> room);
+  // True if the other side hangs up without another byte.
+  bool hears_the_end();
+
+ private:
+  Descriptor socket_;
+};
+
+// A reader, by hand, that has sent its hello and heard the challenge.
+struct Caller {
+  explicit Caller(const Bytes& address);
+  Verdict answer(const Proof& proof);
+  // Answers as it should.
+  Wire& enter();
+
+  Wire wire;
+  Meeting meeting{};
+  Reply challenge{};
+};
+
+// A listening socket with an address of the plane's, on which nothing happens by itself.
+class MockWriter {
+ public:
+  explicit MockWriter(const std::string& plane);
+
+  [[nodiscard]] const Bytes& address() const { return address_; }
+  Wire accept();
+  // Takes the next connection as far as the challenge.
+  Wire challenge(const plugin::Secret& secret);
+  Wire welcome();
+
+ private:
+  Descriptor listener_;
+  Bytes address_;
+};
+
+// Why a read fails, in connect, at once or in its completion.
+std::optional<Failure> failure_of_read(conformance::Reader& reader, const Bytes& address,
+                                       const Bytes& key, const conformance::Ranges& ranges);
+
+// The same for 8 bytes from a mock, whose part `play` takes in another thread.
+std::optional<Failure> failure_against(const Subject& subject, const MockWriter& mock,
+                                       const std::function<void()>& play);
+
+inline constexpr RegionKey mock_key{1, 8};
+
+testing::AssertionResult is(const std::optional<Failure>& failure, sluice_status status,
+                            std::string_view text);
+
+template <Message T>
+Bytes copy_of(const T& message) {
+  return {bytes_of(message).begin(), bytes_of(message).end()};
+}
+
+// Changes one of this process's soft limits during its life.
+class Limit {
+ public:
+  Limit(int resource, rlim_t value);
+  Limit(const Limit&) = delete;
+  Limit& operator=(const Limit&) = delete;
+  ~Limit();
+
+  static Limit on_more_memory(std::size_t bytes);
+  static Limit on_more_descriptors(int count);
+
+ private:
+  int resource_;
+  rlimit previous_{};
+};
+
+}  // namespace sluice::dataplane
