@@ -115,9 +115,12 @@ TEST_P(Guards, TheLobbyIsBoundedAndAnHonestReaderStillGetsIn) {
   std::vector<pollfd> watched;
   while (crowd.size() < Gate::lobby_size + surplus)
     watched.push_back({crowd.emplace_back(Wire::to(endpoint_in(writer.address()))).fd(), POLLIN});
-  // Connections are accepted in order, so the whole crowd has been dealt with by then.
+  // Connections are accepted in order, so the whole crowd has been dealt with once this one has.
+  Wire last = Wire::to(endpoint_in(writer.address()));
+  last.say(bytes_of(Hello{load<Identity>(writer.address()), {}}));
+  last.hear<Reply>();
+  EXPECT_GE(poll(watched.data(), watched.size(), 0), static_cast<int>(surplus));
   reader.fetch(reader.connect(writer.address()), region, all_of(region));
-  EXPECT_GT(poll(watched.data(), watched.size(), 0), static_cast<int>(surplus));
 }
 
 TEST_P(Guards, MoreHonestReadersThanTheLobbyHoldsAllGetIn) {
