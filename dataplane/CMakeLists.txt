@@ -2,3 +2,6 @@
 add_subdirectory(common)
 add_subdirectory(sockets)
 add_subdirectory(shm)
+if(Fabric_FOUND)
+  add_subdirectory(rdma)
+endif()

@@ -1,0 +1,21 @@
+// The rdma plane: one-sided reads on libfabric's reliable datagram endpoints.
+#include "dataplane/rdma/contexts.hpp"
+#include "dataplane/rdma/selection.hpp"
+
+namespace sluice::rdma {
+namespace {
+
+struct RdmaPlane {
+  static constexpr std::uint64_t merge_below = 8192;
+
+  static std::unique_ptr<plugin::Context> open(const Config& config) {
+    return config.role == SLUICE_ROLE_WRITER ? open_writer(config) : open_reader(config);
+  }
+
+  static std::vector<Finding> survey(const Config& config) { return Selection(config).findings(); }
+};
+
+}  // namespace
+}  // namespace sluice::rdma
+
+const sluice_plugin* sluice_plugin_v1() { return sluice::plugin::table<sluice::rdma::RdmaPlane>(); }

@@ -1,0 +1,124 @@
+// The writer's side: it registers regions, and makes progress so that reads of them are served.
+#include <thread>
+
+#include "dataplane/common/bytes.hpp"
+#include "dataplane/rdma/advice.hpp"
+#include "dataplane/rdma/contexts.hpp"
+#include "dataplane/rdma/doorbell.hpp"
+#include "dataplane/rdma/job_key.hpp"
+#include "dataplane/rdma/selection.hpp"
+#include "dataplane/rdma/served_memory.hpp"
+#include "dataplane/rdma/wire.hpp"
+
+namespace sluice::rdma {
+namespace {
+
+class ServedRegion final : public plugin::Region {
+ public:
+  ServedRegion(Endpoint& endpoint, RetiredAliases& retired, const sluice_memory& memory)
+      : retired_(retired) {
+    std::span bytes(static_cast<std::byte*>(memory.address), memory.length);
+    if (memory.fd >= 0 && !endpoint.domain().candidate().provider.offloads_reads()) {
+      alias_.push_back({Alias(memory)});
+      bytes = alias_.back().alias.bytes();
+    }
+    registration_ = endpoint.register_memory(bytes, FI_REMOTE_READ);
+    key_ = {registration_.key, registration_.base, memory.length};
+  }
+  ~ServedRegion() override { retired_.retire(alias_); }
+
+  [[nodiscard]] ByteView key() const noexcept override { return dataplane::bytes_of(key_); }
+
+ private:
+  RetiredAliases& retired_;
+  RetiredAliases::List alias_;  // One at most.
+  Registration registration_;
+  RegionKey key_{};
+};
+
+class WriterContext final : public plugin::Context {
+ public:
+  explicit WriterContext(const Config& config) : selection_(config) {
+    selection_.require_candidates();
+    for (const Candidate& candidate : selection_.candidates()) {
+      const std::string job_key = offer_job_key(candidate.provider, config.secret);
+      if (std::optional<OpenCandidate> opened = selection_.open(candidate, job_key)) {
+        domain_ = std::move(opened->domain);
+        endpoint_ = std::move(opened->endpoint);
+        address_ = encode(address_with(job_key));
+        return;
+      }
+    }
+    throw selection_.all_rejected();
+  }
+
+  [[nodiscard]] ByteView address() const noexcept override { return address_; }
+
+  std::unique_ptr<plugin::Region> register_memory(const sluice_memory& memory) override {
+    try {
+      return std::make_unique<ServedRegion>(*endpoint_, retired_, memory);
+    } catch (const CallFailure& failure) {
+      throw with_advice(failure);
+    }
+  }
+
+  // Whatever progress was granted: several providers promise it and serve nothing unless polled.
+  std::size_t poll(std::span<sluice_completion> /*completions*/) override {
+    const std::span<const Event> events = endpoint_->poll();
+    for (const Event& event : events)
+      if (!event.error.empty())
+        selection_.config().log(SLUICE_LOG_DEBUG, "serving a reader failed: " + event.error);
+    if (wants_doorbell()) doorbell_.listen(*endpoint_, events);
+    retired_.seal_expired();
+    return 0;
+  }
+
+  std::optional<sluice_wait> prepare_wait() override {
+    if (doorbell_.rang_lately()) {
+      std::this_thread::yield();
+      return std::nullopt;
+    }
+    if (!endpoint_->may_sleep()) return std::nullopt;
+    // A descriptor does not announce everything: ofi_rxm accepts connections on a timer.
+    constexpr std::int64_t with_descriptor_us = 10'000;
+    constexpr std::int64_t without_descriptor_us = 2'000;
+    const int descriptor = endpoint_->wait_descriptor();
+    return sluice_wait{descriptor, descriptor >= 0 ? with_descriptor_us : without_descriptor_us};
+  }
+
+  [[nodiscard]] std::vector<Finding> describe() const override { return selection_.findings(); }
+
+ private:
+  [[nodiscard]] bool wants_doorbell() const {
+    return endpoint_->wait_descriptor() < 0 && !domain_->candidate().provider.offloads_reads();
+  }
+
+  [[nodiscard]] WriterAddress address_with(const std::string& job_key) const {
+    const Candidate& chosen = domain_->candidate();
+    return {.library_version = fi_version(),
+            .address_format = domain_->info().addr_format,
+            .longest_read = domain_->info().ep_attr->max_msg_size,
+            .wants_doorbell = wants_doorbell(),
+            .provider = chosen.provider.name(),
+            .fabric = chosen.fabric,
+            .domain = chosen.domain,
+            .subnet = chosen.subnet,
+            .job_key = job_key,
+            .name = {endpoint_->name().begin(), endpoint_->name().end()}};
+  }
+
+  Selection selection_;
+  Doorbell doorbell_;
+  RetiredAliases retired_;
+  std::unique_ptr<Domain> domain_;
+  std::unique_ptr<Endpoint> endpoint_;
+  std::vector<std::byte> address_;
+};
+
+}  // namespace
+
+std::unique_ptr<plugin::Context> open_writer(const Config& config) {
+  return std::make_unique<WriterContext>(config);
+}
+
+}  // namespace sluice::rdma
