@@ -22,6 +22,11 @@ IpEndpoint IpEndpoint::of(const sockaddr& address) {
   return endpoint;
 }
 
+bool IpEndpoint::is_loopback() const {
+  return ip_version == 4 ? ip[0] == std::byte{IN_LOOPBACKNET}
+                         : std::memcmp(ip.data(), &in6addr_loopback, ip.size()) == 0;
+}
+
 std::string IpEndpoint::host() const {
   std::array<char, INET6_ADDRSTRLEN> text{};
   if (inet_ntop(ip_version == 4 ? AF_INET : AF_INET6, ip.data(), text.data(), text.size()) ==

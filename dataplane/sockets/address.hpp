@@ -12,6 +12,7 @@ struct IpEndpoint {
   // `address` is of the family AF_INET or AF_INET6.
   static IpEndpoint of(const sockaddr& address);
 
+  [[nodiscard]] bool is_loopback() const;
   [[nodiscard]] std::string host() const;
   [[nodiscard]] Endpoint resolve() const;
   bool operator==(const IpEndpoint&) const = default;

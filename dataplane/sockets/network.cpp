@@ -30,7 +30,7 @@ Interfaces list_interfaces() {
   checked(uninterrupted([&] { return getifaddrs(&first); }), "getifaddrs");
   const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> owner(first, freeifaddrs);
   Interfaces interfaces;
-  for (const bool loopback : {false, true}) {
+  for (const bool loopback : {true, false}) {
     for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
       if (((entry->ifa_flags & IFF_LOOPBACK) != 0) != loopback) continue;
       interfaces.names.insert(entry->ifa_name);
@@ -73,9 +73,18 @@ PortRange parse_port_range(std::string_view text) {
   return {*first, *last};
 }
 
+// Loopback has no congestion, and pacing it, as BBR does, only costs timers. Connections inherit
+// their listener's choice. Should the host forbid Reno, its default works too.
+void turn_off_pacing(int listener) {
+  constexpr std::string_view reno = "reno";
+  std::ignore = setsockopt(listener, IPPROTO_TCP, TCP_CONGESTION, reno.data(), reno.size());
+}
+
 // Empty if the port is taken.
-Descriptor try_to_listen(const Endpoint& endpoint) {
+Descriptor try_to_listen(const IpEndpoint& where) {
+  const Endpoint endpoint = where.resolve();
   Descriptor socket = open_socket(endpoint.family());
+  if (where.is_loopback()) turn_off_pacing(socket.get());
   // A restarted writer gets its port back at once, and a new IPv6 address works while the kernel is
   // still checking it for duplicates.
   set_option(socket.get(), SOL_SOCKET, SO_REUSEADDR, 1);
@@ -123,7 +132,7 @@ PortRange port_range_in(const plugin::OptionList& options) {
 Descriptor listen_on(IpEndpoint& endpoint, PortRange ports) {
   for (unsigned port = ports.first; port <= ports.last; ++port) {
     endpoint.port = static_cast<std::uint16_t>(port);
-    if (Descriptor socket = try_to_listen(endpoint.resolve())) {
+    if (Descriptor socket = try_to_listen(endpoint)) {
       endpoint.port = IpEndpoint::of(*local_end_of(socket.get()).address()).port;
       return socket;
     }

@@ -11,7 +11,8 @@ struct LocalAddress {
   IpEndpoint endpoint;
 };
 
-// The addresses that the options allow a writer to listen on, loopback last. There is at least one.
+// The addresses that the options allow a writer to listen on, of which there is at least one.
+// Loopback comes first, and so usually wins the race when a reader on this host dials them all.
 std::vector<LocalAddress> local_addresses(const plugin::Config& config);
 
 // Port 0 lets the kernel choose.

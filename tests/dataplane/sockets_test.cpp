@@ -1,3 +1,6 @@
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
 #include "dataplane/sockets/framing.hpp"
 #include "dataplane/sockets/network.hpp"
 #include "tests/dataplane/rig.hpp"
@@ -130,12 +133,22 @@ TEST_F(Sockets, EachAdvertisedAddressWorksAlone) {
   Pair pair(subject_, kib);
   const Address address = Address::parse(pair.writer.address());
   for (const IpEndpoint& endpoint : address.endpoints) {
-    EXPECT_TRUE(endpoint.host().starts_with("127.") || endpoint.host() == "::1") << endpoint.host();
+    EXPECT_TRUE(endpoint.is_loopback()) << endpoint.host();
     const auto& peer = pair.reader.connect(Address{address.writer, {endpoint}}.serialize());
     pair.reader.fetch(peer, pair.region, all_of(pair.region));
     EXPECT_EQ(pair.reader.plane().describe(peer.get()).at(0).detail,
               "to " + endpoint.resolve().name);
   }
+}
+
+TEST_F(Sockets, LoopbackIsNotPaced) {
+  MockWriter mock("sockets");
+  const Wire caller = Wire::to(endpoint_in(mock.address()));
+  std::array<char, 17> algorithm{};
+  socklen_t size = algorithm.size() - 1;
+  ASSERT_EQ(getsockopt(mock.accept().fd(), IPPROTO_TCP, TCP_CONGESTION, algorithm.data(), &size),
+            0);
+  EXPECT_STREQ(algorithm.data(), "reno");
 }
 
 TEST_F(Sockets, ADamagedAddressIsInvalid) {
