@@ -27,3 +27,32 @@ add_conformance_test(example PLUGIN libsluice_plane_procfs.so LABEL unit
                      LAUNCHER "${CMAKE_CURRENT_SOURCE_DIR}/outside-the-tree"
                      LACKS memory_without_a_file wrong_secret mapping mapping_outlives_writer
                            forgetting description survey)
+
+# add_fabric_conformance(NAME PROVIDER [VARIABLE=value]...) runs the rdma plane on the libfabric that
+# it was built against, and the same binaries on libfabric 2.
+function(add_fabric_conformance name provider)
+  set(rdma PLUGIN $<TARGET_FILE:sluice_plane_rdma>
+           LACKS wrong_secret mapping mapping_outlives_writer)
+  string(REPLACE ";" "$<SEMICOLON>" provider "${provider}")
+  set(built_provider "${provider}")
+  # libfabric 1.16 and 1.17 have another name for their native TCP provider.
+  if(provider STREQUAL tcp AND Fabric_VERSION VERSION_LESS 1.18)
+    set(built_provider net)
+  endif()
+  add_conformance_test(rdma.${name} ${rdma} LABEL unit LAUNCHER env ${ARGN}
+                       ARGUMENTS provider=${built_provider})
+  if(NOT SLUICE_SANITIZE)
+    add_conformance_test(libfabric2.${name} ${rdma} LABEL libfabric2
+                         LAUNCHER env ${ARGN} "${CMAKE_CURRENT_SOURCE_DIR}/on-libfabric2"
+                         ARGUMENTS provider=${provider} libfabric=2)
+  endif()
+endfunction()
+
+if(TARGET sluice_plane_rdma)
+  add_fabric_conformance(tcp_rxm "tcp;ofi_rxm")
+  add_fabric_conformance(tcp tcp)
+  add_fabric_conformance(sockets sockets)
+  add_fabric_conformance(shm shm)
+  add_fabric_conformance(shm_without_cma shm FI_SHM_DISABLE_CMA=1)
+  add_fabric_conformance(udp_rxd "udp;ofi_rxd")
+endif()
