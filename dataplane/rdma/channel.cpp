@@ -18,8 +18,9 @@ using std::chrono::milliseconds;
 constexpr std::size_t reads_per_source = 4096;
 // A longer gap between polls means that the host was doing something else.
 constexpr milliseconds longest_wait_counted{250};
-// Without a descriptor, bytes move only while the reader polls.
-constexpr milliseconds spin_after_activity{50};
+// Without a descriptor, bytes move only while both sides poll. They do so flat out until nothing
+// has happened for this long.
+constexpr milliseconds spin_after_activity{200};
 
 // A provider takes a name without its length, so one of the wrong size would be read past its end.
 void check_name(ByteView name, const Endpoint& endpoint) {
@@ -169,11 +170,11 @@ void Channel::handle(const Event& event) {
 void Channel::advance(Source& source) {
   if (source.failure) return;
   try {
+    ring_if_due(source);  // First, since shm takes no message while it streams a read.
     const Pipeline::Hindrance hindrance = pipeline().post(source);
     refused_ |= hindrance == Pipeline::Hindrance::refused;
     if (hindrance == Pipeline::Hindrance::crowded && source.in_flight == 0)
       source.last_progress = time_waited_;  // The wait is not this writer's fault.
-    ring_if_due(source);
     if (time_waited_ - source.last_progress > hub_.config.peer_timeout)
       fail(source, SLUICE_PEER_LOST, silence_text(source, hub_.config.peer_timeout));
   } catch (const CallFailure& failure) {
@@ -185,9 +186,9 @@ void Channel::advance(Source& source) {
 
 // A writer that has gone quiet is left alone, or the rings would pile up in the queue.
 void Channel::ring_if_due(Source& source) {
-  if (source.writer.wants_doorbell && source.in_flight > 0 &&
+  if (source.writer.wants_doorbell && source.address != FI_ADDR_NOTAVAIL &&
       last_poll_ - source.last_ring >= ring_interval &&
-      time_waited_ - source.last_progress < 8 * ring_interval &&
+      time_waited_ - source.last_progress < spin_after_activity &&
       ring(pipeline_->endpoint(), source.address))
     source.last_ring = last_poll_;
 }

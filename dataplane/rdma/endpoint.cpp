@@ -1,6 +1,7 @@
 #include "dataplane/rdma/endpoint.hpp"
 
 #include <fmt/core.h>
+#include <poll.h>
 #include <rdma/fi_cm.h>
 #include <sys/random.h>
 
@@ -29,13 +30,18 @@ std::uint64_t registration_flags(const Provider& provider) {
 Domain::Domain(const Candidate& candidate, const std::string& job_key)
     : candidate_(candidate),
       info_(with_job_key(candidate, job_key)),
-      memory_mode_(memory_mode_of(*info_)) {
+      memory_mode_(memory_mode_of(*info_)),
+      close_together_(candidate.provider.has("shm") ? CloseTogether::shared() : nullptr) {
   info_->tx_attr->size = std::min(info_->tx_attr->size, deepest_queue);
   const ProviderStart start;
   fabric_ = create<fid_fabric>(
       "fi_fabric", [&](auto out) { return fi_fabric(info_->fabric_attr, out, nullptr); });
   domain_ = create<fid_domain>(
       "fi_domain", [&](auto out) { return fi_domain(fabric_.get(), info_.get(), out, nullptr); });
+}
+
+Domain::~Domain() {
+  if (close_together_) close_together_->take(domain_, fabric_);
 }
 
 std::uint64_t Domain::next_key() {
@@ -65,6 +71,10 @@ Endpoint::Endpoint(Domain& domain) : domain_(domain) {
   check(fi_ep_bind(handle(), &queue_->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
   check(fi_enable(handle()), "fi_enable");
   fetch_name();
+}
+
+Endpoint::~Endpoint() {
+  if (domain_.close_together_) domain_.close_together_->take(endpoint_, queue_, addresses_);
 }
 
 void Endpoint::open_queue() {
@@ -141,15 +151,18 @@ Registration Endpoint::register_memory(std::span<std::byte> memory, std::uint64_
 
 std::span<const Event> Endpoint::poll() {
   std::array<fi_cq_entry, 64> entries;
-  const ssize_t count = fi_cq_read(queue_.get(), entries.data(), entries.size());
+  const ssize_t count = std::exchange(clear_signal_, false)
+                            ? fi_cq_sread(queue_.get(), entries.data(), entries.size(), nullptr, 1)
+                            : fi_cq_read(queue_.get(), entries.data(), entries.size());
   events_.clear();
   if (count == -FI_EAVAIL) {
     events_.push_back(take_error());
-  } else if (count != -FI_EAGAIN && count != -FI_EINTR) {
+  } else if (count != -FI_EAGAIN && count != -FI_EINTR && count != -FI_ETIMEDOUT) {
     check(count, "fi_cq_read");
     for (const fi_cq_entry& entry : std::span(entries).first(count))
       events_.push_back({entry.op_context});
   }
+  signalled_ |= !events_.empty();
   return events_;
 }
 
@@ -169,11 +182,15 @@ bool Endpoint::may_sleep() {
   if (wait_descriptor_ < 0) return true;
   fid* queue = &queue_->fid;
   // After any other answer the caller's time limit still ends the sleep.
-  return fi_trywait(domain_.fabric_.get(), &queue, 1) != -FI_EAGAIN;
+  if (fi_trywait(domain_.fabric_.get(), &queue, 1) == -FI_EAGAIN) return false;
+  // net's fi_trywait leaves the descriptor readable for good. Only a blocking read clears it.
+  pollfd descriptor{wait_descriptor_, POLLIN};
+  clear_signal_ = signalled_ = signalled_ && ::poll(&descriptor, 1, 0) != 0;
+  return !clear_signal_;
 }
 
 void Endpoint::stop() noexcept {
-  if (!domain_.demands(FI_MR_ENDPOINT)) endpoint_.reset();
+  if (!domain_.demands(FI_MR_ENDPOINT) && !domain_.close_together_) endpoint_.reset();
 }
 
 }  // namespace sluice::rdma

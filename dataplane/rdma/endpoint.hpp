@@ -5,6 +5,7 @@
 #include <rdma/fi_endpoint.h>
 
 #include "dataplane/rdma/candidates.hpp"
+#include "dataplane/rdma/close_together.hpp"
 
 namespace sluice::rdma {
 
@@ -14,6 +15,9 @@ constexpr std::size_t deepest_queue = 256;
 class Domain {
  public:
   Domain(const Candidate& candidate, const std::string& job_key);
+  Domain(const Domain&) = delete;
+  Domain& operator=(const Domain&) = delete;
+  ~Domain();
 
   [[nodiscard]] const Candidate& candidate() const { return candidate_; }
   [[nodiscard]] const fi_info& info() const { return *info_; }
@@ -29,6 +33,7 @@ class Domain {
   Owned<fi_info> info_;
   int memory_mode_;
   std::uint64_t keys_issued_ = 0;
+  std::shared_ptr<CloseTogether> close_together_;  // Null for most providers.
   Owned<fid_fabric> fabric_;
   Owned<fid_domain> domain_;
 };
@@ -50,6 +55,9 @@ struct Event {
 class Endpoint {
  public:
   explicit Endpoint(Domain& domain);
+  Endpoint(const Endpoint&) = delete;
+  Endpoint& operator=(const Endpoint&) = delete;
+  ~Endpoint();
 
   [[nodiscard]] const Domain& domain() const { return domain_; }
   [[nodiscard]] fid_ep* handle() const { return endpoint_.get(); }
@@ -84,6 +92,8 @@ class Endpoint {
   Owned<fid_cq> queue_;
   Owned<fid_ep> endpoint_;
   int wait_descriptor_ = -1;
+  bool signalled_ = false;  // A completion may have left the descriptor readable.
+  bool clear_signal_ = false;
   std::vector<std::byte> name_;
   std::vector<Event> events_;
 };

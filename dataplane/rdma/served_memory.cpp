@@ -13,30 +13,28 @@ constexpr std::chrono::seconds lingering_time{2};
 
 }  // namespace
 
-Alias::Alias(const sluice_memory& memory) : start_(nullptr, Unmap{memory.length}) {
+Alias::Alias(const sluice_memory& memory, bool reserve) : reserve_(reserve) {
   void* start = mmap(nullptr, memory.length, PROT_READ | PROT_WRITE, MAP_SHARED, memory.fd, 0);
   if (start == MAP_FAILED) throw dataplane::system_failure("mmap");
-  start_.reset(static_cast<std::byte*>(start));
+  bytes_ = {static_cast<std::byte*>(start), memory.length};
 }
 
-// If either call fails the pages merely stay.
-void Alias::Unmap::operator()(std::byte* start) const noexcept { munmap(start, size); }
-
-void Alias::seal() noexcept {
-  static_cast<void>(mmap(start_.get(), bytes().size(), PROT_NONE,
-                         MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+// If either call fails, the pages merely stay.
+Alias::~Alias() {
+  constexpr int in_place = MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+  if (reserve_)
+    static_cast<void>(mmap(bytes_.data(), bytes_.size(), PROT_NONE, in_place, -1, 0));
+  else
+    munmap(bytes_.data(), bytes_.size());
 }
 
-void RetiredAliases::retire(List& aliases) noexcept {
-  for (Entry& entry : aliases) entry.seal_at = Clock::now() + lingering_time;
-  lingering_.splice(lingering_.end(), aliases);
+void LingeringAliases::adopt(std::list<Alias>& aliases) noexcept {
+  for (Alias& alias : aliases) alias.expiry_ = Clock::now() + lingering_time;
+  aliases_.splice(aliases_.end(), aliases);
 }
 
-void RetiredAliases::seal_expired() noexcept {
-  while (!lingering_.empty() && lingering_.front().seal_at < Clock::now()) {
-    lingering_.front().alias.seal();
-    sealed_.splice(sealed_.end(), lingering_, lingering_.begin());
-  }
+void LingeringAliases::drop_expired() noexcept {
+  while (!aliases_.empty() && aliases_.front().expiry_ < Clock::now()) aliases_.pop_front();
 }
 
 }  // namespace sluice::rdma

@@ -11,38 +11,31 @@ namespace sluice::rdma {
 
 class Alias {
  public:
-  explicit Alias(const sluice_memory& memory);
+  // With `reserve`, nothing else is ever mapped at its addresses: shm reads one without a key.
+  Alias(const sluice_memory& memory, bool reserve);
+  Alias(const Alias&) = delete;
+  Alias& operator=(const Alias&) = delete;
+  ~Alias();
 
-  [[nodiscard]] std::span<std::byte> bytes() const {
-    return {start_.get(), start_.get_deleter().size};
-  }
-  // Frees the pages and keeps their addresses, since shm reads an address without checking a key.
-  void seal() noexcept;
+  [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
 
  private:
-  struct Unmap {
-    std::size_t size;
-    void operator()(std::byte* start) const noexcept;
-  };
-  std::unique_ptr<std::byte, Unmap> start_;
+  friend class LingeringAliases;
+
+  std::span<std::byte> bytes_;
+  bool reserve_;
+  Clock::time_point expiry_;
 };
 
 // The aliases of deregistered regions. They must outlive the endpoint.
-class RetiredAliases {
+class LingeringAliases {
  public:
-  // The node comes from the region, so that retiring it cannot fail.
-  struct Entry {
-    Alias alias;
-    Clock::time_point seal_at{};
-  };
-  using List = std::list<Entry>;
-
-  void retire(List& aliases) noexcept;
-  void seal_expired() noexcept;
+  // It takes the list's nodes, so it cannot fail.
+  void adopt(std::list<Alias>& aliases) noexcept;
+  void drop_expired() noexcept;
 
  private:
-  List lingering_;
-  List sealed_;
+  std::list<Alias> aliases_;
 };
 
 }  // namespace sluice::rdma

@@ -15,23 +15,22 @@ namespace {
 
 class ServedRegion final : public plugin::Region {
  public:
-  ServedRegion(Endpoint& endpoint, RetiredAliases& retired, const sluice_memory& memory)
-      : retired_(retired) {
+  ServedRegion(Endpoint& endpoint, LingeringAliases& lingering, const sluice_memory& memory)
+      : lingering_(lingering) {
     std::span bytes(static_cast<std::byte*>(memory.address), memory.length);
-    if (memory.fd >= 0 && !endpoint.domain().candidate().provider.offloads_reads()) {
-      alias_.push_back({Alias(memory)});
-      bytes = alias_.back().alias.bytes();
-    }
+    const Provider& provider = endpoint.domain().candidate().provider;
+    if (memory.fd >= 0 && !provider.offloads_reads())
+      bytes = alias_.emplace_back(memory, provider.has("shm")).bytes();
     registration_ = endpoint.register_memory(bytes, FI_REMOTE_READ);
     key_ = {registration_.key, registration_.base, memory.length};
   }
-  ~ServedRegion() override { retired_.retire(alias_); }
+  ~ServedRegion() override { lingering_.adopt(alias_); }
 
   [[nodiscard]] ByteView key() const noexcept override { return dataplane::bytes_of(key_); }
 
  private:
-  RetiredAliases& retired_;
-  RetiredAliases::List alias_;  // One at most.
+  LingeringAliases& lingering_;
+  std::list<Alias> alias_;  // One at most.
   Registration registration_;
   RegionKey key_{};
 };
@@ -56,7 +55,7 @@ class WriterContext final : public plugin::Context {
 
   std::unique_ptr<plugin::Region> register_memory(const sluice_memory& memory) override {
     try {
-      return std::make_unique<ServedRegion>(*endpoint_, retired_, memory);
+      return std::make_unique<ServedRegion>(*endpoint_, lingering_, memory);
     } catch (const CallFailure& failure) {
       throw with_advice(failure);
     }
@@ -69,7 +68,7 @@ class WriterContext final : public plugin::Context {
       if (!event.error.empty())
         selection_.config().log(SLUICE_LOG_DEBUG, "serving a reader failed: " + event.error);
     if (wants_doorbell()) doorbell_.listen(*endpoint_, events);
-    retired_.seal_expired();
+    lingering_.drop_expired();
     return 0;
   }
 
@@ -109,7 +108,7 @@ class WriterContext final : public plugin::Context {
 
   Selection selection_;
   Doorbell doorbell_;
-  RetiredAliases retired_;
+  LingeringAliases lingering_;
   std::unique_ptr<Domain> domain_;
   std::unique_ptr<Endpoint> endpoint_;
   std::vector<std::byte> address_;
