@@ -1,0 +1,218 @@
+// The sockets plane's framing. The real gate, session and pending reads get any bytes, in any
+// pieces, over socket pairs. Addresses are only parsed, never dialed.
+#include <sys/socket.h>
+
+#include <algorithm>
+
+#include "dataplane/common/gate.hpp"
+#include "dataplane/sockets/address.hpp"
+#include "dataplane/sockets/pending_reads.hpp"
+#include "dataplane/sockets/session.hpp"
+#include "tests/fuzz/target.hpp"
+
+namespace sluice::fuzz {
+namespace {
+
+using namespace dataplane;
+using namespace dataplane::sockets;
+using Bytes = std::vector<std::byte>;
+
+// The first event's kind picks the subject.
+enum Subject : unsigned { writer, reader, gate, address, subjects };
+
+// Ids are random, so an input spells them with these.
+constexpr std::string_view region_alias = "<region>";
+constexpr std::string_view identity_alias = "<the identity of the one writer>";
+
+Input as_input(std::string_view text) { return std::as_bytes(std::span(text)); }
+
+Bytes with_alias_resolved(Bytes bytes, std::string_view alias, ByteView value) {
+  for (std::size_t at = 0; (at = text_of(bytes).find(alias, at)) != std::string_view::npos; ++at)
+    std::memcpy(&bytes[at], value.data(), alias.size());
+  return bytes;
+}
+
+struct SocketPair {
+  SocketPair() {
+    std::array<int, 2> ends{};
+    checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()), "socketpair");
+    near = Descriptor(ends[0]);
+    far = Descriptor(ends[1]);
+  }
+  Descriptor near;
+  Descriptor far;
+};
+
+constexpr std::size_t most_heard = 40'000;
+
+// What a writer owes for these requests, worked out the plain way.
+Bytes answers_to(ByteView requests, RegionId id, ByteView region) {
+  Bytes answers;
+  while (requests.size() >= sizeof(RequestHeader) && answers.size() < most_heard) {
+    const auto header = load<RequestHeader>(requests);
+    const std::size_t size = sizeof header + header.count * sizeof(Range);
+    if (header.mark != RequestHeader::expected_mark || requests.size() < size) break;
+    std::vector<Range> ranges;
+    for (std::size_t at = sizeof header; at < size; at += sizeof(Range))
+      ranges.push_back(load<Range>(requests.subspan(at)));
+    Outcome outcome = header.region == id ? Outcome::served : Outcome::no_such_region;
+    for (const auto [offset, length] : ranges)
+      if (header.region == id &&
+          (std::max(offset, length) > region.size() || offset + length > region.size()))
+        outcome = Outcome::outside_region;
+    for (const auto [offset, length] : ranges) {
+      if (outcome == Outcome::served)
+        answers.insert(answers.end(), region.begin() + offset, region.begin() + offset + length);
+      else if (answers.size() < most_heard)
+        answers.resize(answers.size() + std::min<std::uint64_t>(length, most_heard));
+    }
+    append(answers, Trailer{header.sequence, outcome});
+    requests = requests.subspan(size);
+  }
+  return answers;
+}
+
+void test_writer(const std::vector<Event>& events) {
+  static Reactor reactor;
+  static Batch batch;
+  static Bytes memory = [] {
+    Bytes bytes(3000);
+    fill_randomly(bytes);
+    return bytes;
+  }();
+  RegionTable regions;
+  const auto region = regions.add({.address = memory.data(), .length = memory.size(), .fd = -1});
+  const RegionId id = load<RegionKey>(region->key()).id;
+  SocketPair pair;
+  set_option(pair.far.get(), SOL_SOCKET, SO_SNDBUF, 4096);  // So that answers are sent in parts.
+  Session session(reactor, std::move(pair.far), regions, batch, [] {});
+  Bytes said;
+  Bytes heard(most_heard);
+  std::size_t heard_size = 0;
+  bool dropped = false;
+  try {
+    for (const Event& event : events) {
+      const Bytes bytes = with_alias_resolved(event.bytes, region_alias, bytes_of(id));
+      const std::size_t sent = send_some(pair.near.get(), bytes);
+      said.insert(said.end(), bytes.begin(), bytes.begin() + sent);
+      for (std::size_t more = 1; more > 0 && heard_size < most_heard; heard_size += more) {
+        session.advance();
+        more = receive_some(pair.near.get(), std::span(heard).subspan(heard_size));
+      }
+    }
+  } catch (const Failure& failure) {
+    expect(failure.status() == SLUICE_INVALID, "bad requests are invalid");
+    dropped = true;
+  }
+  reactor.poll();
+  const Bytes owed = answers_to(said, id, memory);
+  expect(heard_size <= owed.size() &&
+             std::equal(heard.data(), heard.data() + heard_size, owed.begin()),
+         "a writer sends only what was asked for, and is allowed");
+  if (!dropped && said.size() < longest_request && heard_size < most_heard)
+    expect(heard_size == owed.size(), "a writer answers every whole request");
+}
+
+// Three reads, whose lengths fall on both sides of what is packed.
+constexpr std::array<std::size_t, 3> read_lengths{5, 0, 600};
+
+void test_reader(const std::vector<Event>& events) {
+  static Batch batch;
+  Completions completions;
+  PendingReads reads(completions);
+  std::array<Bytes, read_lengths.size()> destinations;
+  std::array<sluice_segment, read_lengths.size()> segments{};
+  for (std::size_t i = 0; i < segments.size(); ++i) {
+    destinations[i].resize(read_lengths[i]);
+    segments[i] = {0, read_lengths[i], destinations[i].data()};
+    reads.add(1, std::span(segments).subspan(i, 1), i);
+  }
+  const SocketPair pair;
+  Bytes said;
+  try {
+    for (const Event& event : events) {
+      const std::size_t sent = send_some(pair.near.get(), event.bytes);
+      said.insert(said.end(), event.bytes.begin(), event.bytes.begin() + sent);
+      reads.receive(pair.far.get(), batch);
+    }
+  } catch (const Failure& failure) {
+    expect(failure.status() == SLUICE_FAILED, "a bad answer is a failure");
+  }
+  reads.fail_all({SLUICE_CANCELED, ""});
+
+  std::array<sluice_completion, read_lengths.size() + 1> room{};
+  expect(completions.take(room) == segments.size(), "each read completes once");
+  Bytes faithful;
+  for (std::uint32_t i = 0; i < segments.size(); ++i) {
+    const std::size_t start = faithful.size();
+    faithful.insert(faithful.end(), destinations[i].begin(), destinations[i].end());
+    append(faithful, Trailer{i, Outcome::served});
+    const bool was_served = said.size() >= faithful.size() &&
+                            std::equal(faithful.begin() + start, faithful.end(), &said[start]);
+    expect(room[i].token == i && (room[i].status != SLUICE_OK || was_served),
+           "a read succeeds only with the bytes that were served");
+  }
+}
+
+void test_gate(const std::vector<Event>& events) {
+  static Reactor reactor;
+  Gate door(reactor, {}, protocol,
+            [](Descriptor) { expect(false, "only a proof opens the gate"); });
+  Descriptor listener = open_socket(AF_UNIX);
+  const sockaddr any_free_name{AF_UNIX};
+  checked(bind(listener.get(), &any_free_name, sizeof(sa_family_t)), "bind");
+  checked(listen(listener.get(), 1), "listen");
+  const Endpoint endpoint = local_end_of(listener.get());
+  door.watch(std::move(listener));
+  const Descriptor caller = open_socket(AF_UNIX);
+  checked(connect(caller.get(), endpoint.address(), endpoint.size), "connect");
+  for (const Event& event : events) {
+    const Bytes bytes = with_alias_resolved(event.bytes, identity_alias, bytes_of(door.identity()));
+    if (send(caller.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL) < 0) break;
+    do reactor.poll();
+    while (!reactor.prepare_wait());
+  }
+}
+
+void test_address(const Bytes& bytes) {
+  try {
+    const Address parsed = Address::parse(bytes);
+    expect(parsed.serialize() == bytes, "an address has one spelling");
+    for (const IpEndpoint& endpoint : parsed.endpoints)
+      expect(!endpoint.resolve().name.empty(), "an endpoint has a name");
+  } catch (const Failure& failure) {
+    expect(failure.status() == SLUICE_INVALID, "a bad address is invalid");
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> seeds() {
+  Bytes request;
+  append(request, RequestHeader{.count = 3, .region = load<RegionId>(as_input(region_alias))});
+  for (const Range range : {Range{0, 8}, Range{100, 2900}, Range{3000, 0}}) append(request, range);
+  std::string answers;
+  for (std::uint32_t i = 0; i < read_lengths.size(); ++i)
+    answers += event(reader, Bytes(read_lengths[i], std::byte{'x'})) +
+               event(reader, bytes_of(Trailer{i, Outcome::served}));
+  return {event(writer, request) + event(writer, request), answers,
+          event(gate, as_input(identity_alias)) + event(gate, Nonce{}) + event(gate, Proof{}),
+          event(address, Address{{protocol, {}}, {{4, 1}, {6, 2}}}.serialize())};
+}
+
+void test_one(Input input) {
+  const std::vector<Event> events = events_in(input);
+  if (events.empty()) return;
+  switch (events[0].kind % subjects) {
+    case writer:
+      return test_writer(events);
+    case reader:
+      return test_reader(events);
+    case gate:
+      return test_gate(events);
+    default:
+      return test_address(events[0].bytes);
+  }
+}
+
+}  // namespace sluice::fuzz
