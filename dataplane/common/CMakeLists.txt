@@ -1,6 +1,8 @@
 add_library(sluice_dataplane_common STATIC dialer.cpp gate.cpp handshake.cpp link.cpp reactor.cpp
                                            regions.cpp system.cpp)
 target_include_directories(sluice_dataplane_common SYSTEM PRIVATE "${ASIO_INCLUDE_DIR}")
-target_compile_definitions(sluice_dataplane_common PRIVATE ASIO_NO_DEPRECATED)
+# The host serializes all calls, so Asio needs no fences.
+target_compile_definitions(sluice_dataplane_common PRIVATE ASIO_NO_DEPRECATED
+                                                           ASIO_DISABLE_FENCED_BLOCK)
 target_link_libraries(sluice_dataplane_common PUBLIC sluice_plugin_api
                                               PRIVATE PkgConfig::Sodium Threads::Threads)

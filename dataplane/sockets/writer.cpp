@@ -27,10 +27,11 @@ class TcpWriter final : public WriterContext {
 
  private:
   // An address that cannot be used is passed over, unless it is for want of a resource.
-  std::vector<IpEndpoint> listen(std::vector<LocalAddress> addresses, PortRange ports) {
+  std::vector<IpEndpoint> listen(const std::vector<LocalAddress>& addresses, PortRange ports) {
     std::vector<IpEndpoint> endpoints;
-    for (auto& [interface, endpoint] : addresses) {
-      const std::string subject = "TCP on " + interface;
+    for (const LocalAddress& local : addresses) {
+      const std::string subject = "TCP on " + local.interface;
+      IpEndpoint endpoint = local.endpoint;
       try {
         gate_.watch(listen_on(endpoint, ports));
         endpoints.push_back(endpoint);

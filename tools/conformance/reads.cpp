@@ -36,7 +36,7 @@ void empty_reads(const Subject& subject) {
 
 void scattered_segments(const Subject& subject) {
   Pair pair(subject, mib);
-  std::minstd_rand random(1);  // NOLINT(cert-msc51-cpp): a failure must be repeatable.
+  std::minstd_rand random(1);  // A failure must be repeatable.
   Ranges ranges;
   for (int i = 0; i < 3000; ++i) {
     const std::uint64_t length = random() % (i % 100 == 0 ? 200 * kib : 700);
@@ -90,6 +90,7 @@ void many_peers(const Subject& subject) {
   const auto read_from_all = [&] {
     Reader reader(subject);
     std::vector<const Peer*> peers;
+    peers.reserve(writers.size());
     for (const Writer& writer : writers) peers.push_back(&reader.connect(writer.address()));
     std::vector<Transfer*> transfers;
     for (std::size_t i = 0; i < 30; ++i)
