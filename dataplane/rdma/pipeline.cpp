@@ -2,6 +2,8 @@
 
 #include <rdma/fi_rma.h>
 
+#include "dataplane/rdma/hang_up.hpp"
+
 namespace sluice::rdma {
 namespace {
 
@@ -64,6 +66,11 @@ Pipeline::Pipeline(std::unique_ptr<Endpoint> endpoint)
   if (!endpoint_->domain().demands(FI_MR_LOCAL)) return;
   bounce_memory_.resize(operations_.size() * bounce_size);
   bounce_ = endpoint_->register_memory(bounce_memory_, FI_READ);
+}
+
+Pipeline::~Pipeline() {
+  if (idle_.size() < operations_.size()) hang_up(*endpoint_);
+  endpoint_->stop();
 }
 
 Pipeline::Hindrance Pipeline::post(Source& source) {

@@ -57,7 +57,7 @@ class Pipeline {
   explicit Pipeline(std::unique_ptr<Endpoint> endpoint);
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
-  ~Pipeline() { endpoint_->stop(); }
+  ~Pipeline();
 
   [[nodiscard]] Endpoint& endpoint() const { return *endpoint_; }
 

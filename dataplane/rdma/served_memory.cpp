@@ -28,13 +28,32 @@ Alias::~Alias() {
     munmap(bytes_.data(), bytes_.size());
 }
 
-void LingeringAliases::adopt(std::list<Alias>& aliases) noexcept {
-  for (Alias& alias : aliases) alias.expiry_ = Clock::now() + lingering_time;
-  aliases_.splice(aliases_.end(), aliases);
+ServedMemory::ServedMemory(Endpoint& endpoint)
+    : endpoint_(endpoint), keeps_all_(endpoint.domain().candidate().provider.has("shm")) {}
+
+ServedMemory::Handle ServedMemory::add(const sluice_memory& memory) {
+  std::list<Entry> newcomer(1);
+  const auto entry = newcomer.begin();
+  std::span bytes(static_cast<std::byte*>(memory.address), memory.length);
+  if (memory.fd >= 0 && !endpoint_.domain().candidate().provider.offloads_reads())
+    bytes = entry->alias.emplace(memory, keeps_all_).bytes();
+  entry->registration = endpoint_.register_memory(bytes, FI_REMOTE_READ);
+  registered_.splice(registered_.end(), newcomer);
+  return entry;
 }
 
-void LingeringAliases::drop_expired() noexcept {
-  while (!aliases_.empty() && aliases_.front().expiry_ < Clock::now()) aliases_.pop_front();
+void ServedMemory::remove(Handle entry) noexcept {
+  if (!entry->alias) {
+    registered_.erase(entry);
+  } else if (!keeps_all_) {
+    entry->registration = {};
+    entry->expiry = Clock::now() + lingering_time;
+    lingering_.splice(lingering_.end(), registered_, entry);
+  }
+}
+
+void ServedMemory::drop_expired() noexcept {
+  while (!lingering_.empty() && lingering_.front().expiry < Clock::now()) lingering_.pop_front();
 }
 
 }  // namespace sluice::rdma

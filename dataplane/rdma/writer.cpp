@@ -15,24 +15,18 @@ namespace {
 
 class ServedRegion final : public plugin::Region {
  public:
-  ServedRegion(Endpoint& endpoint, LingeringAliases& lingering, const sluice_memory& memory)
-      : lingering_(lingering) {
-    std::span bytes(static_cast<std::byte*>(memory.address), memory.length);
-    const Provider& provider = endpoint.domain().candidate().provider;
-    if (memory.fd >= 0 && !provider.offloads_reads())
-      bytes = alias_.emplace_back(memory, provider.has("shm")).bytes();
-    registration_ = endpoint.register_memory(bytes, FI_REMOTE_READ);
-    key_ = {registration_.key, registration_.base, memory.length};
-  }
-  ~ServedRegion() override { lingering_.adopt(alias_); }
+  ServedRegion(ServedMemory& served, const sluice_memory& memory)
+      : served_(served),
+        entry_(served.add(memory)),
+        key_{entry_->registration.key, entry_->registration.base, memory.length} {}
+  ~ServedRegion() override { served_.remove(entry_); }
 
   [[nodiscard]] ByteView key() const noexcept override { return dataplane::bytes_of(key_); }
 
  private:
-  LingeringAliases& lingering_;
-  std::list<Alias> alias_;  // One at most.
-  Registration registration_;
-  RegionKey key_{};
+  ServedMemory& served_;
+  ServedMemory::Handle entry_;
+  RegionKey key_;
 };
 
 class WriterContext final : public plugin::Context {
@@ -44,6 +38,7 @@ class WriterContext final : public plugin::Context {
       if (std::optional<OpenCandidate> opened = selection_.open(candidate, job_key)) {
         domain_ = std::move(opened->domain);
         endpoint_ = std::move(opened->endpoint);
+        served_.emplace(*endpoint_);
         address_ = encode(address_with(job_key));
         return;
       }
@@ -55,7 +50,7 @@ class WriterContext final : public plugin::Context {
 
   std::unique_ptr<plugin::Region> register_memory(const sluice_memory& memory) override {
     try {
-      return std::make_unique<ServedRegion>(*endpoint_, lingering_, memory);
+      return std::make_unique<ServedRegion>(*served_, memory);
     } catch (const CallFailure& failure) {
       throw with_advice(failure);
     }
@@ -68,7 +63,7 @@ class WriterContext final : public plugin::Context {
       if (!event.error.empty())
         selection_.config().log(SLUICE_LOG_DEBUG, "serving a reader failed: " + event.error);
     if (wants_doorbell()) doorbell_.listen(*endpoint_, events);
-    lingering_.drop_expired();
+    served_->drop_expired();
     return 0;
   }
 
@@ -108,9 +103,9 @@ class WriterContext final : public plugin::Context {
 
   Selection selection_;
   Doorbell doorbell_;
-  LingeringAliases lingering_;
   std::unique_ptr<Domain> domain_;
   std::unique_ptr<Endpoint> endpoint_;
+  std::optional<ServedMemory> served_;
   std::vector<std::byte> address_;
 };
 

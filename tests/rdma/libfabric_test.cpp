@@ -67,6 +67,28 @@ TEST_P(Software, WriterThatHasLeftEndsInAnError) {
   EXPECT_TRUE(mentions(transfer.failure->what(), {GetParam()}));
 }
 
+// Closing an endpoint in the middle of an answer crashes the tcp and net providers of 1.17.
+TEST_P(Software, ReaderGivesUpOnAWriterFrozenInMidAnswer) {
+  Pair pair(rdma_plane({.fabric_provider = GetParam()}), 16 * mib);
+  for (int round = 0; round < 3; ++round) {
+    conformance::Peer& peer = round == 0 ? pair.peer : pair.reader.connect(pair.writer.address());
+    pair.reader.fetch(peer, pair.region, {{0, 8}});
+    pair.writer.freeze();
+    const Transfer& transfer = pair.reader.start(peer, pair.region.key, all_of(pair.region));
+    const auto* arrived = static_cast<const std::byte*>(transfer.segments[0].destination);
+    pair.reader.await(
+        [&] {
+          pair.writer.with_plane([](host::Plane& plane) { plane.poll({}); });
+          return std::equal(arrived, arrived + 8, pair.region.bytes.begin());
+        },
+        "the first bytes");
+    peer.reset();
+    pair.reader.await_completions();
+    pair.writer.thaw();
+  }
+  pair.reader.fetch(pair.reader.connect(pair.writer.address()), pair.region, all_of(pair.region));
+}
+
 INSTANTIATE_TEST_SUITE_P(, Software,
                          testing::Values("tcp;ofi_rxm", "net", "sockets", "shm", "udp;ofi_rxd"),
                          as_identifier);
