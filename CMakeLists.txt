@@ -12,6 +12,8 @@ include(cmake/Planes.cmake)
 
 add_subdirectory(plugin_api)
 add_subdirectory(dataplane)
+add_subdirectory(control)
+add_subdirectory(stream)
 add_subdirectory(tools/conformance)
 
 if(SLUICE_BUILD_TESTS AND GTest_FOUND)

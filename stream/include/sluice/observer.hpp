@@ -70,6 +70,7 @@ class SLUICE_API Observer {
 
  private:
   class Impl;
+  [[nodiscard]] Impl& impl() const;
   std::unique_ptr<Impl> impl_;
 };
 

@@ -1,0 +1,38 @@
+// What a reader needs to reach a writer, and its two spellings.
+#pragma once
+
+#include <array>
+
+#include "control/bytes.hpp"
+#include "control/network.hpp"
+
+namespace sluice::control {
+
+constexpr int contact_format = 1;
+constexpr std::uint64_t largest_contact = MiB;
+
+using Key = std::array<std::byte, 32>;
+
+struct Contact {
+  std::string run;  // tells this run from earlier ones of the same name
+  std::string host;
+  std::int64_t pid = 0;
+  std::vector<Endpoint> endpoints;
+  Key server_key{};  // public
+  Key secret{};      // the only CURVE secret key that the writer admits
+
+  bool operator==(const Contact&) const = default;
+};
+
+// The parsers throw `incompatible` for another version, and otherwise `contact_file`. Their texts
+// quote nothing that could be a secret.
+std::string to_json(const Contact& contact);
+Contact contact_from_json(std::string_view json);
+
+// One word that no shell changes, for RegistrationMethod=Screen.
+std::string to_word(const Contact& contact);
+Contact contact_from_word(std::string_view word);
+
+std::string random_name();
+
+}  // namespace sluice::control

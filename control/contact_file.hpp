@@ -1,0 +1,42 @@
+// NAME.sluice: how a writer claims a name, and how a reader finds it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <sluice/error.hpp>
+
+#include "control/contact.hpp"
+#include "control/system.hpp"
+
+namespace sluice::control {
+
+std::filesystem::path contact_path(std::string_view stream_name);
+
+// A published contact file, which is removed with its owner.
+class ContactFile {
+ public:
+  // Takes over a file that a dead writer left, and throws name_in_use for a live one. The owner
+  // holds a lock on its file, but not every file system shares locks, so `answers` has a say too.
+  ContactFile(const std::filesystem::path& path, const Contact& contact, mode_t mode,
+              Callback<bool(const Contact&)> answers);
+  ContactFile(const ContactFile&) = delete;
+  ContactFile& operator=(const ContactFile&) = delete;
+  ~ContactFile();
+
+ private:
+  bool take_over(const std::filesystem::path& draft, Callback<bool(const Contact&)> answers) const;
+
+  std::filesystem::path path_;  // absolute, as the program may change its directory
+  Descriptor file_;
+};
+
+// An error that waiting may cure: the file is missing, or is not a whole contact.
+class ContactNotReady : public Error {
+ public:
+  using Error::Error;
+};
+
+Contact read_contact_file(const std::filesystem::path& path);
+
+}  // namespace sluice::control

@@ -1,0 +1,138 @@
+// Who holds which step. Events in, decisions out: there is no socket, clock or lock in here.
+// docs/options.md states the rules.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory_resource>
+#include <optional>
+#include <set>
+#include <vector>
+
+namespace sluice::control {
+
+using StepNumber = std::uint64_t;
+using ReaderId = std::uint64_t;
+
+enum class Distribution { all_to_all, round_robin, on_demand };
+
+struct QueuePolicy {
+  std::uint64_t step_limit = 2;    // 0 is none
+  std::uint64_t memory_limit = 0;  // 0 is none
+  std::uint64_t required_readers = 0;
+  std::uint64_t reserve_limit = 0;
+  bool first_is_precious = false;
+  Distribution distribution = Distribution::all_to_all;
+};
+
+struct Decisions {
+  struct Delivery {
+    ReaderId reader;
+    StepNumber step;
+  };
+  struct Freed {
+    StepNumber step;
+    bool retire;  // a reader that was evicted might still read it
+  };
+  std::vector<Delivery> deliveries;
+  std::vector<Freed> freed;
+  std::vector<ReaderId> ended;
+};
+
+class Ledger {
+ public:
+  using Steps = std::pmr::set<StepNumber>;
+
+  struct Account {
+    bool latest_only;
+    bool pulls;  // it gets a step only when it asks for one
+    Steps owed;
+    Steps in_hand;
+    std::optional<std::uint64_t> place_in_line{};  // while it asks
+    std::optional<StepNumber> last_released{};
+    std::uint64_t released = 0;
+    std::uint64_t skipped = 0;
+    bool ended = false;
+
+    [[nodiscard]] std::size_t held() const { return owed.size() + in_hand.size(); }
+  };
+
+  struct Totals {
+    std::uint64_t queued = 0;
+    std::uint64_t unread = 0;
+    std::uint64_t skipped = 0;
+  };
+
+  explicit Ledger(const QueuePolicy& policy) : policy_(policy) {}
+
+  // Each event's decisions are valid until the next event. Step numbers must rise.
+  const Decisions& published(StepNumber step, std::uint64_t bytes);
+  const Decisions& joined(ReaderId reader, bool latest_only);
+  const Decisions& requested(ReaderId reader);
+  // Takes back the request, and the step that answered it.
+  const Decisions& withdrew(ReaderId reader);
+  // The step must be in that reader's hand.
+  const Decisions& released(ReaderId reader, StepNumber step);
+  const Decisions& left(ReaderId reader, bool cleanly);
+  // No more steps will come.
+  const Decisions& closed();
+  // Frees every step. A reader that still held one is evicted, and is not told the end.
+  const Decisions& finished();
+
+  [[nodiscard]] bool has_room(std::uint64_t bytes) const;
+  // Steps are kept for a required reader that is not there.
+  [[nodiscard]] bool lacks_reader() const;
+  // No reader holds a step, and none is kept for one.
+  [[nodiscard]] bool drained() const;
+  [[nodiscard]] bool holds_oldest(const Account& account) const;
+
+  [[nodiscard]] std::uint64_t depth() const { return queue_.size(); }
+  [[nodiscard]] const Totals& totals() const { return totals_; }
+  [[nodiscard]] const QueuePolicy& policy() const { return policy_; }
+  [[nodiscard]] const std::map<ReaderId, Account>& accounts() const { return accounts_; }
+
+ private:
+  struct Entry {
+    std::uint64_t bytes = 0;
+    std::uint64_t holders = 0;
+    bool read = false;
+    bool exposed = false;  // to a reader that did not leave cleanly
+  };
+
+  [[nodiscard]] bool is_precious(StepNumber step) const;
+  [[nodiscard]] bool goes_to_all(StepNumber step) const;
+  [[nodiscard]] bool short_of_readers() const;
+  [[nodiscard]] bool all_want_latest() const;
+  [[nodiscard]] ReaderId next_in_turn() const;
+  [[nodiscard]] std::optional<StepNumber> superseded_by_next() const;
+  [[nodiscard]] bool is_over_for(const Account& account) const;
+
+  void begin_event();
+  const Decisions& conclude();
+  void owe(Account& account, StepNumber step);
+  void let_go(StepNumber step);
+  void deal_backlog();
+  void serve_requests();
+  void take_from_backlog(Account& account);
+  void deliver_next(ReaderId reader, Account& account);
+  void settle(StepNumber step);
+  void free_if_idle(StepNumber step);
+
+  QueuePolicy policy_;
+  std::pmr::unsynchronized_pool_resource memory_;  // so that a steady step allocates nothing
+  std::pmr::map<StepNumber, Entry> entries_{&memory_};
+  Steps queue_{&memory_};    // those that count towards the limits
+  Steps reserve_{&memory_};  // kept for late readers
+  Steps awaited_{&memory_};  // kept for a required reader
+  Steps backlog_{&memory_};  // to be dealt to one reader
+  std::uint64_t queued_bytes_ = 0;
+  std::map<ReaderId, Account> accounts_;
+  std::optional<ReaderId> last_dealt_to_;
+  std::uint64_t requests_ = 0;
+  bool closed_ = false;
+  bool end_announced_ = false;
+  Totals totals_;
+  Decisions decisions_;
+};
+
+}  // namespace sluice::control

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <memory>
+#include <string>
+
+namespace spdlog {
+class logger;
+}
+
+namespace sluice::control {
+
+// One stream's lines on stderr. Any thread may use it.
+class Log {
+ public:
+  // The option Verbose is the highest level that shows.
+  enum Level { warning = 0, info = 1, debug = 2 };
+
+  explicit Log(const std::string& label);
+
+  // Only before other threads use the log.
+  void set_verbosity(int verbosity) { verbosity_ = verbosity; }
+  [[nodiscard]] bool shows(Level level) const { return level <= verbosity_; }
+
+  template <class... Arguments>
+  void operator()(Level level, fmt::format_string<Arguments...> format,
+                  Arguments&&... arguments) const {
+    if (shows(level)) write(level, fmt::format(format, std::forward<Arguments>(arguments)...));
+  }
+
+  // Shows at any verbosity.
+  void write(Level level, std::string_view text) const;
+
+ private:
+  std::shared_ptr<spdlog::logger> logger_;
+  int verbosity_ = warning;
+};
+
+}  // namespace sluice::control

@@ -1,0 +1,151 @@
+#include "control/system.hpp"
+
+#include <fcntl.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <csignal>
+#include <fstream>
+#include <list>
+
+#include "control/failure.hpp"
+#include "control/wait.hpp"
+
+namespace sluice::control {
+namespace {
+
+constexpr int size_seals = F_SEAL_SHRINK | F_SEAL_GROW;
+
+class BlockedSignals {
+ public:
+  // With valid arguments, these calls cannot fail.
+  BlockedSignals() {
+    sigset_t all;
+    sigfillset(&all);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&all, fault);
+    pthread_sigmask(SIG_BLOCK, &all, &outer_);
+  }
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
+  ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &outer_, nullptr); }
+
+ private:
+  sigset_t outer_{};
+};
+
+std::uint64_t available_memory() {
+  std::ifstream meminfo("/proc/meminfo");
+  std::uint64_t kibibytes = 0;
+  for (std::string word; meminfo >> word;)
+    if (word == "MemAvailable:" && meminfo >> kibibytes) return kibibytes * KiB;
+  return UINT64_MAX;
+}
+
+// The kernel would answer these requests with a signal: SIGXFSZ, or the OOM killer's.
+void refuse_excess(std::uint64_t size, std::string_view action) {
+  rlimit file_size{};
+  if (getrlimit(RLIMIT_FSIZE, &file_size) == 0 && size > file_size.rlim_cur)
+    fail_system(action, EFBIG);
+  if (size < 16 * MiB) return;
+  if (const std::uint64_t available = available_memory(); size > available)
+    fail(ErrorCode::resource_exhausted,
+         "cannot {}: out of memory: the host has {} bytes available; put less, or lower QueueLimit",
+         action, available);
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (fd_ >= 0) close(fd_);
+}
+
+Descriptor own(int fd, std::string_view action) {
+  if (fd < 0) fail_system(action, errno);
+  return Descriptor(fd);
+}
+
+SharedMemory SharedMemory::create(const char* name, std::uint64_t size) {
+  const std::string action = fmt::format("allocate {} bytes of shared memory", size);
+  refuse_excess(size, action);
+  Descriptor file = own(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING), action);
+  if (ftruncate(file.get(), static_cast<off_t>(size)) != 0 ||
+      fcntl(file.get(), F_ADD_SEALS, size_seals) != 0)
+    fail_system(action, errno);
+  return {std::move(file), size};
+}
+
+SharedMemory SharedMemory::adopt(Descriptor file, std::uint64_t size) {
+  struct stat status {};
+  const int seals = fcntl(file.get(), F_GET_SEALS);
+  if (seals < 0 || (seals & size_seals) != size_seals || fstat(file.get(), &status) != 0 ||
+      std::cmp_not_equal(status.st_size, size))
+    fail(ErrorCode::protocol, "the peer's shared memory is not sealed at {} bytes", size);
+  return {std::move(file), size};
+}
+
+SharedMemory::SharedMemory(Descriptor file, std::uint64_t size) : file_(std::move(file)) {
+  void* address =
+      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, file_.get(), 0);
+  if (address == MAP_FAILED) {
+    const int number = errno;
+    fail_system(fmt::format("map {} bytes of shared memory", size), number);
+  }
+  bytes_ = {static_cast<std::byte*>(address), size};
+}
+
+SharedMemory::~SharedMemory() {
+  if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
+}
+
+void SharedMemory::retire() noexcept {
+  // Should this fail, the old mapping stays for good, which is just as safe.
+  [[maybe_unused]] const void* reserved =
+      mmap(bytes_.data(), bytes_.size(), PROT_NONE,
+           MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  bytes_ = {};
+  file_ = {};
+}
+
+Worker::Worker(std::function<void(const std::stop_token&, int)> body)
+    : stop_(own(eventfd(0, EFD_CLOEXEC), "start a thread")) {
+  const BlockedSignals inherited;
+  try {
+    thread_ = std::jthread(std::move(body), stop_.get());
+  } catch (const std::system_error& error) {
+    fail_system("start a thread", error.code().value());
+  }
+}
+
+Worker::~Worker() {
+  thread_.request_stop();
+  eventfd_write(stop_.get(), 1);  // Fails only when the counter overflows.
+}
+
+void require_headroom(int descriptors, int threads) {
+  std::list<Worker> workers;
+  for (int i = 0; i < threads; ++i)
+    workers.emplace_back([](const std::stop_token& stop, int stop_fd) {
+      pollfd stopped{stop_fd, POLLIN, 0};
+      while (!stop.stop_requested()) poll(&stopped, 1, -1);
+    });
+  std::vector<Descriptor> files(static_cast<std::size_t>(descriptors));
+  for (Descriptor& file : files) file = own(eventfd(0, EFD_CLOEXEC), "open the control link");
+}
+
+void fill_random(std::span<std::byte> bytes) {
+  if (getentropy(bytes.data(), bytes.size()) != 0) fail_system("get random bytes", errno);
+}
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  if (gethostname(name.data(), name.size() - 1) != 0) fail_system("get the host's name", errno);
+  return name.data();
+}
+
+}  // namespace sluice::control

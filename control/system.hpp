@@ -1,0 +1,80 @@
+// Owners of the operating system's resources.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <utility>
+
+#include "control/bytes.hpp"
+
+namespace sluice::control {
+
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int fd) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor& operator=(Descriptor other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor();
+
+  [[nodiscard]] int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_ = -1;
+};
+
+// Takes a system call's result, and throws if it failed.
+Descriptor own(int fd, std::string_view action);
+
+// Memory that other processes can map. Its size is sealed, so none of them can cause a SIGBUS.
+class SharedMemory {
+ public:
+  // Its pages are all present when this returns.
+  static SharedMemory create(const char* name, std::uint64_t size);
+  // Throws unless `file` is such memory, of this size.
+  static SharedMemory adopt(Descriptor file, std::uint64_t size);
+
+  SharedMemory(SharedMemory&& other) noexcept
+      : file_(std::move(other.file_)), bytes_(std::exchange(other.bytes_, {})) {}
+  ~SharedMemory();
+
+  [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
+  [[nodiscard]] int fd() const { return file_.get(); }
+
+  // Lets go of the pages, but keeps their addresses from ever holding anything else.
+  void retire() noexcept;
+
+ private:
+  SharedMemory(Descriptor file, std::uint64_t size);
+
+  Descriptor file_;
+  std::span<std::byte> bytes_;
+};
+
+// A thread that receives none of the application's signals. Its body runs until `stop_fd` becomes
+// readable, and must not throw.
+class Worker {
+ public:
+  explicit Worker(std::function<void(const std::stop_token&, int stop_fd)> body);
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker();
+
+ private:
+  Descriptor stop_;
+  std::jthread thread_;
+};
+
+// Throws resource_exhausted unless this many more can exist at once.
+void require_headroom(int descriptors, int threads);
+
+void fill_random(std::span<std::byte> bytes);
+std::string host_name();
+
+}  // namespace sluice::control

@@ -1,0 +1,35 @@
+// Reads one option's value. Each failure is an invalid_option that says what would be right.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sluice::stream {
+
+struct OptionValue {
+  std::string_view key;
+  std::string_view text;
+
+  [[nodiscard]] bool boolean() const;
+  [[nodiscard]] std::uint64_t count(std::uint64_t most = UINT32_MAX) const;
+  // "none" is 0.
+  [[nodiscard]] std::uint64_t size() const;
+  // "none" is negative.
+  [[nodiscard]] std::chrono::duration<double> seconds() const;
+  [[nodiscard]] unsigned file_mode() const;
+  // The index of the name that it is.
+  [[nodiscard]] std::size_t choice(std::initializer_list<std::string_view> names) const;
+  [[nodiscard]] std::vector<std::string> plane_names() const;
+
+  [[noreturn]] void reject(std::string_view advice) const;
+};
+
+bool is_plane_name(std::string_view name);
+std::string_view trimmed(std::string_view text);
+// Cut short, if it is too long for a message.
+std::string quoted(std::string_view text);
+
+}  // namespace sluice::stream

@@ -1,0 +1,83 @@
+#include "stream/party.hpp"
+
+#include <unordered_map>
+
+#include "control/contact_file.hpp"
+#include "stream/checks.hpp"
+
+namespace sluice::stream {
+
+Party::Party(std::string_view role, std::string_view name, const Options& options,
+             std::shared_ptr<Cohort> cohort)
+    : log_(label_of(role, name) +
+           (cohort && cohort->size() > 1 ? fmt::format(" rank {}", cohort->rank()) : "")),
+      collective_(std::move(cohort), log_) {
+  std::size_t host = 0;
+  const auto report = [&] {
+    configure(name, options);
+    host = std::hash<std::string>()(control::host_name());
+    return control::bytes_of(host);
+  };
+  std::vector<std::uint32_t> host_ranks;
+  const auto number_ranks = [&](control::Collective::Reports hosts) {
+    std::unordered_map<std::size_t, std::uint32_t> seen;
+    for (const ByteView each : hosts)
+      host_ranks.push_back(seen[control::load<std::size_t>(each)]++);
+    return std::as_bytes(std::span(host_ranks));
+  };
+  const ByteView all = collective_.exchange({}, report, number_ranks);
+  host_rank_ = control::load<std::uint32_t>(all.subspan(sizeof host_rank_ * collective_.rank()));
+}
+
+void Party::configure(std::string_view name, const Options& options) {
+  require_name(name);
+  if (name.find('\0') != std::string_view::npos)
+    fail(ErrorCode::invalid_argument, "the name contains a NUL character");
+  name_ = name;
+  settings_ = parse_settings(options);
+  log_.set_verbosity(settings_.verbosity);
+  control::require_interface("NetworkInterface", settings_.network_interface);
+  if (collective_.rank() == 0)
+    control::require_interface("ControlInterface", settings_.control_interface);
+}
+
+control::UplinkOptions Party::uplink_options() const {
+  if (settings_.contact_on_screen && settings_.contact.empty())
+    fail(ErrorCode::invalid_option,
+         "with RegistrationMethod=Screen, give the option Contact the value that the writer logs");
+  return {control::contact_path(name_), settings_.contact, settings_.control_ring,
+          settings_.open_timeout, settings_.peer_timeout};
+}
+
+std::string label_of(std::string_view role, std::string_view name) {
+  return fmt::format("sluice {} '{}'", role, name.substr(0, limits::name_bytes));
+}
+
+Error labelled_error(std::string_view role, std::string_view name) {
+  const Error error = control::current_error();
+  return {error.code(), fmt::format("{}: {}", label_of(role, name), error.what())};
+}
+
+bool breaks_stream(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::internal:
+    case ErrorCode::no_route:
+    case ErrorCode::peer_lost:
+    case ErrorCode::protocol:
+    case ErrorCode::cohort:
+    case ErrorCode::interrupted:
+      return true;
+    default:
+      return false;
+  }
+}
+
+void require_known_size(std::size_t given, std::size_t known, const char* type) {
+  if (given != known)
+    fail(ErrorCode::invalid_argument,
+         "this library's {} has {} bytes, but the caller's has {}; leave struct_size as it is, and "
+         "run with the release of Sluice that the program was built against, or a later one",
+         type, known, given);
+}
+
+}  // namespace sluice::stream

@@ -1,0 +1,50 @@
+// What a writer, a reader and an observer have in common: a name, settings, a log, a cohort, and
+// errors that say whose they are.
+#pragma once
+
+#include "control/collective.hpp"
+#include "control/uplink.hpp"
+#include "stream/base.hpp"
+#include "stream/settings.hpp"
+
+namespace sluice::stream {
+
+class Party {
+ public:
+  // Collective. Parses the options on every rank.
+  Party(std::string_view role, std::string_view name, const Options& options,
+        std::shared_ptr<Cohort> cohort);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const Log& log() const { return log_; }
+  control::Collective& collective() { return collective_; }
+  // This rank's index among those of its job on this host.
+  [[nodiscard]] std::uint32_t host_rank() const { return host_rank_; }
+  [[nodiscard]] control::UplinkOptions uplink_options() const;
+
+ private:
+  void configure(std::string_view name, const Options& options);
+
+  std::string name_;
+  Settings settings_;
+  Log log_;
+  control::Collective collective_;
+  std::uint32_t host_rank_ = 0;
+};
+
+// "sluice writer 'run/heat'".
+std::string label_of(std::string_view role, std::string_view name);
+
+// The exception in flight as an Error that starts with the label.
+Error labelled_error(std::string_view role, std::string_view name);
+
+// After such an error, calls repeat it.
+bool breaks_stream(ErrorCode code);
+
+// For a request from a program that was built against a later release.
+void require_known_size(std::size_t given, std::size_t known, const char* type);
+
+inline ByteView no_report() { return {}; }
+
+}  // namespace sluice::stream

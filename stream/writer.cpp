@@ -1,0 +1,309 @@
+#include <sluice/writer.hpp>
+
+#include "control/contact_file.hpp"
+#include "control/hub.hpp"
+#include "stream/assembler.hpp"
+#include "stream/codec.hpp"
+#include "stream/party.hpp"
+#include "stream/pool.hpp"
+
+namespace sluice {
+namespace stream {
+namespace {
+
+using control::Call;
+using control::Collective;
+
+// What only rank 0 has.
+class Publisher {
+ public:
+  Publisher(const Party& party, Collective::Reports ranks, const control::Key& secret)
+      : assembler_(catalog_, ranks.size()),
+        hub_(hub_options(party.settings()),
+             {control::Job::this_one(static_cast<int>(ranks.size())), roster(ranks), secret},
+             catalog_, party.log()) {
+    const Settings& settings = party.settings();
+    std::string whereabouts = "the contact in the log";
+    if (settings.contact_on_screen) {
+      party.log().write(Log::info, "give readers the option Contact=" + to_word(hub_.contact()));
+    } else {
+      const std::filesystem::path path = control::contact_path(party.name());
+      contact_file_.emplace(path, hub_.contact(), settings.contact_mode, &control::writer_answers);
+      whereabouts = absolute(path);
+    }
+    hub_.await_readers(settings.rendezvous_readers, whereabouts);
+  }
+
+  ByteView publish(std::uint64_t step, Collective::Reports reports) {
+    return hub_.publish(assembler_.assemble(step, reports));
+  }
+  control::Hub& hub() { return hub_; }
+
+ private:
+  static control::HubOptions hub_options(const Settings& settings) {
+    return {settings.queue,        settings.discard_when_full, settings.control_interface,
+            settings.control_ring, settings.open_timeout,      settings.peer_timeout,
+            settings.close_timeout};
+  }
+
+  control::RecordPtr roster(Collective::Reports ranks) {
+    std::vector<control::RecordPtr> members;
+    for (const ByteView rank : ranks)
+      members.push_back(catalog_.make(wire::RecordKind::rank, rank));
+    return catalog_.make(wire::RecordKind::roster, {}, std::move(members));
+  }
+
+  control::Catalog catalog_;
+  Assembler assembler_;
+  control::Hub hub_;
+  std::optional<control::ContactFile> contact_file_;
+};
+
+// A writer between its constructor and close. Its members go in the reverse order: readers are
+// told first, then the memory goes, and last the planes.
+class OpenWriter {
+ public:
+  explicit OpenWriter(Party& party) : party_(party) {
+    Collective& collective = party.collective();
+    control::Key secret{};
+    secret = control::load<control::Key>(collective.exchange({}, &no_report, [&](auto /*none*/) {
+      control::fill_random(secret);
+      return ByteView(secret);
+    }));
+    Bytes description;
+    const auto start_serving = [&] {
+      server_.emplace(party.settings(),
+                      PlaneIdentity{SLUICE_ROLE_WRITER, party.host_rank(), secret}, party.log());
+      pool_.emplace(*server_, collective.rank(), reporter_.regions());
+      description = server_->describe();
+      return ByteView(description);
+    };
+    collective.exchange({}, start_serving, [&](Collective::Reports ranks) {
+      publisher_ = std::make_unique<Publisher>(party, ranks, secret);
+      return ByteView();
+    });
+  }
+
+  void begin_step() {
+    if (in_step_) fail(ErrorCode::invalid_state, "begin_step: step {} is still open", step_);
+    in_step_ = true;
+    ++steps_begun_;
+    shortage_.reset();
+    draft_.begin();
+  }
+
+  // A put that runs out of something spoils the step for all ranks, or it would be published with
+  // a hole in it.
+  template <class Put>
+  auto stage(const char* call, const PutRequest& request, Put put) {
+    require_known_size(request.struct_size, sizeof request, "PutRequest");
+    require_step(call);
+    try {
+      return put(draft_);
+    } catch (const std::exception&) {
+      const Error error = control::current_error();
+      if (error.code() == ErrorCode::resource_exhausted && !shortage_) shortage_ = error;
+      throw;
+    }
+  }
+
+  StepOutcome end_step() {
+    require_step("end_step");
+    in_step_ = false;
+    const wire::Verdict& verdict = submit();
+    draft_.layout_accepted();
+    reporter_.accepted();
+    if (verdict.queued())
+      pool_->commit(step_, draft_.bytes());
+    else
+      pool_->discard();
+    ++step_;
+    obey(verdict);
+    pool_->trim();
+    return verdict.queued() ? StepOutcome::queued : StepOutcome::dropped;
+  }
+
+  void cancel_step() {
+    require_step("cancel_step");
+    in_step_ = false;
+    pool_->discard();
+  }
+
+  void require_no_step() const {
+    if (in_step_)
+      fail(ErrorCode::invalid_state, "close: step {} is still open; call end_step or cancel_step",
+           step_);
+  }
+
+  void close() {
+    const auto drain = [this](auto /*none*/) { return publisher_->hub().close(); };
+    obey(wire::trusted<wire::Verdict>(
+        party_.collective().exchange({Call::close, steps_begun_}, &no_report, drain)));
+  }
+
+  void abandon(const Error& cause) {
+    if (publisher_) publisher_->hub().abandon(fmt::format("failed: {}", cause.what()));
+  }
+
+  Reporter& reporter() { return reporter_; }
+  [[nodiscard]] std::uint64_t step() const { return step_; }
+  [[nodiscard]] const StepCounts& counts() const { return counts_; }
+  [[nodiscard]] std::uint64_t staged_bytes() const { return pool_->staged_bytes(); }
+
+ private:
+  void require_step(const char* call) const {
+    if (!in_step_)
+      fail(ErrorCode::invalid_state, "{}: no step is open; call begin_step first", call);
+  }
+
+  const wire::Verdict& submit() {
+    const auto report = [this] {
+      if (shortage_) fail(shortage_->code(), "the step is discarded: {}", shortage_->what());
+      draft_.end();
+      return reporter_.report(draft_, pool_->chunks());
+    };
+    const auto decide = [this](Collective::Reports reports) {
+      return publisher_->publish(step_, reports);
+    };
+    try {
+      return wire::trusted<wire::Verdict>(
+          party_.collective().exchange({Call::end_step, steps_begun_}, report, decide));
+    } catch (const std::exception&) {
+      // On a broken stream, readers may have been told of the step all the same.
+      if (!breaks_stream(control::current_error().code())) pool_->discard();
+      throw;
+    }
+  }
+
+  void obey(const wire::Verdict& verdict) {
+    counts_ = from_wire(*verdict.counts());
+    for (const wire::Freed& freed : wire::items(verdict.freed()))
+      pool_->free(freed.step(), freed.retire());
+  }
+
+  Party& party_;
+  std::optional<Server> server_;
+  Reporter reporter_;
+  std::optional<Pool> pool_;
+  Draft draft_{[this](std::uint64_t bytes) { return pool_->take(bytes); }};
+  std::unique_ptr<Publisher> publisher_;
+  std::uint64_t step_ = 0;
+  std::uint32_t steps_begun_ = 0;
+  bool in_step_ = false;
+  std::optional<Error> shortage_;
+  StepCounts counts_;
+};
+
+}  // namespace
+}  // namespace stream
+
+class Writer::Impl {
+ public:
+  Impl(std::string_view name, const Options& options, std::shared_ptr<Cohort> cohort)
+      : party_("writer", name, options, std::move(cohort)), open_(std::in_place, party_) {}
+
+  // Labels whatever `call` throws, and remembers an error that breaks the stream.
+  template <class Call>
+  auto operator()(Call call) {
+    if (broken_) throw Error(*broken_);
+    try {
+      if (!open_) control::fail(ErrorCode::invalid_state, "the stream is closed");
+      return call(*open_);
+    } catch (const std::exception&) {
+      const Error error = stream::labelled_error("writer", party_.name());
+      if (stream::breaks_stream(error.code())) {
+        broken_ = error;
+        open_->abandon(control::current_error());
+      }
+      throw Error(error);
+    }
+  }
+
+  void close() {
+    if (!open_) return;
+    if (!broken_) {
+      (*this)([](stream::OpenWriter& writer) { writer.require_no_step(); });
+      try {
+        open_->close();
+      } catch (const std::exception&) {
+        open_->abandon(control::current_error());
+        release();
+        throw stream::labelled_error("writer", party_.name());
+      }
+    }
+    release();
+  }
+
+  [[nodiscard]] std::uint64_t step() const { return open_ ? open_->step() : final_step_; }
+  [[nodiscard]] StepCounts counts() const { return open_ ? open_->counts() : final_counts_; }
+  [[nodiscard]] std::uint64_t staged_bytes() const { return open_ ? open_->staged_bytes() : 0; }
+
+ private:
+  void release() {
+    final_step_ = step();
+    final_counts_ = counts();
+    open_.reset();
+  }
+
+  stream::Party party_;
+  std::optional<stream::OpenWriter> open_;
+  std::optional<Error> broken_;
+  std::uint64_t final_step_ = 0;
+  StepCounts final_counts_;
+};
+
+Writer::Writer(std::string_view name, const Options& options, std::shared_ptr<Cohort> cohort) try
+    : impl_(std::make_unique<Impl>(name, options, std::move(cohort))) {
+} catch (const std::exception&) {
+  throw stream::labelled_error("writer", name);
+}
+
+Writer::Writer(Writer&&) noexcept = default;
+Writer& Writer::operator=(Writer&&) noexcept = default;
+Writer::~Writer() = default;
+
+Writer::Impl& Writer::impl() const {
+  if (!impl_) control::fail(ErrorCode::invalid_state, "this sluice::Writer has been moved from");
+  return *impl_;
+}
+
+void Writer::begin_step() {
+  impl()([](auto& writer) { writer.begin_step(); });
+}
+
+StepOutcome Writer::end_step() {
+  return impl()([](auto& writer) { return writer.end_step(); });
+}
+
+void Writer::cancel_step() {
+  impl()([](auto& writer) { writer.cancel_step(); });
+}
+
+void Writer::close() { impl().close(); }
+
+void Writer::put(const PutRequest& request, std::span<const std::byte> data) {
+  impl()([&](auto& writer) {
+    writer.stage("put", request, [&](stream::Draft& draft) { draft.put(request, data); });
+  });
+}
+
+std::span<std::byte> Writer::allocate(const PutRequest& request) {
+  return impl()([&](auto& writer) {
+    return writer.stage("allocate", request,
+                        [&](stream::Draft& draft) { return draft.allocate(request); });
+  });
+}
+
+void Writer::set_attribute(const Attribute& attribute) {
+  impl()([&](auto& writer) { writer.reporter().set_attribute(attribute); });
+}
+
+void Writer::remove_attribute(std::string_view name) {
+  impl()([&](auto& writer) { writer.reporter().remove_attribute(name); });
+}
+
+std::uint64_t Writer::step() const { return impl().step(); }
+StepCounts Writer::counts() const { return impl().counts(); }
+std::uint64_t Writer::staged_bytes() const { return impl().staged_bytes(); }
+
+}  // namespace sluice
