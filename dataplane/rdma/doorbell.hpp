@@ -20,7 +20,8 @@ class Doorbell {
  public:
   // Call after each poll of the endpoint, with the events.
   void listen(Endpoint& endpoint, std::span<const Event> events);
-  [[nodiscard]] bool rang_lately() const { return Clock::now() < attentive_until_; }
+  // How long the writer may sleep: not at all while readers ring, and longer once they have left.
+  [[nodiscard]] std::chrono::microseconds longest_sleep() const;
 
  private:
   struct Receive {
@@ -28,7 +29,7 @@ class Doorbell {
     bool posted = false;
   };
   std::array<Receive, 16> receives_;
-  Clock::time_point attentive_until_;
+  Clock::time_point last_ring_;
 };
 
 }  // namespace sluice::rdma

@@ -68,16 +68,16 @@ class WriterContext final : public plugin::Context {
   }
 
   std::optional<sluice_wait> prepare_wait() override {
-    if (doorbell_.rang_lately()) {
-      std::this_thread::yield();
-      return std::nullopt;
+    if (const int descriptor = endpoint_->wait_descriptor(); descriptor >= 0) {
+      // A descriptor does not announce everything: ofi_rxm may accept connections on a timer.
+      constexpr std::int64_t backstop_us = 25'000;
+      if (!endpoint_->may_sleep()) return std::nullopt;
+      return sluice_wait{descriptor, backstop_us};
     }
-    if (!endpoint_->may_sleep()) return std::nullopt;
-    // A descriptor does not announce everything: ofi_rxm accepts connections on a timer.
-    constexpr std::int64_t with_descriptor_us = 10'000;
-    constexpr std::int64_t without_descriptor_us = 2'000;
-    const int descriptor = endpoint_->wait_descriptor();
-    return sluice_wait{descriptor, descriptor >= 0 ? with_descriptor_us : without_descriptor_us};
+    if (const auto sleep = doorbell_.longest_sleep(); sleep.count() > 0)
+      return sluice_wait{-1, sleep.count()};
+    std::this_thread::yield();
+    return std::nullopt;
   }
 
   [[nodiscard]] std::vector<Finding> describe() const override { return selection_.findings(); }

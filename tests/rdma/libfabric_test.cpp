@@ -38,7 +38,7 @@ TEST(Libfabric, ReaderFollowsTheWritersAddressAndLayers) {
 
 class Software : public testing::TestWithParam<const char*> {};
 
-// A count, not a time: a wake-up costs some 10 us, so this many keep a writer near 1% of a core.
+// A count, not a time: a wake-up costs 40 us at worst, so this many take 1% of a core.
 TEST_P(Software, IdleWriterWakesSeldom) {
   Pair pair(rdma_plane({.fabric_provider = GetParam()}), mib);
   pair.fetch_all();
@@ -55,7 +55,7 @@ TEST_P(Software, IdleWriterWakesSeldom) {
     idle_for(100ms);  // It stays attentive for a moment after a read.
     return idle_for(200ms);
   });
-  EXPECT_LE(wakes, 110);
+  EXPECT_LE(wakes, 50);
 }
 
 TEST_P(Software, WriterThatHasLeftEndsInAnError) {
