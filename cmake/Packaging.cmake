@@ -1,0 +1,41 @@
+# How other projects find the installed library, and the .deb and .tar.gz packages.
+include(CMakePackageConfigHelpers)
+
+set(config_dir "${CMAKE_INSTALL_LIBDIR}/cmake/sluice")
+write_basic_package_version_file(sluiceConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+# No dependency shows in a public header, so the exported targets are the whole configuration.
+install(EXPORT sluiceTargets NAMESPACE sluice:: FILE sluiceConfig.cmake DESTINATION "${config_dir}")
+install(FILES "${PROJECT_BINARY_DIR}/sluiceConfigVersion.cmake" DESTINATION "${config_dir}")
+
+set(pkgconfig_dir "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+sluice_path_between(pc_to_prefix "${pkgconfig_dir}" "${CMAKE_INSTALL_PREFIX}")
+sluice_path_between(prefix_to_lib "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_LIBDIR}")
+sluice_path_between(prefix_to_include "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_INCLUDEDIR}")
+configure_file("${CMAKE_CURRENT_LIST_DIR}/sluice.pc.in" sluice.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/sluice.pc" DESTINATION "${pkgconfig_dir}")
+
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_SOURCE_GENERATOR TGZ)
+set(CPACK_SOURCE_IGNORE_FILES "^${PROJECT_SOURCE_DIR}/(build|\\.git)/" __pycache__)
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_PACKAGE_VENDOR "The Sluice project")
+set(CPACK_PACKAGE_CONTACT "The Sluice project")
+set(CPACK_PACKAGE_DESCRIPTION
+    "The library, its data planes and headers, the sluice command and the Python package.")
+set(CPACK_PACKAGE_FILE_NAME "sluice-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR}")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+if(TARGET sluice_python)
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS python3-numpy)
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS python3-mpi4py)
+  set(CPACK_SLUICE_PYTHON_PACKAGE_DIR "${SLUICE_PYTHON_PACKAGE_DIR}")
+  set(CPACK_PRE_BUILD_SCRIPTS "${CMAKE_CURRENT_LIST_DIR}/DebianPythonPath.cmake")
+endif()
+include(CPack)

@@ -1,0 +1,54 @@
+#include "python/native/bindings.hpp"
+#include "python/native/gil.hpp"
+
+namespace sluice::python {
+namespace {
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature
+void translate(std::exception_ptr failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const Error& error) {
+    const py::object exception = py::module_::import("sluice._errors")
+                                     .attr("from_code")(to_string(error.code()), error.what());
+    PyErr_SetObject(py::type::handle_of(exception).ptr(), exception.ptr());
+  }
+}
+
+void bind_types(py::module_& module) {
+  py::enum_<Kind>(module, "Kind")
+      .value("global_array", Kind::global_array)
+      .value("local_array", Kind::local_array)
+      .value("value", Kind::value);
+
+  py::enum_<StepStatus>(module, "StepStatus")
+      .value("ok", StepStatus::ok)
+      .value("not_ready", StepStatus::not_ready)
+      .value("end_of_stream", StepStatus::end_of_stream);
+
+  py::class_<Type>(module, "Type")
+      .def(py::init([](std::uint8_t element, std::uint64_t size) {
+        return Type{static_cast<Element>(element), size};
+      }))
+      .def_property_readonly("element", [](Type type) { return static_cast<int>(type.element); })
+      .def_readonly("size", &Type::size);
+}
+
+py::tuple slab_bounds(const Dims& shape, int part, int parts, std::size_t axis) {
+  const Box box = slab(shape, part, parts, axis);
+  return py::make_tuple(box.start, box.count);
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_native, module) {
+  find_main_thread();
+  py::register_local_exception_translator(translate);
+  bind_types(module);
+  bind_writer(module);
+  bind_reader(module);
+  module.def("slab", slab_bounds);
+  module.attr("version") = versions().library;
+}
+
+}  // namespace sluice::python

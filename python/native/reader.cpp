@@ -1,0 +1,141 @@
+#include "python/native/array_memory.hpp"
+#include "python/native/bindings.hpp"
+#include "python/native/handle.hpp"
+#include "python/native/lease.hpp"
+
+namespace sluice::python {
+namespace {
+
+// Members die before the base, so leases are recalled while the step is still held.
+struct LeasingReader : Reader {
+  using Reader::Reader;
+  Leases leases;
+};
+
+using ReaderHandle = Handle<LeasingReader>;
+
+py::bytes to_bytes(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+StepStatus begin_step(ReaderHandle& self, std::optional<double> timeout) {
+  StepStatus status{};
+  self.run([&](Reader& reader) {
+    status =
+        timeout ? reader.begin_step(std::chrono::duration<double>(*timeout)) : reader.begin_step();
+  });
+  return status;
+}
+
+// Every call that gives memory back to the writer goes through here.
+template <void (Reader::*release)()>
+void recall_and(ReaderHandle& self) {
+  self.run([](LeasingReader& reader) {
+    reader.leases.recall();
+    std::invoke(release, static_cast<Reader&>(reader));
+  });
+}
+
+void fetch(ReaderHandle& self, std::string_view name, Type type, std::optional<std::size_t> block,
+           const Dims& start, const Dims& every, bool allow_gaps, const py::object& out) {
+  const ArrayMemory memory(out, PyBUF_STRIDED);
+  const GetRequest request{.name = name,
+                           .type = type,
+                           .block = block,
+                           .start = start,
+                           .count = memory.count(),
+                           .every = every,
+                           .memory = memory.layout(),
+                           .allow_gaps = allow_gaps};
+  self.run([&](Reader& reader) {
+    reader.get(request, memory.bytes());
+    reader.wait();
+  });
+}
+
+// A Lease where the writer's memory is mapped, and bytes where it is not.
+py::object view(ReaderHandle& self, std::string_view name, Type type, std::size_t block) {
+  std::span<const std::byte> bytes;
+  std::shared_ptr<Lease> lease;
+  py::object copy;
+  self.run([&](LeasingReader& reader) {
+    bytes = reader.view(name, type, block);
+    lease = reader.leases.grant(bytes);
+    if (!lease) with_gil([&] { copy = to_bytes(bytes); });
+  });
+  return lease ? py::cast(lease) : copy;
+}
+
+py::list variable_names(ReaderHandle& self) {
+  py::list names;
+  for (const Variable& variable : self.idle().variables()) names.append(py::bytes(variable.name));
+  return names;
+}
+
+py::tuple describe(ReaderHandle& self, std::string_view name) {
+  const Variable& variable = self.idle().variable(name);
+  return py::make_tuple(variable.kind, Type(variable.type), py::bytes(variable.tag), variable.shape,
+                        variable.blocks.size());
+}
+
+py::tuple describe_block(ReaderHandle& self, std::string_view name, std::size_t index) {
+  const Block& block = self.idle().variable(name).blocks.at(index);
+  return py::make_tuple(block.box.start, block.box.count, block.writer_rank);
+}
+
+py::list attributes(ReaderHandle& self) {
+  py::list list;
+  for (const Attribute& attribute : self.idle().attributes()) {
+    py::list strings;
+    for (const std::string& text : attribute.strings) strings.append(py::bytes(text));
+    list.append(py::make_tuple(py::bytes(attribute.name), Type(attribute.type), attribute.is_list,
+                               to_bytes(attribute.data), strings));
+  }
+  return list;
+}
+
+py::list routes(ReaderHandle& self) {
+  py::list list;
+  for (const Route& route : self.idle().routes())
+    list.append(py::make_tuple(route.writer_rank, printable(route.plane), printable(route.detail),
+                               route.bytes));
+  return list;
+}
+
+py::buffer_info expose(const Lease& lease) {
+  return {reinterpret_cast<const std::uint8_t*>(lease.bytes().data()),
+          static_cast<py::ssize_t>(lease.bytes().size())};
+}
+
+}  // namespace
+
+void bind_reader(py::module_& module) {
+  py::class_<Lease, std::shared_ptr<Lease>>(module, "Lease", py::buffer_protocol())
+      .def_buffer(&expose)
+      .def("detach", &Lease::detach);
+
+  py::class_<ReaderHandle>(module, "Reader")
+      .def(py::init([](std::string_view name, const OptionList& options, const py::object& cohort) {
+        return std::make_unique<ReaderHandle>(name, options, cohort_from(cohort));
+      }))
+      .def("begin_step", begin_step)
+      .def("end_step", recall_and<&Reader::end_step>)
+      .def("close", recall_and<&Reader::close>)
+      .def("abandon", &ReaderHandle::abandon)
+      .def("step", [](ReaderHandle& self) { return self.idle().step(); })
+      .def("names", variable_names)
+      .def("describe", describe)
+      .def("describe_block", describe_block)
+      .def("fetch", fetch)
+      .def("view", view)
+      .def("value",
+           [](ReaderHandle& self, std::string_view name, Type type, std::size_t block) {
+             return to_bytes(self.idle().value(name, type, block));
+           })
+      .def("attributes", attributes)
+      .def("writer_ranks", [](ReaderHandle& self) { return self.idle().writer_ranks(); })
+      .def("counts", [](ReaderHandle& self) { return to_python(self.idle().counts()); })
+      .def("routes", routes);
+}
+
+}  // namespace sluice::python

@@ -1,0 +1,173 @@
+"""The reading side."""
+
+from __future__ import annotations
+
+import os
+import types
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._elements import decode, is_string, to_dtype
+from ._errors import ArgumentError
+from ._hold import Hold
+from ._indexing import slab
+from ._native import StepStatus
+from ._recycler import Recycler
+from ._stream import Option, Stream
+from ._variable import Block, Variable
+
+if TYPE_CHECKING:
+    from mpi4py import MPI
+
+
+class Route(NamedTuple):
+    """How this rank reaches one of the writer's."""
+
+    writer_rank: int
+    plane: str
+    detail: str  # the provider and domain, or the address
+    bytes: int  # fetched or viewed so far
+
+
+def _attributes(native: _native.Reader) -> Mapping[str, Any]:
+    found = {}
+    for name, element_type, is_list, data, strings in native.attributes():
+        items: Any
+        if is_string(element_type):
+            items = [decode(text) for text in strings]
+        else:
+            items = np.frombuffer(data, to_dtype(element_type))
+        found[decode(name)] = items if is_list else items[0]
+    return types.MappingProxyType(found)
+
+
+class ReaderStep(Mapping[str, Any]):
+    """One step. step[name] is a number or a string for a value, and otherwise a Variable."""
+
+    def __init__(self, hold: Hold) -> None:
+        self._hold = hold
+        self.number = hold.number
+
+    @property
+    def attrs(self) -> Mapping[str, Any]:
+        """The stream's attributes, as they stood at this step."""
+        with self._hold as native:
+            return _attributes(native)
+
+    def variable(self, name: str) -> Variable:
+        return Variable(self._hold, name)
+
+    def value(self, name: str, block: int = 0) -> Any:
+        """A number or a string. Each rank that put it made one block."""
+        return self.variable(name)._value(block)
+
+    def view(self, name: str, block: int | None = None) -> NDArray[Any]:
+        """Block.view of one block. `block` may be left out where there is only one."""
+        variable = self.variable(name)
+        if block is None and variable._block_count > 1:
+            raise ArgumentError(
+                f"{name!r} lies in {variable._block_count} blocks: "
+                "say which to view, or index the variable to fetch across them"
+            )
+        return Block(variable, block or 0).view()
+
+    def end(self) -> None:
+        """Collective. Releases the step now, and not when the next one is asked for."""
+        self._hold.end()
+
+    def __getitem__(self, name: str) -> Any:
+        variable = self.variable(name)
+        return variable._value(0) if variable.kind == "value" else variable
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and super().__contains__(name)
+
+    def __iter__(self) -> Iterator[str]:
+        with self._hold as native:
+            return map(decode, native.names())
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __bool__(self) -> bool:
+        # A step with no variables must not end `while step := reader.next_step()`.
+        return True
+
+    def __repr__(self) -> str:
+        return f"<sluice.ReaderStep {self.number}>"
+
+
+class Reader(Stream[_native.Reader]):
+    """Iterates over the steps of the stream `name`. Opening is collective over `comm`.
+
+    Keywords are the stream's options, such as AlwaysProvideLatestTimestep=True.
+    """
+
+    def __init__(
+        self, name: str | os.PathLike[str], comm: MPI.Intracomm | None = None, **options: Option
+    ) -> None:
+        super().__init__(_native.Reader, name, comm, options)
+        self._hold: Hold | None = None
+        self._recycler = Recycler()
+        self._unmapped: set[int] = set()
+        self._finished = False
+
+    def next_step(self, timeout: float | None = None) -> ReaderStep | None:
+        """Collective. Releases the step in hand and waits for the next.
+
+        Gives None after `timeout` seconds, and at the end of the stream, when `finished` is true.
+        """
+        if timeout is not None and not timeout >= 0:
+            raise ArgumentError(f"timeout must be None or at least 0 seconds, not {timeout!r}")
+        self._end_step()
+        status = self._native.begin_step(timeout)
+        self._finished = status == StepStatus.end_of_stream
+        if status != StepStatus.ok:
+            return None
+        self._hold = Hold(self._native, self._recycler, self._unmapped)
+        return ReaderStep(self._hold)
+
+    @property
+    def finished(self) -> bool:
+        """Whether the writer has closed, and this reader has had its last step."""
+        return self._finished
+
+    @property
+    def attrs(self) -> Mapping[str, Any]:
+        """The attributes as they stood at the step in hand, or at the last one."""
+        return _attributes(self._native)
+
+    @property
+    def writer_ranks(self) -> int:
+        return self._native.writer_ranks()
+
+    @property
+    def routes(self) -> list[Route]:
+        """The routes that this rank has used."""
+        return [Route(*route) for route in self._native.routes()]
+
+    def slab(self, shape: Sequence[int], axis: int = 0) -> tuple[slice, ...]:
+        """This rank's share of `shape`, as an index. It may be empty."""
+        return slab(shape, self._rank, self._ranks, axis)
+
+    def __iter__(self) -> Iterator[ReaderStep]:
+        return self
+
+    def __next__(self) -> ReaderStep:
+        step = self.next_step()
+        if step is None:
+            raise StopIteration
+        return step
+
+    def _end_step(self) -> None:
+        if self._hold is not None:
+            self._hold.end()
+
+    def _finish(self) -> None:
+        self._recycler.close()
+        self._end_step()
+        self._native.close()

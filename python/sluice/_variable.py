@@ -1,0 +1,202 @@
+"""Variables and their blocks: arrays that fetch what you index."""
+
+from __future__ import annotations
+
+import abc
+import functools
+import math
+import operator
+import os
+import weakref
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import _native
+from ._elements import decode, encode, is_string, to_dtype
+from ._errors import ArgumentError, ElementTypeError, NotFoundError, from_code
+from ._hold import Hold
+from ._indexing import Selection, Shape, slices_of
+
+# A smaller block may come as a copy even on a route that can map.
+_LARGE_BLOCK = 1 << 20
+
+_leases: weakref.WeakSet[_native.Lease] = weakref.WeakSet()
+
+
+def _detach_leases() -> None:
+    for lease in list(_leases):
+        lease.detach()
+
+
+# A child never learns that the step has ended, so its views would show later steps.
+os.register_at_fork(before=_detach_leases)
+
+
+class _RemoteArray(abc.ABC):
+    shape: Shape
+    dtype: np.dtype[Any]
+    _hold: Hold
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    def read(self, key: Any = ..., *, out: NDArray[Any] | None = None, fill: Any = None) -> Any:
+        """Fetches self[key], into `out` if given, which may have any strides.
+
+        Elements that no block covers are an error, or take the value `fill`.
+        """
+        selection = Selection(key, self.shape)
+        if not selection.is_basic:
+            picked = self._fetch_new(selection, fill)[selection.pick]
+            if out is None:
+                return picked
+            self._check_out(out, picked.shape)
+            out[...] = picked
+            return out
+        shape = selection.result_shape()
+        if out is not None:
+            self._check_out(out, shape)
+        result = self._hold.recycler.empty(shape, self.dtype) if out is None else out
+        self._fetch(selection, selection.as_box(np.asarray(result)), fill)
+        is_scalar = out is None and not shape and ... not in selection.pick
+        return result[()] if is_scalar else result
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.read(key)
+
+    def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ArgumentError("fetching an array copies it: step.view does not")
+        return np.asarray(self.read(), dtype)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError(f"{self!r} has no dimensions")
+        return self.shape[0]
+
+    def _fetch_new(self, selection: Selection, fill: Any) -> NDArray[Any]:
+        box = self._hold.recycler.empty(tuple(selection.count), self.dtype)
+        self._fetch(selection, box, fill)
+        return box
+
+    @abc.abstractmethod
+    def _fetch(self, selection: Selection, box: NDArray[Any], fill: Any) -> None: ...
+
+    def _check_out(self, out: NDArray[Any], shape: Shape) -> None:
+        if not isinstance(out, np.ndarray) or not out.flags.writeable:
+            raise ArgumentError(f"reading {self!r}: out must be a writable NumPy array")
+        if out.dtype != self.dtype:
+            raise ElementTypeError(f"reading {self!r}: out has dtype {out.dtype}")
+        if out.shape != shape:
+            raise from_code(
+                "size_mismatch",
+                f"reading {self!r}: the selection has shape {shape}, but out has {out.shape}",
+            )
+
+
+class Variable(_RemoteArray):
+    """A variable of one step. Its `kind` is "global_array", "local_array" or "value".
+
+    Index a global array as you would a NumPy array. A local array has only `blocks`.
+    """
+
+    def __init__(self, hold: Hold, name: str) -> None:
+        self.name = name
+        self._hold = hold
+        self._key = encode(name)
+        with hold as native:
+            kind, self._type, tag, shape, self._block_count = native.describe(self._key)
+        self.kind: str = kind.name
+        self.shape = tuple(shape)
+        self.dtype = to_dtype(self._type, tag)
+
+    @functools.cached_property
+    def blocks(self) -> tuple[Block, ...]:
+        """What each put made: by writer rank, and then in the order of the puts."""
+        return tuple(Block(self, index) for index in range(self._block_count))
+
+    def read(self, key: Any = ..., *, out: NDArray[Any] | None = None, fill: Any = None) -> Any:
+        if self.kind == "local_array":
+            raise ArgumentError(f"{self.name!r} is a local array: read one of its .blocks")
+        return super().read(key, out=out, fill=fill)
+
+    def _fetch(
+        self, selection: Selection, box: NDArray[Any], fill: Any, block: int | None = None
+    ) -> None:
+        if self.kind == "value":
+            raise ArgumentError(f"{self.name!r} is a value: read it with step.value")
+        with self._hold as native:
+            gaps = fill is not None
+            if gaps:
+                box[...] = fill
+            native.fetch(self._key, self._type, block, selection.start, selection.every, gaps, box)
+
+    def _value(self, block: int) -> Any:
+        with self._hold as native:
+            data = native.value(self._key, self._type, self._block_index(block))
+        return decode(data) if is_string(self._type) else np.frombuffer(data, self.dtype)[0]
+
+    def _block_index(self, block: int) -> int:
+        if not -self._block_count <= operator.index(block) < self._block_count:
+            raise NotFoundError(f"{self.name!r} has no block {block}: it has {self._block_count}")
+        return block % self._block_count
+
+    def __repr__(self) -> str:
+        extent = self.shape if self.kind == "global_array" else self.kind.replace("_", " ")
+        return f"<sluice.Variable {self.name!r}: {self.dtype.name}, {extent}>"
+
+
+class Block(_RemoteArray):
+    """What one put made. Indices count from its own corner, which lies at `start`."""
+
+    def __init__(self, variable: Variable, index: int) -> None:
+        self._variable = variable
+        self._hold = variable._hold
+        self.index = variable._block_index(index)
+        with self._hold as native:
+            start, count, self.writer_rank = native.describe_block(variable._key, self.index)
+        self.start: Shape = tuple(start)
+        self.shape = tuple(count)
+        self.dtype = variable.dtype
+
+    @property
+    def slices(self) -> tuple[slice, ...]:
+        """Its place in the global array, as an index."""
+        return slices_of(self.start, self.shape)
+
+    def view(self) -> NDArray[Any]:
+        """The block, read-only. On the writer's host it is the writer's own memory.
+
+        An array that is still referenced when the step ends becomes a private copy then.
+        """
+        variable, hold = self._variable, self._hold
+        if self.size == 0 or self.writer_rank in hold.unmapped:
+            array: NDArray[Any] = self.read()
+            array.flags.writeable = False
+            return array
+        with hold as native:
+            memory: Any = native.view(variable._key, variable._type, self.index)
+        if isinstance(memory, _native.Lease):
+            _leases.add(memory)
+        elif self.nbytes >= _LARGE_BLOCK:
+            # That took two copies, where a plain read takes one.
+            hold.unmapped.add(self.writer_rank)
+        return np.frombuffer(memory, self.dtype).reshape(self.shape)
+
+    def _fetch(self, selection: Selection, box: NDArray[Any], fill: Any) -> None:
+        self._variable._fetch(selection, box, None, self.index)
+
+    def __repr__(self) -> str:
+        name = self._variable.name
+        return f"<sluice.Block {self.index} of {name!r}: {self.dtype.name}, {self.shape}>"
