@@ -1,0 +1,41 @@
+// The standard workloads: float64 arrays in three dimensions, which writers cut along the first.
+#pragma once
+
+#include <sluice/options.hpp>
+#include <sluice/types.hpp>
+
+#include "tools/common/job.hpp"
+
+namespace sluice::tools::bench {
+
+enum class Access {
+  slabs,     // readers cut the first dimension too
+  pencils,   // readers cut the last dimension
+  slice,     // readers take one index of the middle dimension
+  in_place,  // slabs, of which each step sets and visits every element, with no copy
+};
+
+struct Workload {
+  std::string_view name;
+  Dims shape;
+  int variables;
+  int timed_steps;
+  Access access;
+};
+
+std::vector<std::string> workload_names();
+const Workload& find_workload(std::string_view name);
+
+// One rank's timed steps.
+struct Timing {
+  double seconds = 0;
+  double bytes = 0;
+};
+
+Timing write(const Workload& workload, const std::string& name, const Options& options,
+             const Job& job);
+// Throws if a step or a value is not what the writer must have sent.
+Timing read(const Workload& workload, const std::string& name, const Options& options,
+            const Job& job);
+
+}  // namespace sluice::tools::bench

@@ -1,0 +1,201 @@
+#include "tools/command_line.hpp"
+
+#include <CLI/CLI.hpp>
+#include <sluice/error.hpp>
+
+#include "tools/bench/workload.hpp"
+#include "tools/conntest/protocol.hpp"
+
+namespace sluice::tools {
+namespace {
+
+struct Arguments {
+  std::vector<std::string> options;
+  std::string name;
+  std::string workload;
+  std::string file;
+  std::uint64_t max_size = conntest::default_max_size;
+  double probe_limit = 10;
+  double check_limit = 120;
+  double interval = 1;
+  std::optional<int> samples;
+  bool show_blocks = false;
+};
+
+std::string check_key_value(const std::string& text) {
+  const std::size_t equals = text.find('=');
+  return equals == 0 || equals == std::string::npos ? "'" + text + "' is not Key=Value" : "";
+}
+
+// CLI::Range lets "nan" through.
+std::string check_seconds(const std::string& text) {
+  double seconds = 0;
+  const bool valid =
+      CLI::detail::lexical_cast(text, seconds) && seconds >= 0.01 && seconds <= 86400;
+  return valid ? "" : "'" + text + "' is not between 0.01 and 86400 seconds";
+}
+
+class Parser {
+ public:
+  explicit Parser(Invocation& invocation) : invocation_(invocation) {
+    app_.failure_message([](const CLI::App*, const CLI::Error& error) {
+      return "sluice: " + printable(error.what()) + "\nRun with --help for the usage.\n";
+    });
+    app_.require_subcommand(0, 1);
+    app_.add_flag("--version", wants_version_, "Print the library, ABI and protocol versions");
+    add_common_flags(app_);
+    add_plane_commands();
+    add_conntest();
+    add_bench();
+    add_stream_commands();
+  }
+
+  std::variant<Command, ExitStatus> parse(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? ExitStatus::success : ExitStatus::bad_usage;
+    }
+    if (wants_version_) return version;
+    if (!command_) {
+      std::cerr << app_.help();
+      return ExitStatus::bad_usage;
+    }
+    for (const std::string& option : given_.options) {
+      const std::size_t equals = option.find('=');
+      invocation_.options.set(option.substr(0, equals), option.substr(equals + 1));
+    }
+    return [command = command_, given = given_](Invocation& call) { return command(call, given); };
+  }
+
+ private:
+  using Handler = bool (*)(Invocation&, const Arguments&);
+
+  void add_common_flags(CLI::App& app) {
+    const auto append = [this](const std::vector<std::string>& options) {
+      given_.options.insert(given_.options.end(), options.begin(), options.end());
+    };
+    app.add_option_function<std::vector<std::string>>("-o,--option", append, "Set a stream option")
+        ->type_name("Key=Value")
+        ->allow_extra_args(false)
+        ->check(check_key_value);
+    app.add_flag("--json", invocation_.json, "Print JSON, one object a line");
+  }
+
+  CLI::App& add_group(const char* name, const char* summary) {
+    CLI::App& group = *app_.add_subcommand(name, summary)->require_subcommand(1);
+    add_common_flags(group);
+    return group;
+  }
+
+  CLI::App& add_command(CLI::App& parent, const char* name, const char* summary, Handler handler) {
+    CLI::App& command = *parent.add_subcommand(name, summary);
+    command.callback([this, handler] { command_ = handler; });
+    add_common_flags(command);
+    return command;
+  }
+
+  CLI::App& with_name(CLI::App& command) {
+    command.add_option("NAME", given_.name, "The stream, whose contact file is NAME.sluice")
+        ->required();
+    return command;
+  }
+
+  static void add_seconds(CLI::App& command, const char* flag, double& seconds, const char* help) {
+    command.add_option(flag, seconds, help)
+        ->type_name("SECONDS")
+        ->check(check_seconds)
+        ->capture_default_str();
+  }
+
+  void add_plane_commands() {
+    CLI::App& probing =
+        add_command(app_, "probe", "Show which data planes work here, and why the others do not",
+                    [](Invocation& call, const Arguments& given) {
+                      return probe(call, Seconds(given.probe_limit));
+                    });
+    add_seconds(probing, "--time-limit", given_.probe_limit, "How long each trial may take");
+
+    CLI::App& checking =
+        add_command(app_, "check-plugin", "Run the conformance suite on a data-plane plugin",
+                    [](Invocation& call, const Arguments& given) {
+                      return check_plugin(call, given.file, Seconds(given.check_limit));
+                    });
+    checking.add_option("FILE", given_.file, "The plugin's shared object")->required();
+    add_seconds(checking, "--time-limit", given_.check_limit, "How long each check may take");
+  }
+
+  void add_conntest() {
+    CLI::App& group = add_group("conntest", "Test the way from a writer to a reader");
+    CLI::App& listen = with_name(
+        add_command(group, "listen", "Be the writer", [](Invocation& call, const Arguments& given) {
+          return conntest_listen(call, given.name, given.max_size);
+        }));
+    with_name(add_command(group, "connect",
+                          "Be the reader, and report routes, latency and bandwidth",
+                          [](Invocation& call, const Arguments& given) {
+                            return conntest_connect(call, given.name);
+                          }));
+    CLI::App& self = add_command(
+        group, "self", "Be both; under mpiexec, half of the ranks read from the other half",
+        [](Invocation& call, const Arguments& given) {
+          return conntest_self(call, given.max_size);
+        });
+    for (CLI::App* writer : {&listen, &self})
+      writer->add_option("--max-size", given_.max_size, "The largest transfer (default: 16MiB)")
+          ->transform(CLI::AsSizeValue(true).description(""))
+          ->check(CLI::Range(conntest::smallest_size, conntest::largest_size).description(""))
+          ->type_name("SIZE");
+  }
+
+  void add_bench() {
+    CLI::App& group = add_group("bench", "Time a standard workload");
+    CLI::App& write = add_command(group, "write", "Publish the workload's steps",
+                                  [](Invocation& call, const Arguments& given) {
+                                    return bench_write(call, given.workload, given.name);
+                                  });
+    CLI::App& read = add_command(group, "read", "Read and check them, and print the time a step",
+                                 [](Invocation& call, const Arguments& given) {
+                                   return bench_read(call, given.workload, given.name);
+                                 });
+    for (CLI::App* side : {&write, &read}) {
+      side->add_option("WORKLOAD", given_.workload)
+          ->required()
+          ->check(CLI::IsMember(bench::workload_names()));
+      with_name(*side);
+    }
+  }
+
+  void add_stream_commands() {
+    CLI::App& listing = with_name(
+        add_command(app_, "ls", "List a running stream's variables, attributes and readers",
+                    [](Invocation& call, const Arguments& given) {
+                      return ls(call, given.name, given.show_blocks);
+                    }));
+    listing.add_flag("-b,--blocks", given_.show_blocks, "List every block");
+
+    CLI::App& watching = with_name(
+        add_command(app_, "watch", "Follow a running stream, and see who holds up its writer",
+                    [](Invocation& call, const Arguments& given) {
+                      return watch(call, given.name, Seconds(given.interval), given.samples);
+                    }));
+    add_seconds(watching, "--interval", given_.interval, "The time between samples");
+    watching.add_option("--count", given_.samples, "Stop after this many samples")
+        ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""));
+  }
+
+  Invocation& invocation_;
+  CLI::App app_{"Diagnose, measure and look inside Sluice streams.", "sluice"};
+  Arguments given_;
+  Handler command_ = nullptr;
+  bool wants_version_ = false;
+};
+
+}  // namespace
+
+std::variant<Command, ExitStatus> parse_command_line(int argc, char** argv,
+                                                     Invocation& invocation) {
+  return Parser(invocation).parse(argc, argv);
+}
+
+}  // namespace sluice::tools

@@ -1,0 +1,80 @@
+#include "tools/common/job.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <thread>
+
+#include "tools/common/interruption.hpp"
+#include "tools/common/terminal.hpp"
+
+namespace sluice::tools {
+namespace {
+
+// NOLINTBEGIN(concurrency-mt-unsafe): no other thread exists yet.
+bool was_launched() {
+  const auto marks = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK",  "PMI_RANK", "PMI_ID",
+                      "PALS_RANKID",          "ALPS_APP_PE"};
+  return std::ranges::any_of(marks, [](const char* name) { return std::getenv(name) != nullptr; });
+}
+
+bool was_launched_with_others() {
+  return std::ranges::any_of(std::array{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}, [](const char* name) {
+    const char* size = std::getenv(name);
+    return size != nullptr && std::string_view(size) != "1";
+  });
+}
+// NOLINTEND(concurrency-mt-unsafe)
+
+}  // namespace
+
+Job::Job(std::shared_ptr<Cohort> cohort) : cohort_(std::move(cohort)) { finish_operation(); }
+
+void Job::finish_operation() const {
+  while (!cohort_->test()) {
+    throw_if_interrupted();
+    std::this_thread::sleep_for(std::chrono::microseconds(500));
+  }
+}
+
+std::vector<std::string> Job::gather(std::string mine) const {
+  if (size() == 1) return {std::move(mine)};
+  const std::uint64_t length = mine.size();
+  std::vector<std::uint64_t> lengths(is_root() ? size() : 0);
+  cohort_->start_gather(std::as_bytes(std::span(&length, 1)),
+                        std::as_writable_bytes(std::span(lengths)));
+  finish_operation();
+
+  std::vector<std::string> all(lengths.size());
+  std::vector<std::span<std::byte>> parts(all.size());
+  if (is_root()) all.front().swap(mine);
+  for (std::size_t sender = 1; sender < all.size(); ++sender) {
+    all[sender].resize(lengths[sender]);
+    parts[sender] = std::as_writable_bytes(std::span(all[sender]));
+  }
+  cohort_->start_gather_uneven(std::as_bytes(std::span(mine)), parts);
+  finish_operation();
+  return all;
+}
+
+std::string Job::broadcast(std::string text) const {
+  if (size() == 1) return text;
+  std::uint64_t length = text.size();
+  cohort_->start_broadcast(std::as_writable_bytes(std::span(&length, 1)));
+  finish_operation();
+  text.resize(length);
+  cohort_->start_broadcast(std::as_writable_bytes(std::span(text)));
+  finish_operation();
+  return text;
+}
+
+const Job& Launch::join(std::string_view role) {
+  if (was_launched()) runtime_ = start_mpi(role);
+  if (was_launched_with_others() && (!runtime_ || runtime_->world_size() == 1))
+    print_notice(built_with_mpi()
+                     ? "each process works alone: this launcher belongs to another MPI than the "
+                       "one that sluice was built with"
+                     : "each process works alone: sluice was built without MPI");
+  return job();
+}
+
+}  // namespace sluice::tools

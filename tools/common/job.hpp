@@ -1,0 +1,80 @@
+// The processes that run a command together.
+#pragma once
+
+#include <memory>
+#include <sluice/cohort.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sluice::tools {
+
+// A lone process, unless a subclass brings a cohort. Its waits sleep.
+class Job {
+ public:
+  Job() = default;
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  virtual ~Job() = default;
+
+  [[nodiscard]] int rank() const { return cohort_ ? cohort_->rank() : 0; }
+  [[nodiscard]] int size() const { return cohort_ ? cohort_->size() : 1; }
+  [[nodiscard]] bool is_root() const { return rank() == 0; }
+
+  // The rest are collective.
+
+  // For a stream to have to itself.
+  [[nodiscard]] virtual std::shared_ptr<Cohort> new_cohort() const { return nullptr; }
+  // The ranks that name the same part.
+  [[nodiscard]] virtual std::unique_ptr<Job> split(int /*part*/) const {
+    return std::make_unique<Job>();
+  }
+  // Every rank's text on the root, and nothing elsewhere.
+  [[nodiscard]] std::vector<std::string> gather(std::string mine) const;
+  // The root's text.
+  [[nodiscard]] std::string broadcast(std::string text) const;
+
+ protected:
+  explicit Job(std::shared_ptr<Cohort> cohort);
+
+ private:
+  void finish_operation() const;
+
+  std::shared_ptr<Cohort> cohort_;
+};
+
+// The processes that a launcher such as mpiexec started, which may run different commands.
+class Launch {
+ public:
+  class Runtime {
+   public:
+    virtual ~Runtime() = default;
+    [[nodiscard]] virtual const Job& job() const = 0;
+    [[nodiscard]] virtual int world_size() const = 0;
+    virtual bool all_ranks_failed() = 0;
+    virtual void leave(int status) = 0;
+  };
+
+  // Forms a job of the processes that have the same role. MPI starts here, and only under a
+  // launcher: a lone process need not pay for it, and child processes can be forked before.
+  const Job& join(std::string_view role);
+  // A lone process until join.
+  [[nodiscard]] const Job& job() const { return runtime_ ? runtime_->job() : alone_; }
+
+  // For a rank that has failed: whether the job's other ranks say the same within a moment.
+  bool all_ranks_failed() { return !runtime_ || runtime_->all_ranks_failed(); }
+  // Ends MPI. A failure aborts the launch if others might wait for this process.
+  void leave(int status) {
+    if (runtime_) runtime_->leave(status);
+  }
+
+ private:
+  Job alone_;
+  std::unique_ptr<Runtime> runtime_;
+};
+
+bool built_with_mpi();
+// Null in a build without MPI.
+std::unique_ptr<Launch::Runtime> start_mpi(std::string_view role);
+
+}  // namespace sluice::tools

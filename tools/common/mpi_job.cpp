@@ -1,0 +1,98 @@
+// The command's only use of MPI.
+#include <chrono>
+#include <climits>
+#include <sluice/mpi.hpp>
+#include <thread>
+
+#include "tools/common/interruption.hpp"
+#include "tools/common/job.hpp"
+
+namespace sluice::tools {
+namespace {
+
+using detail::check_mpi;
+
+class Communicator {
+ public:
+  Communicator(MPI_Comm parent, int part) {
+    check_mpi(MPI_Comm_split(parent, part, 0, &comm_), "MPI_Comm_split");
+  }
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+  ~Communicator() {
+    if (detail::mpi_is_running()) MPI_Comm_free(&comm_);
+  }
+
+  [[nodiscard]] MPI_Comm get() const { return comm_; }
+
+  // A barrier that sleeps, and gives up at the deadline.
+  [[nodiscard]] bool all_arrive_by(std::chrono::steady_clock::time_point deadline) const {
+    MPI_Request request = MPI_REQUEST_NULL;
+    check_mpi(MPI_Ibarrier(comm_, &request), "MPI_Ibarrier");
+    for (;; std::this_thread::sleep_for(std::chrono::milliseconds(2))) {
+      int done = 0;
+      check_mpi(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
+      if (done != 0) return true;
+      die_if_interrupted();
+      if (std::chrono::steady_clock::now() > deadline) return false;
+    }
+  }
+
+ private:
+  MPI_Comm comm_ = MPI_COMM_NULL;
+};
+
+class MpiJob final : private Communicator, public Job {
+ public:
+  MpiJob(MPI_Comm parent, int part) : Communicator(parent, part), Job(mpi_cohort(get())) {}
+
+  [[nodiscard]] std::shared_ptr<Cohort> new_cohort() const override { return mpi_cohort(get()); }
+  [[nodiscard]] std::unique_ptr<Job> split(int part) const override {
+    return std::make_unique<MpiJob>(get(), part);
+  }
+};
+
+class MpiRuntime final : public Launch::Runtime {
+ public:
+  explicit MpiRuntime(int role)
+      : leaving_(MPI_COMM_WORLD, 0), failing_(MPI_COMM_WORLD, role), job_(failing_.get(), 0) {}
+
+  [[nodiscard]] const Job& job() const override { return job_; }
+
+  [[nodiscard]] int world_size() const override {
+    int size = 0;
+    check_mpi(MPI_Comm_size(MPI_COMM_WORLD, &size), "MPI_Comm_size");
+    return size;
+  }
+
+  bool all_ranks_failed() override { return failing_.all_arrive_by(Clock::now() + grace); }
+
+  void leave(int status) override {
+    if (!leaving_.all_arrive_by(status == 0 ? Clock::time_point::max() : Clock::now() + grace))
+      check_mpi(MPI_Abort(MPI_COMM_WORLD, status), "MPI_Abort");
+    check_mpi(MPI_Finalize(), "MPI_Finalize");
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  // Time enough for ranks that share a failure to notice it and to print their reports.
+  static constexpr std::chrono::seconds grace{5};
+
+  // Each barrier has a communicator of its own, since the job's may be in mid-collective.
+  Communicator leaving_;
+  Communicator failing_;
+  MpiJob job_;
+};
+
+}  // namespace
+
+bool built_with_mpi() { return true; }
+
+std::unique_ptr<Launch::Runtime> start_mpi(std::string_view role) {
+  int granted = 0;
+  check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &granted), "MPI_Init_thread");
+  return std::make_unique<MpiRuntime>(
+      static_cast<int>(std::hash<std::string_view>{}(role)&INT_MAX));
+}
+
+}  // namespace sluice::tools

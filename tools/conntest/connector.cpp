@@ -1,0 +1,181 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <set>
+
+#include "tools/common/interruption.hpp"
+#include "tools/common/terminal.hpp"
+#include "tools/common/units.hpp"
+#include "tools/conntest/protocol.hpp"
+#include "tools/conntest/sides.hpp"
+
+namespace sluice::tools::conntest {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Duration = std::chrono::duration<double>;
+
+// Small jobs test every pair of ranks. Large ones test every rank, without M x N connections.
+constexpr int routes_per_rank = 32;
+constexpr std::uint64_t routing_size = 4096;
+constexpr std::uint64_t size_factor = 8;
+constexpr std::size_t fewest_reads = 3;
+constexpr std::size_t most_reads = 1000;
+constexpr std::chrono::milliseconds time_per_size{50};
+
+class Connector {
+ public:
+  Connector(const std::string& name, const Options& options, const Job& job)
+      : name_(name), options_(with_test_queue(options)), job_(job), progress_(job.is_root()) {}
+
+  Outcome run() && {
+    const bool passed = attempt(Stage::control_link, &Connector::find_listener) &&
+                        attempt(Stage::control_link, &Connector::open) &&
+                        attempt(Stage::transfer, &Connector::settle_routes) &&
+                        attempt(Stage::transfer, &Connector::time_reads) &&
+                        attempt(Stage::transfer, &Connector::time_steps);
+    if (!passed) outcome_.step_seconds.reset();
+    if (reader_) outcome_.routes = reader_->routes();
+    return std::move(outcome_);
+  }
+
+ private:
+  // Whether it worked on every rank. A part makes its collective calls before anything that could
+  // fail on one rank alone, so no rank is left waiting in one.
+  bool attempt(Stage stage, void (Connector::*part)()) {
+    try {
+      (this->*part)();
+    } catch (const std::exception& error) {
+      outcome_.failure = diagnose(error, Side::reader, job_.rank(), stage);
+    }
+    const std::vector<std::string> verdicts = job_.gather(outcome_.failure ? "failed" : "");
+    return job_.broadcast(std::ranges::count(verdicts, "failed") == 0 ? "" : "failed").empty();
+  }
+
+  // It looks before it joins, since a simulation would lose steps to a reader that left at once.
+  void find_listener() {
+    if (!job_.is_root()) return;
+    progress_.show("waiting for the listener of " + name_);
+    const JobInfo& writer = outcome_.writer.emplace(Observer(name_, options_).status().writer);
+    if (writer.program != "sluice" && writer.program != program_invocation_short_name)
+      refuse_writer(writer.program);
+  }
+
+  void open() {
+    reader_.emplace(name_, options_, job_.new_cohort());
+    begin_step(routing_step);
+    if (reader().find_attribute(seed_attribute) == nullptr) refuse_writer("another command");
+    seed_ = reader().attribute<std::uint64_t>(seed_attribute);
+    max_size_ = std::min(reader().attribute<std::uint64_t>(max_size_attribute), largest_size);
+  }
+
+  void settle_routes() {
+    const int writers = reader().writer_ranks();
+    const int share = (writers + job_.size() - 1) / job_.size();
+    for (int i = 0; i < std::min(writers, std::max(share, routes_per_rank)); ++i) {
+      const int writer = (first_writer() + i) % writers;
+      progress_.show(fmt::format("finding a route to writer rank {}", writer));
+      checked_read(writer, routing_size);
+    }
+  }
+
+  // One route on each plane. Ranks start from different writers, so that they share few links.
+  void time_reads() {
+    reader().end_step();
+    begin_step(timing_step);
+    std::vector<Route> routes = reader().routes();
+    std::stable_partition(routes.begin(), routes.end(),
+                          [&](const Route& route) { return route.writer_rank >= first_writer(); });
+    std::set<std::string> timed;
+    for (const Route& route : routes) {
+      if (!timed.insert(route.plane).second) continue;
+      const std::uint64_t largest = max_size_ - max_size_ % smallest_size;
+      for (std::uint64_t size = smallest_size; size < largest; size *= size_factor)
+        time_size(route, size);
+      time_size(route, largest);
+    }
+  }
+
+  void time_size(const Route& route, std::uint64_t size) {
+    progress_.show(fmt::format("timing reads of {} over {}", format_bytes(size), route.plane));
+    std::vector<Duration> times;
+    const Clock::time_point deadline = Clock::now() + time_per_size;
+    while (times.size() < fewest_reads || (times.size() < most_reads && Clock::now() < deadline))
+      times.push_back(checked_read(route.writer_rank, size));
+    outcome_.read_times.push_back({route.plane, size, median(times).count()});
+  }
+
+  void time_steps() {
+    progress_.show("timing steps");
+    std::vector<Duration> times;
+    bool values_match = true;
+    for (std::uint64_t step = first_ping_step; step < step_count; ++step) {
+      const Clock::time_point start = Clock::now();
+      reader().end_step();
+      begin_step(step);
+      times.emplace_back(Clock::now() - start);
+      values_match = values_match && reader().value<std::uint64_t>(ping_variable) == step;
+    }
+    reader().end_step();
+    const bool ended = reader().begin_step() == StepStatus::end_of_stream;
+    reader().close();
+    if (!values_match || !ended)
+      throw Error(ErrorCode::protocol, "the steps that arrived are not those of the test");
+    outcome_.step_seconds = median(times).count();
+  }
+
+  void begin_step(std::uint64_t expected) {
+    if (reader().begin_step() != StepStatus::ok || reader().step() != expected)
+      throw Error(
+          ErrorCode::protocol,
+          fmt::format("step {} did not arrive; does SLUICE_OPTIONS drop or skip steps?", expected));
+  }
+
+  // Only the transfer is timed.
+  Duration checked_read(int writer, std::uint64_t size) {
+    throw_if_interrupted();
+    buffer_.assign(size / sizeof(std::uint64_t), 0);
+    const Box box{{static_cast<std::uint64_t>(writer), 0}, {1, buffer_.size()}};
+    const Clock::time_point start = Clock::now();
+    reader().get<std::uint64_t>(payload_variable, box, buffer_);
+    reader().wait();
+    const Duration time = Clock::now() - start;
+    const std::size_t wrong = payload_pattern(seed_, reader().step(), writer).first_wrong(buffer_);
+    if (wrong != buffer_.size())
+      throw Error(ErrorCode::protocol,
+                  fmt::format("a read of {} from writer rank {} gave wrong bytes at offset {}",
+                              format_bytes(size), writer, wrong * sizeof(std::uint64_t)));
+    return time;
+  }
+
+  [[noreturn]] void refuse_writer(std::string_view program) const {
+    throw Error(
+        ErrorCode::invalid_argument,
+        fmt::format("the writer of '{}' is {}, not `sluice conntest listen`", name_, program));
+  }
+
+  int first_writer() {
+    return static_cast<int>(std::int64_t{job_.rank()} * reader().writer_ranks() / job_.size());
+  }
+
+  Reader& reader() { return reader_.value(); }
+
+  const std::string& name_;
+  Options options_;
+  const Job& job_;
+  Progress progress_;
+  std::optional<Reader> reader_;
+  std::uint64_t seed_ = 0;
+  std::uint64_t max_size_ = 0;
+  std::vector<std::uint64_t> buffer_;
+  Outcome outcome_;
+};
+
+}  // namespace
+
+Outcome connect(const std::string& name, const Options& options, const Job& job) {
+  return Connector(name, options, job).run();
+}
+
+}  // namespace sluice::tools::conntest

@@ -1,0 +1,123 @@
+// sluice conntest
+#include <atomic>
+#include <filesystem>
+#include <future>
+#include <sluice/interrupt.hpp>
+
+#include "stream/settings.hpp"
+#include "tools/commands.hpp"
+#include "tools/common/interruption.hpp"
+#include "tools/common/json.hpp"
+#include "tools/common/system.hpp"
+#include "tools/conntest/report.hpp"
+#include "tools/inspect/status_json.hpp"
+
+namespace sluice {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Route, writer_rank, plane, detail, passed_over)
+}  // namespace sluice
+
+namespace sluice::tools {
+namespace conntest {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, side, rank, stage, code, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ReadTime, plane, bytes, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, failure, writer, routes, read_times, step_seconds)
+
+namespace {
+
+namespace fs = std::filesystem;
+
+class ScratchFolder {
+ public:
+  explicit ScratchFolder(const fs::path& parent) : path_(parent / ".sluice-conntest-XXXXXX") {
+    const std::string action = "cannot make a folder for the contact file in " + parent.string();
+    check_system(mkdtemp(path_.data()) == nullptr ? -1 : 0, action.c_str());
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder() {
+    std::error_code left_behind;
+    fs::remove_all(path_, left_behind);
+  }
+
+  [[nodiscard]] std::string stream_name() const { return path_ + "/self"; }
+
+ private:
+  std::string path_;
+};
+
+// `outcomes` is every rank's on the root, and empty elsewhere.
+bool conclude(const Invocation& invocation, Side side, const std::vector<Outcome>& outcomes,
+              int reader_ranks) {
+  bool ok = false;
+  if (!outcomes.empty()) {
+    const Report report(side, outcomes, reader_ranks,
+                        stream::parse_settings(invocation.options).transports);
+    (invocation.json ? print_as_json : print_as_text)(report);
+    ok = !report.failure;
+  }
+  return broadcast(invocation.launch.job(), ok);
+}
+
+// A side that fails stops the other, which would wait for it until its timeout.
+std::vector<Outcome> test_between_threads(const Options& options, std::uint64_t max_size) {
+  const ScratchFolder folder(fs::temp_directory_path());
+  std::atomic<bool> failed = false;
+  const auto run_side = [&](auto side) {
+    const InterruptScope scope([&] { return failed || interrupted(); });
+    Outcome outcome = side(folder.stream_name(), Job());
+    if (outcome.failure) failed = true;
+    return outcome;
+  };
+  std::future<Outcome> writer =
+      std::async(std::launch::async, run_side, [&](const std::string& name, const Job& job) {
+        return Outcome{listen(name, options, job, max_size)};
+      });
+  Outcome reader = run_side(
+      [&](const std::string& name, const Job& job) { return connect(name, options, job); });
+  return {std::move(reader), writer.get()};
+}
+
+// The contact file goes into the working folder, which hosts are likely to share.
+std::vector<Outcome> test_between_ranks(const Job& job, int reader_ranks, const Options& options,
+                                        std::uint64_t max_size) {
+  std::optional<ScratchFolder> folder;
+  if (job.is_root()) folder.emplace(fs::current_path());
+  const std::string name = job.broadcast(folder ? folder->stream_name() : "");
+  const bool reads = job.rank() < reader_ranks;
+  const std::unique_ptr<Job> side = job.split(reads ? 0 : 1);
+  return gather(
+      job, reads ? connect(name, options, *side) : Outcome{listen(name, options, *side, max_size)});
+}
+
+}  // namespace
+}  // namespace conntest
+
+bool conntest_listen(Invocation& invocation, const std::string& name, std::uint64_t max_size) {
+  const Job& job = invocation.launch.join("conntest listen " + name);
+  conntest::Outcome outcome;
+  {
+    const Progress progress(job.is_root());
+    progress.show("listening for: sluice conntest connect " + name);
+    outcome.failure = conntest::listen(name, invocation.options, job, max_size);
+  }
+  return conntest::conclude(invocation, conntest::Side::writer, gather(job, outcome), 0);
+}
+
+bool conntest_connect(Invocation& invocation, const std::string& name) {
+  const Job& job = invocation.launch.join("conntest connect " + name);
+  const conntest::Outcome outcome = conntest::connect(name, invocation.options, job);
+  return conntest::conclude(invocation, conntest::Side::reader, gather(job, outcome), job.size());
+}
+
+bool conntest_self(Invocation& invocation, std::uint64_t max_size) {
+  const Job& job = invocation.launch.join("conntest self");
+  const Options options = Options(invocation.options).set("RegistrationMethod", "File");
+  const int reader_ranks = std::max(1, job.size() / 2);
+  const std::vector<conntest::Outcome> outcomes =
+      job.size() == 1 ? conntest::test_between_threads(options, max_size)
+                      : conntest::test_between_ranks(job, reader_ranks, options, max_size);
+  return conntest::conclude(invocation, conntest::Side::reader, outcomes, reader_ranks);
+}
+
+}  // namespace sluice::tools

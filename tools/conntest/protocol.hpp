@@ -1,0 +1,43 @@
+// What the two sides of a connection test agree on. It is an ordinary stream, so it needs nothing
+// that a simulation would not:
+//
+//   step 0     a payload, of which readers fetch a little from many ranks to settle the routes
+//   step 1     a new payload, on which they time reads of each size
+//   the rest   a value alone, with one step in the queue, so that each takes a round trip
+#pragma once
+
+#include <sluice/error.hpp>
+#include <sluice/options.hpp>
+
+#include "tools/common/pattern.hpp"
+
+namespace sluice::tools::conntest {
+
+inline constexpr std::uint64_t smallest_size = sizeof(std::uint64_t);
+inline constexpr std::uint64_t default_max_size = std::uint64_t{16} << 20;
+inline constexpr std::uint64_t largest_size = std::uint64_t{16} << 30;
+
+inline constexpr std::uint64_t routing_step = 0;
+inline constexpr std::uint64_t timing_step = 1;
+inline constexpr std::uint64_t first_ping_step = 2;
+inline constexpr std::uint64_t step_count = first_ping_step + 100;
+
+// A global array of words with one row for each writer rank.
+inline constexpr std::string_view payload_variable = "payload";
+inline constexpr std::string_view ping_variable = "ping";
+inline constexpr std::string_view max_size_attribute = "conntest/max_size";
+inline constexpr std::string_view seed_attribute = "conntest/seed";
+
+inline Pattern payload_pattern(std::uint64_t seed, std::uint64_t step, int writer_rank) {
+  return Pattern(seed + (step << 32) + static_cast<std::uint64_t>(writer_rank));
+}
+
+// The user's options may be a simulation's. Those that would drop or skip steps are overruled.
+inline Options with_test_queue(Options options) {
+  options.set("RendezvousReaderCount", "1").set("RequiredReaderCount", "0");
+  options.set("QueueLimit", "1").set("QueueFullPolicy", "Block");
+  options.set("StepDistributionMode", "AllToAll").set("AlwaysProvideLatestTimestep", "false");
+  return options;
+}
+
+}  // namespace sluice::tools::conntest

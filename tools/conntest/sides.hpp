@@ -1,0 +1,42 @@
+// The two sides of a connection test. Both are collective, and report failures as values.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <sluice/observer.hpp>
+#include <sluice/reader.hpp>
+
+#include "tools/common/job.hpp"
+#include "tools/conntest/diagnosis.hpp"
+
+namespace sluice::tools::conntest {
+
+template <class T>
+T median(std::vector<T> values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::nth_element(values.begin(), middle, values.end());
+  return *middle;
+}
+
+// The median time of one rank's reads of one size, over one of its routes.
+struct ReadTime {
+  std::string plane;
+  std::uint64_t bytes = 0;
+  double seconds = 0;
+};
+
+// What one rank found.
+struct Outcome {
+  std::optional<Failure> failure;
+  std::optional<JobInfo> writer;  // on the root
+  std::vector<Route> routes;
+  std::vector<ReadTime> read_times;
+  std::optional<double> step_seconds;
+};
+
+std::optional<Failure> listen(const std::string& name, const Options& options, const Job& job,
+                              std::uint64_t max_size);
+
+Outcome connect(const std::string& name, const Options& options, const Job& job);
+
+}  // namespace sluice::tools::conntest

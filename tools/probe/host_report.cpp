@@ -1,0 +1,175 @@
+#include "tools/probe/host_report.hpp"
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <sluice/installation.hpp>
+
+#include "plugin_api/host/plane.hpp"
+#include "stream/settings.hpp"
+#include "tools/common/system.hpp"
+#include "tools/probe/report_json.hpp"
+#include "tools/probe/trial.hpp"
+
+namespace sluice::tools::probing {
+namespace {
+
+using plugin::Finding;
+using Findings = std::vector<Finding>;
+
+host::SearchPath search_path() {
+  const std::vector<std::string> folders = plugin_path();
+  return {folders.begin(), folders.end()};
+}
+
+class PlaneProbe {
+ public:
+  PlaneProbe(const std::string& name, const stream::Settings& settings,
+             std::chrono::duration<double> time_limit)
+      : config_(stream::plane_config(settings, name)), time_limit_(time_limit) {
+    report_.name = name;
+    report_.allowed = std::ranges::count(settings.transports, name) != 0;
+  }
+
+  PlaneReport run() && {
+    if (load()) {
+      survey();
+      for (Finding& finding : report_.findings)
+        if (finding.verdict == SLUICE_FINDING_CANDIDATE) try_candidate(finding);
+      try_as_a_stream_would();
+    }
+    return std::move(report_);
+  }
+
+ private:
+  template <class Work>
+  auto with_plugin(Work work) const {
+    using Result = std::invoke_result_t<Work, const host::Plugin&, const Announce&>;
+    progress_.show("probing " + report_.name);
+    return from_text<Result>(run_in_child(time_limit_, [&](const Announce& announce) {
+      announce("load");
+      return to_text(work(host::load_plane(report_.name, search_path()), announce));
+    }));
+  }
+
+  [[nodiscard]] Findings trial(const plugin::OptionList& more_options) const {
+    plugin::Config config = config_;
+    config.options.insert(config.options.end(), more_options.begin(), more_options.end());
+    return with_plugin([&](const host::Plugin& plugin, const Announce& announce) {
+      return try_plane(plugin, config, announce);
+    });
+  }
+
+  bool load() try {
+    report_.file = with_plugin(
+        [](const host::Plugin& plugin, const Announce&) { return plugin.file.string(); });
+    return true;
+  } catch (const ChildFailure& failure) {
+    report_.detail = failure.what();
+    report_.advice =
+        "install the plane and the libraries that it needs, or add its folder to "
+        "SLUICE_PLUGIN_PATH";
+    return false;
+  }
+
+  void survey() try {
+    report_.findings = with_plugin([&](const host::Plugin& plugin, const Announce& announce) {
+      announce("survey");
+      return host::survey(plugin, config_);
+    });
+  } catch (const ChildFailure& failure) {
+    report_.findings = {{SLUICE_FINDING_REJECTED, "every candidate", failure.what()}};
+  }
+
+  void try_candidate(Finding& candidate) const try {
+    std::ignore = trial(candidate.options);
+  } catch (const ChildFailure& failure) {
+    candidate.verdict = SLUICE_FINDING_REJECTED;
+    candidate.detail = failure.what();
+    if (failure.cause() != ChildFailure::Cause::threw)
+      candidate.advice = "steer round it with DataInterface or FabricProvider";
+  }
+
+  void try_as_a_stream_would() try {
+    std::vector<std::string> chosen;
+    for (Finding& finding : trial({})) {
+      if (finding.verdict == SLUICE_FINDING_CHOSEN) chosen.push_back(finding.subject);
+      merge(std::move(finding));
+    }
+    chosen.erase(std::unique(chosen.begin(), chosen.end()), chosen.end());
+    report_.usable = true;
+    report_.detail = chosen.empty() ? "works" : fmt::format("{}", fmt::join(chosen, ", "));
+  } catch (const ChildFailure& failure) {
+    report_.detail = failure.what();
+    if (failure.cause() != ChildFailure::Cause::threw)
+      report_.advice = "a stream would do the same, so leave the plane out of DataTransport";
+  }
+
+  // A surveyed candidate keeps the verdict of its own trial, unless the plane chose it.
+  void merge(Finding finding) {
+    const auto surveyed_end = report_.findings.end() - described_;
+    const auto known = std::ranges::find(report_.findings.begin(), surveyed_end, finding.subject,
+                                         &Finding::subject);
+    if (known == surveyed_end) {
+      report_.findings.push_back(std::move(finding));
+      ++described_;
+    } else if (finding.verdict == SLUICE_FINDING_CHOSEN) {
+      finding.options = known->options;
+      *known = std::move(finding);
+    }
+  }
+
+  plugin::Config config_;
+  std::chrono::duration<double> time_limit_;
+  Progress progress_;
+  PlaneReport report_;
+  std::ptrdiff_t described_ = 0;  // findings that follow the survey's
+};
+
+std::optional<std::uint64_t> locked_memory_limit() {
+  rlimit limit{};
+  check_system(getrlimit(RLIMIT_MEMLOCK, &limit), "getrlimit");
+  return limit.rlim_cur == RLIM_INFINITY ? std::nullopt : std::optional(limit.rlim_cur);
+}
+
+// The value of Contact holds a stream's secret.
+std::string without_contact(std::string options) {
+  constexpr std::string_view key = "contact=";
+  const auto same_letter = [](unsigned char a, unsigned char b) { return std::tolower(a) == b; };
+  for (auto at = options.begin();;) {
+    at = std::search(at, options.end(), key.begin(), key.end(), same_letter);
+    if (at == options.end()) return options;
+    at += key.size();
+    at = options.erase(at,
+                       std::find_if(at, options.end(), [](unsigned char c) { return c <= ' '; }));
+  }
+}
+
+std::map<std::string, std::string> narrowing_environment() {
+  const auto prefixes = {"SLUICE_OPTIONS=", "SLUICE_PLUGIN_PATH=", "FABRIC_",  "FI_",
+                         "SLINGSHOT_",      "PSM3_NIC=",           "HFI_UNIT="};
+  std::map<std::string, std::string> found;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string text = *entry;
+    const std::size_t equals = text.find('=');
+    if (std::ranges::any_of(prefixes, [&](const char* prefix) { return text.starts_with(prefix); }))
+      found[text.substr(0, equals)] = without_contact(text.substr(equals + 1));
+  }
+  return found;
+}
+
+}  // namespace
+
+HostReport probe_host(const Options& options, std::chrono::duration<double> time_limit) {
+  const stream::Settings settings = stream::parse_settings(options);
+  std::vector<std::string> names = settings.transports;
+  for (const std::string& name : host::installed_planes(search_path()))
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+
+  HostReport report{host_name(), {}, locked_memory_limit(), narrowing_environment()};
+  for (const std::string& name : names)
+    report.planes.push_back(PlaneProbe(name, settings, time_limit).run());
+  return report;
+}
+
+}  // namespace sluice::tools::probing

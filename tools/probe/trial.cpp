@@ -1,0 +1,74 @@
+#include "tools/probe/trial.hpp"
+
+#include <fcntl.h>
+#include <sys/random.h>
+
+#include <thread>
+
+#include "plugin_api/host/plane.hpp"
+#include "tools/common/pattern.hpp"
+#include "tools/common/system.hpp"
+
+namespace sluice::tools::probing {
+namespace {
+
+// Above the 64 KiB that a stock `ulimit -l` can allow, as any real step is.
+constexpr std::size_t trial_size = 1 << 20;
+
+int sealed_memfd() {
+  const int fd =
+      check_system(memfd_create("sluice-probe", MFD_CLOEXEC | MFD_ALLOW_SEALING), "memfd_create");
+  check_system(ftruncate(fd, trial_size), "ftruncate");
+  check_system(fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK), "fcntl");
+  return fd;
+}
+
+// Serves and reads by turns, until the read completes.
+void read_all(host::Plane& writer, host::Plane& reader, const host::Plane::Peer& peer,
+              plugin::ByteView key, std::span<std::uint64_t> destination) {
+  const sluice_segment segment{0, destination.size_bytes(), destination.data()};
+  std::array<sluice_completion, 1> room{};
+  for (bool accepted = false;; std::this_thread::sleep_for(std::chrono::microseconds(50))) {
+    accepted = accepted || reader.read(peer, key, std::span(&segment, 1), 0);
+    writer.poll(room);
+    if (reader.poll(room).empty()) continue;
+    const sluice_completion& done = room.front();
+    if (done.status == SLUICE_OK) return;
+    if (done.status != SLUICE_RETRY)
+      throw plugin::Failure(done.status, done.text != nullptr ? done.text : "failed");
+    accepted = false;
+  }
+}
+
+}  // namespace
+
+std::vector<plugin::Finding> try_plane(const host::Plugin& plugin, plugin::Config config,
+                                       const Announce& announce) {
+  check_system(getentropy(config.secret.data(), config.secret.size()), "getentropy");
+  const Descriptor file(sealed_memfd());
+  const SharedMemory memory(trial_size, file.get());
+  std::vector<std::uint64_t> copy(trial_size / sizeof(std::uint64_t));
+  const Pattern pattern(getpid());
+  pattern.fill({reinterpret_cast<std::uint64_t*>(memory.bytes().data()), copy.size()});
+
+  announce("open");
+  config.role = SLUICE_ROLE_WRITER;
+  host::Plane writer(plugin, config);
+  announce("register_memory");
+  const host::Plane::Registration region = writer.register_memory(memory.bytes(), file.get());
+  announce("open as a reader");
+  config.role = SLUICE_ROLE_READER;
+  host::Plane reader(plugin, config);
+  announce("connect");
+  const host::Plane::Peer peer = reader.connect(writer.address());
+  announce("read");
+  read_all(writer, reader, peer, region.key, copy);
+  if (pattern.first_wrong(copy) != copy.size())
+    throw plugin::Failure(SLUICE_FAILED, "it reported success, and gave wrong bytes");
+  announce("describe");
+  std::vector<plugin::Finding> account = writer.describe();
+  announce("close");
+  return account;
+}
+
+}  // namespace sluice::tools::probing
