@@ -1,0 +1,123 @@
+"""Out of memory, descriptors or threads, on one rank. tests/netns runs out of ports."""
+
+import resource
+
+import pytest
+from harness.job import SluiceError, fails, stream
+
+GIB = [1 << 14, 1 << 13]
+
+
+def test_a_put_without_memory_fails_the_step_on_every_rank(lab, plane):
+    writer, reader = lab.pair(2, 1)
+    writer.ranks[1].cap_memory(256 << 20)
+    writer.begin_step()
+    writer[0].put()
+    with fails("resource_exhausted", "memory", "ulimit -v"):
+        writer[1].put(shape=GIB, in_place=True)
+    with fails("resource_exhausted", "memory", "ulimit -v", "rank 1"):
+        writer.end_step()
+    stream(writer, reader)
+
+
+def test_a_put_larger_than_the_machine_is_an_error_and_no_kill(lab):
+    writer, reader = lab.pair()
+    writer.begin_step()
+    with fails("resource_exhausted", "memory"):
+        writer.put(shape=[1 << 20, 1 << 20], in_place=True)
+    writer.cancel_step()
+    stream(writer, reader)
+
+
+def test_a_put_past_the_file_size_limit_raises_no_signal(lab):
+    writer, reader = lab.pair()
+    writer.ranks[0].limit(resource.RLIMIT_FSIZE, 64 << 20)
+    writer.begin_step()
+    with fails("resource_exhausted", "ulimit -f"):
+        writer.put(shape=GIB, in_place=True)
+    writer.cancel_step()
+    stream(writer, reader)
+
+
+def refusals(job, kind, limits):
+    """Opens under each limit in turn until that works, and gives each error with its limit."""
+    errors = {}
+    for limit in limits:
+        usual = job.ranks[0].limit(kind, limit)
+        try:
+            job.open()
+            return errors
+        except SluiceError as error:
+            assert error.code == "resource_exhausted", str(error)
+            errors[limit] = error.text
+        finally:
+            job.ranks[0].limit(kind, usual)
+    job.open()
+    return errors
+
+
+@pytest.fixture(params=["writer", "reader"])
+def scarce(request, lab):
+    """Gives a job of one side to open. Whatever happened to it, a stream must work afterwards."""
+    writer, reader = lab.job("writer", 2), lab.job("reader", 2)
+    stream(writer.open(), reader.open())  # This loads the planes.
+    if request.param == "reader":
+        writer.open()
+    yield writer if request.param == "writer" else reader
+    if request.param == "writer":
+        reader.open()
+    stream(writer, reader)
+
+
+def test_out_of_descriptors_at_each_point_of_open(lab, plane, scarce):
+    first = max(scarce.ranks[0].descriptors()) + 1
+    errors = refusals(scarce, resource.RLIMIT_NOFILE, range(first, first + 100))
+    assert errors
+    for limit, text in errors.items():
+        assert "descriptors" in text and "ulimit -n" in text and str(limit) in text, text
+
+
+def test_out_of_threads_at_each_point_of_open(lab, scarce):
+    scarce.drop_privileges()
+    errors = refusals(scarce, resource.RLIMIT_NPROC, range(1, 12))
+    assert errors
+    for limit, text in errors.items():
+        assert "thread" in text and "ulimit -u" in text and str(limit) in text, text
+
+
+def exhaust_descriptors(rank):
+    taken = rank.descriptors()
+    return rank.limit(resource.RLIMIT_NOFILE, min(set(range(len(taken) + 1)) - set(taken)))
+
+
+def test_a_writer_rank_runs_out_of_descriptors_in_mid_stream(lab):
+    writer, reader = lab.pair(2, 1)
+    usual = exhaust_descriptors(writer.ranks[1])
+    writer.begin_step()
+    writer.start("put", shape=[2000, 1000]).each()
+    with fails("resource_exhausted", "descriptors", "ulimit -n"):
+        writer.end_step()
+    writer.ranks[1].limit(resource.RLIMIT_NOFILE, usual)
+    stream(writer, reader)
+
+
+def test_a_reader_rank_runs_out_of_descriptors_in_mid_stream(lab, plane):
+    writer, reader = lab.pair(1, 2)
+    writer.write(shape=[2000, 1000])
+    reader.begin_step()
+    usual = exhaust_descriptors(reader.ranks[1])
+    reader.start("check").each()
+    with fails("resource_exhausted", "descriptors", "ulimit -n"):
+        reader.end_step()
+    reader.ranks[1].limit(resource.RLIMIT_NOFILE, usual)
+
+
+def test_a_writer_without_descriptors_admits_a_reader_once_it_has_some(lab):
+    writer, first = lab.pair()
+    usual = exhaust_descriptors(writer.ranks[0])
+    second = lab.job("reader")
+    opening = second.start_open()
+    assert opening.still_waits()
+    writer.ranks[0].limit(resource.RLIMIT_NOFILE, usual)
+    opening.result()
+    stream(writer, first, second)

@@ -1,0 +1,2 @@
+include(../support/Scenarios.cmake)
+sluice_add_scenarios(LABEL netns)

@@ -1,0 +1,140 @@
+"""Two hosts with default options, joined only by the cables that each test lays."""
+
+import pytest
+from harness.job import fails, stream
+from harness.network import cable
+
+LARGE = [1000, 1000]
+TIMEOUT = 2
+
+
+@pytest.fixture
+def hosts(lab, host):
+    lab.options |= {"DataTransport": None, "FabricProvider": None}
+    return host("simulation"), host("analysis")
+
+
+def ipv4(hosts, number=0):
+    """Returns the writer's address."""
+    near, far = f"192.0.2.{4 * number + 1}", f"192.0.2.{4 * number + 2}"
+    cable(f"eth{number}", hosts[0], f"{near}/30", hosts[1], f"{far}/30")
+    return near
+
+
+def open_pair(hosts, **options):
+    return hosts[0].job("writer", 2).open(**options), hosts[1].job("reader", 2).open(**options)
+
+
+def stream_across(hosts, address, **options):
+    writer, reader = open_pair(hosts, **options)
+    stream(writer, reader, shape=LARGE)
+    for routes in reader.start("routes").each():
+        assert [(r["plane"], address in r["detail"]) for r in routes] == [("sockets", True)] * 2
+    assert writer.warnings == reader.warnings == []
+
+
+def test_a_remote_reader_beside_a_local_one(hosts):
+    ipv4(hosts)
+    writer, remote = open_pair(hosts)
+    local = hosts[0].job("reader").open()
+    stream(writer, remote, local, shape=LARGE)
+    assert (remote.planes(), local.planes()) == ([["sockets"] * 2] * 2, [["shm"] * 2])
+
+
+def test_rdma_between_hosts(hosts, all_planes):
+    ipv4(hosts)
+    writer, reader = open_pair(hosts, FabricProvider="tcp;ofi_rxm")
+    stream(writer, reader, shape=LARGE)
+    assert reader.planes() == [["rdma"] * 2] * 2
+
+
+@pytest.mark.parametrize("dead", [0, 1])
+def test_an_address_that_drops_packets_costs_no_timeout(hosts, dead):
+    addresses = [ipv4(hosts, 0), ipv4(hosts, 1)]
+    hosts[0].filter("input", f"ip daddr {addresses[dead]} drop")
+    stream_across(hosts, addresses[1 - dead])  # The timeouts are 300 s.
+
+
+def test_ipv6_only(hosts):
+    cable("eth0", hosts[0], "2001:db8::1/64", hosts[1], "2001:db8::2/64")
+    for host in hosts:
+        host.run("ip", "address", "del", "127.0.0.1/8", "dev", "lo")
+    stream_across(hosts, "2001:db8::1")
+
+
+def test_a_reader_behind_a_firewall_that_admits_nothing_inbound(hosts):
+    address = ipv4(hosts)
+    hosts[1].filter("input", "tcp flags & (syn | ack) == syn drop", "meta l4proto udp drop")
+    stream_across(hosts, address)
+
+
+def test_control_and_data_keep_to_their_interfaces(lab, hosts):
+    control, data = ipv4(hosts, 0), ipv4(hosts, 1)
+    options = {"NetworkInterface": "eth1", "ControlInterface": "eth0", "DataTransport": "sockets"}
+    writer, reader = open_pair(hosts, **options)
+    assert all(control in endpoint for endpoint in lab.contact()["endpoints"])
+    assert {address for address, _ in writer.ranks[0].listening()} == {control, data}
+    assert reader.ranks[0].listening() == []
+    stream(writer, reader, shape=LARGE)
+
+
+def test_an_unreachable_writer_is_reported_with_its_addresses(hosts):
+    address = ipv4(hosts)
+    hosts[0].job("writer").open()
+    hosts[0].filter("input", "iifname eth0 drop")
+    with fails("unreachable", "simulation", address):
+        hosts[1].job("reader", 2).open(OpenTimeoutSecs=0.5)
+
+
+def test_a_live_name_is_refused_on_another_host_and_a_dead_one_is_taken(hosts):
+    ipv4(hosts)
+    first = hosts[0].job("writer").open()
+    second = hosts[1].job("writer")
+    with fails("name_in_use", "simulation"):
+        second.open()
+    first.kill()
+    stream(second.open(), hosts[0].job("reader").open())
+
+
+@pytest.mark.parametrize("transport", ["sockets", "rdma"])
+def test_the_network_drops_everything_in_mid_stream(hosts, all_planes, transport):
+    ipv4(hosts)
+    options = {"DataTransport": transport, "FabricProvider": "tcp;ofi_rxm"}
+    writer, fetching = open_pair(hosts, PeerTimeoutSecs=TIMEOUT, **options)
+    waiting = hosts[1].job("reader").open(PeerTimeoutSecs=TIMEOUT, **options)
+    writer.write(steps=2, shape=LARGE)
+    assert waiting.read(steps=2) == [*fetching.read(steps=1), fetching.begin_step()] == [0, 1]
+
+    hosts[0].filter("input", "iifname eth0 drop")
+    hosts[0].filter("output", "oifname eth0 drop")
+    writing = writer.start("write", steps=4)
+    calls = [waiting.start("begin_step"), fetching.start("check")]
+    with writer.within(TIMEOUT + 1), fetching.within(TIMEOUT + 1), waiting.within(TIMEOUT + 1):
+        assert writing.result() == [2, 3, 4, 5]
+        for call in calls:
+            with fails(("peer_lost", "no_route"), "PeerTimeoutSecs"):
+                call.result()
+    with fails("peer_lost"):
+        fetching.end_step()
+
+    hosts[0].clear_filters()
+    stream(writer, hosts[1].job("reader").open(**options), shape=LARGE)
+
+
+def test_a_fabric_that_dies_in_mid_stream_is_left_for_sockets(hosts, all_planes):
+    ipv4(hosts, 0)
+    fabric = ipv4(hosts, 1)
+    options = {"FabricProvider": "tcp;ofi_rxm", "DataInterface": "eth1", "ControlInterface": "eth0"}
+    writer, reader = open_pair(hosts, PeerTimeoutSecs=2 * TIMEOUT, **options)
+    writer.write(shape=LARGE)
+    assert reader.read(steps=1) == [0]
+    assert reader.planes() == [["rdma"] * 2] * 2
+    hosts[0].filter("input", f"ip daddr {fabric} drop")
+    stream(writer, reader, shape=LARGE)
+    assert reader.planes() == [["sockets"] * 2] * 2
+
+
+def test_out_of_ports(hosts):
+    hosts[0].run("sh", "-c", "echo 40000 40000 >/proc/sys/net/ipv4/ip_local_port_range")
+    with fails("resource_exhausted", "port", "40000"):
+        hosts[0].job("writer", 2).open(DataTransport="sockets")

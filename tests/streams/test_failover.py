@@ -1,0 +1,64 @@
+"""Planes that fail while the peer lives. The plane `flaky` is tests/support/flaky_plane.cpp."""
+
+import pytest
+from harness.job import fails, stream
+
+LARGE = [2000, 1000]  # 16 MB, which takes several reads
+
+
+@pytest.fixture
+def flaky(lab):
+    def open_job(side, ranks, fault=None, **options):
+        job = lab.job(side, ranks, env={"SLUICE_PLUGIN_PATH": lab.build / "tests/flaky"})
+        faults = {"flaky.Fault": fault, "flaky.After": 6_000_000}
+        return job.open(**{"DataTransport": "flaky,sockets", **faults, **options})
+
+    return open_job
+
+
+@pytest.mark.parametrize("fault", ["fail", "refuse", "break", "silent"])
+def test_a_route_that_fails_in_mid_step_loses_nothing(flaky, fault):
+    writer = flaky("writer", 1)
+    reader = flaky("reader", 1, fault, PeerTimeoutSecs=2 if fault == "silent" else 300)
+    writer.write()
+    assert reader.read(steps=1) == [0]
+    assert reader.planes() == [["flaky"]]
+    stream(writer, reader, steps=3, shape=LARGE)
+    assert reader.planes() == [["sockets"]]
+    [warning] = reader.warnings
+    assert "flaky" in warning and "sockets" in warning
+
+
+def test_every_pair_of_ranks_fails_over(flaky):
+    writer, reader = flaky("writer", 3), flaky("reader", 2, "fail")
+    stream(writer, reader, steps=3, shape=LARGE)
+    assert reader.planes() == [["sockets"] * 3] * 2
+
+
+def test_a_read_that_asks_to_be_retried_keeps_its_route(flaky):
+    writer, reader = flaky("writer", 1), flaky("reader", 1, "retry")
+    stream(writer, reader, steps=2, shape=LARGE)
+    assert reader.planes() == [["flaky"]]
+    assert reader.warnings == []
+
+
+@pytest.mark.parametrize("fault", ["register", "break"])
+def test_a_writers_plane_that_fails_loses_nothing(flaky, fault):
+    writer, reader = flaky("writer", 1, fault), flaky("reader", 1)
+    writer.write()
+    assert reader.read(steps=1) == [0]
+    stream(writer, reader, steps=3, shape=LARGE)
+    assert "cable was pulled" in writer.warnings[0]
+
+
+def test_the_last_planes_failure_reaches_every_rank_and_releases_nothing(lab, flaky):
+    writer = flaky("writer", 1, RequiredReaderCount=1)
+    reader = flaky("reader", 2, "fail", DataTransport="flaky")
+    writer.write(shape=LARGE)
+    assert reader.begin_step() == 0
+    with fails("no_route", "cable was pulled"):
+        reader[1].check()
+    with fails("no_route", "cable was pulled"):
+        reader.end_step()
+    reader.close()
+    assert lab.reader(DataTransport="sockets").read(steps=1) == [0]

@@ -1,0 +1,52 @@
+"""Which plane carries each pair of ranks."""
+
+from harness.job import fails, stream
+
+
+def open_by_rank(job, *transports):
+    for opening in [job[rank].start_open(DataTransport=t) for rank, t in enumerate(transports)]:
+        opening.result()
+    return job
+
+
+def test_each_reader_takes_its_best_plane(lab, all_planes):
+    writer = lab.writer(ranks=2)
+    readers = [lab.reader(DataTransport=t) for t in (None, "rdma,sockets", "sockets")]
+    stream(writer, *readers)
+    assert [r.planes() for r in readers] == [[[p, p]] for p in ("shm", "rdma", "sockets")]
+    assert [r.warnings for r in (writer, *readers)] == [[]] * 4
+
+
+def test_the_ranks_of_both_jobs_may_differ(lab, all_planes):
+    writer = open_by_rank(lab.job("writer", 3), "shm,sockets", "rdma,sockets", "sockets")
+    reader = open_by_rank(lab.job("reader", 2), None, "sockets")
+    stream(writer, reader)
+    assert reader.planes() == [["shm", "rdma", "sockets"], ["sockets"] * 3]
+    assert [name for name, _ in reader[0].routes()[2]["passed_over"]] == ["shm", "rdma"]
+
+
+def test_a_software_provider_is_not_used_unless_named(lab, all_planes):
+    writer, reader = lab.pair(DataTransport="rdma,sockets", FabricProvider=None)
+    stream(writer, reader)
+    assert reader.planes() == [["sockets"]]
+
+
+def test_the_failure_of_the_only_plane_is_an_error(lab, all_planes):
+    with fails("no_route", "rdma", "nonesuch"):
+        lab.writer(ranks=2, DataTransport="rdma", FabricProvider="nonesuch")
+
+
+def test_a_reader_contacts_only_the_ranks_that_it_needs(lab, plane):
+    writer, reader = lab.pair(3, 1)
+    writer.write(shape=[3000, 1000])
+    reader.begin_step()
+    reader.check(start=[1500, 0], count=[1, 1000])
+    assert [(route["writer_rank"], route["bytes"]) for route in reader.routes()] == [(1, 8000)]
+
+
+def test_no_plane_in_common_lists_what_each_side_had(lab):
+    writer = lab.writer(ranks=2, DataTransport="shm", RequiredReaderCount=1)
+    writer.write()
+    with fails("no_route", "shm", "sockets"):
+        lab.reader(ranks=2, DataTransport="sockets").read()
+    assert lab.reader().read(steps=1) == [0]

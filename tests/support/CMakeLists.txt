@@ -1,0 +1,35 @@
+add_library(sluice_test_support STATIC pattern.cpp socket_cohort.cpp)
+target_include_directories(sluice_test_support PUBLIC "${PROJECT_SOURCE_DIR}")
+target_link_libraries(sluice_test_support PUBLIC sluice::sluice Threads::Threads)
+add_dependencies(sluice_test_support sluice_planes)
+# It touches every element that any test moves.
+target_compile_options(sluice_test_support PRIVATE -O2)
+
+# One unoptimised unit, because the JSON library is most of the time that it takes to compile.
+add_library(sluice_actor_calls STATIC actor/actor.cpp actor/process_calls.cpp
+                                      actor/reader_calls.cpp actor/writer_calls.cpp)
+target_link_libraries(sluice_actor_calls PUBLIC sluice_test_support
+                                         PRIVATE nlohmann_json::nlohmann_json)
+target_compile_options(sluice_actor_calls PUBLIC -O0)
+set_target_properties(sluice_actor_calls PROPERTIES UNITY_BUILD ON)
+
+add_executable(sluice_actor actor/main.cpp)
+target_link_libraries(sluice_actor PRIVATE sluice_actor_calls)
+
+if(MPI_CXX_FOUND)
+  add_executable(sluice_mpi_actor actor/mpi_main.cpp)
+  target_link_libraries(sluice_mpi_actor PRIVATE sluice_actor_calls MPI::MPI_CXX)
+endif()
+
+add_library(sluice_plane_flaky MODULE flaky_plane.cpp)
+target_link_libraries(sluice_plane_flaky PRIVATE sluice_plugin_api ${CMAKE_DL_LIBS})
+target_compile_definitions(sluice_plane_flaky
+                           PRIVATE REAL_PLANE="${SLUICE_PLANE_DIR}/libsluice_plane_sockets.so")
+set_target_properties(sluice_plane_flaky
+                      PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/flaky")
+add_dependencies(sluice_actor sluice_plane_flaky)
+
+add_library(sluice_stale_lookups MODULE stale_lookups.c)
+target_link_libraries(sluice_stale_lookups PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(sluice_stale_lookups PROPERTIES C_VISIBILITY_PRESET default)
+add_dependencies(sluice_actor sluice_stale_lookups)

@@ -1,0 +1,72 @@
+// What a test cannot do to a process, or learn of it, from outside.
+#include <linux/capability.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+
+#include "tests/support/actor/calls.hpp"
+#include "tests/support/descriptor.hpp"
+
+namespace sluice::test {
+namespace {
+
+std::atomic<int> alarms = 0;
+
+// Without SA_RESTART, so that every system call that can fail with EINTR does.
+void start_alarms() {
+  struct sigaction handling {};
+  handling.sa_handler = [](int) { ++alarms; };
+  checked(sigaction(SIGALRM, &handling, nullptr), "sigaction");
+  const itimerval often{.it_interval = {.tv_usec = 500}, .it_value = {.tv_usec = 500}};
+  checked(setitimer(ITIMER_REAL, &often, nullptr), "setitimer");
+}
+
+int stop_alarms() {
+  const itimerval never{};
+  checked(setitimer(ITIMER_REAL, &never, nullptr), "setitimer");
+  return alarms;
+}
+
+// Subjects root to file modes and to RLIMIT_NPROC. It stays the owner of its files.
+void drop_privileges() {
+  if (geteuid() != 0) return;
+  const uid_t unshared = 1'000'000 + getpid();  // The limit counts all of a user's threads.
+  checked(setresuid(unshared, 0, 0), "setresuid");
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, 2> none{};
+  checked(syscall(SYS_capset, &header, none.data()), "capset");
+}
+
+Json environment() {
+  Json entries = Json::array();
+  for (char** entry = environ; *entry != nullptr; ++entry) entries.push_back(printable(*entry));
+  return entries;
+}
+
+// The addresses of the handlers, by signal.
+Json signal_handlers() {
+  Json handlers = Json::array();
+  for (int number = 1; number <= SIGSYS; ++number) {
+    struct sigaction handling {};
+    checked(sigaction(number, nullptr, &handling), "sigaction");
+    handlers.push_back(reinterpret_cast<std::uintptr_t>(handling.sa_handler));
+  }
+  return handlers;
+}
+
+}  // namespace
+
+Calls process_calls() {
+  return {
+      {"start_alarms", action([](const Json&) { start_alarms(); })},
+      {"stop_alarms", [](const Json&) { return stop_alarms(); }},
+      {"drop_privileges", action([](const Json&) { drop_privileges(); })},
+      {"environment", [](const Json&) { return environment(); }},
+      {"signal_handlers", [](const Json&) { return signal_handlers(); }},
+  };
+}
+
+}  // namespace sluice::test
