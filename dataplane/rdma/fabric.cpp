@@ -35,17 +35,6 @@ std::string version_text(std::uint32_t version) {
   return fmt::format("{}.{}", FI_MAJOR(version), FI_MINOR(version));
 }
 
-// These calls fail only for a signal or a mode that does not exist.
-ProviderStart::ProviderStart() : one_at_a_time_(provider_start_mutex) {
-  sigset_t asynchronous;
-  sigfillset(&asynchronous);
-  for (const int fault : {SIGBUS, SIGFPE, SIGILL, SIGSEGV}) sigdelset(&asynchronous, fault);
-  pthread_sigmask(SIG_BLOCK, &asynchronous, &mask_);
-}
-
-ProviderStart::~ProviderStart() {
-  handlers_.reset();  // First, so that a signal that has waited meets the application's handler.
-  pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
-}
+ProviderStart::ProviderStart() : one_at_a_time_(provider_start_mutex) {}
 
 }  // namespace sluice::rdma

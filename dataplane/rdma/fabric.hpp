@@ -66,15 +66,11 @@ std::string version_text(std::uint32_t version);
 class ProviderStart {
  public:
   ProviderStart();
-  ProviderStart(const ProviderStart&) = delete;
-  ProviderStart& operator=(const ProviderStart&) = delete;
-  ~ProviderStart();
 
  private:
   // A guard that began inside another would save, and so restore, the provider's handlers.
   std::lock_guard<std::mutex> one_at_a_time_;
-  std::optional<plugin::SignalGuard> handlers_{std::in_place};
-  sigset_t mask_{};
+  plugin::SignalGuard signals_;
 };
 
 }  // namespace sluice::rdma

@@ -73,9 +73,13 @@ TEST_F(Loader, TakesTheFrontOfANewerTable) {
   EXPECT_NE(plugin.table.survey, nullptr);
 }
 
-TEST_F(Loader, PutsSignalHandlersBack) {
+TEST_F(Loader, PutsSignalHandlersBackAndKeepsSignalsForThem) {
+  static volatile std::sig_atomic_t caught = 0;
+  const auto own = +[](int number) { caught = number; };
+  ASSERT_EQ(std::signal(SIGTERM, own), SIG_DFL);
   load_file(misfit("hijacker"));
-  EXPECT_EQ(std::signal(SIGTERM, SIG_DFL), SIG_DFL);
+  EXPECT_EQ(caught, SIGTERM);
+  EXPECT_EQ(std::signal(SIGTERM, SIG_DFL), own);
 }
 
 TEST_F(Loader, PassesOverABadFileForALaterOne) {

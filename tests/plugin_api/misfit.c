@@ -20,7 +20,11 @@ const sluice_plugin* sluice_plugin_v1(void) {
 
 #else
 #if defined(MISFIT_hijacker)
-__attribute__((constructor)) static void hijack(void) { signal(SIGTERM, SIG_IGN); }
+static void swallow(int number) { (void)number; }
+__attribute__((constructor)) static void hijack(void) {
+  signal(SIGTERM, swallow);
+  raise(SIGTERM);
+}
 #endif
 
 /* No slot is null, and none is ever called. */
