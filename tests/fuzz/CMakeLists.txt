@@ -10,3 +10,7 @@ function(add_fuzzer name)
 endfunction()
 
 add_fuzzer(sockets sluice_dataplane_sockets)
+add_fuzzer(contact sluice_control)
+add_fuzzer(options sluice_settings sluice_control)
+add_fuzzer(to_writer sluice_control)
+add_fuzzer(to_reader sluice_stream)

@@ -53,9 +53,7 @@ TEST_F(Loader, RefusesALibraryThatIsNoPlugin) {
   expect_refusal(misfit("stranger"), "is not a Sluice plugin");
 }
 
-TEST_F(Loader, NamesAMissingDependency) {
-  expect_refusal(misfit("orphan"), "libmisfit_absent.so");
-}
+TEST_F(Loader, NamesAMissingDependency) { expect_refusal(misfit("orphan"), "libmisfit_absent.so"); }
 
 TEST_F(Loader, NamesAnotherMajorVersion) {
   expect_refusal(misfit("version_2"), "version 2 of the plugin ABI, and this Sluice has version 1");

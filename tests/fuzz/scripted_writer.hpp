@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+
+#include "control/dispatcher.hpp"
+#include "control/log.hpp"
+
+namespace sluice::fuzz {
+
+using control::ByteView;
+using control::SessionId;
+
+// The writer's real protocol, with a function in the place of its sockets.
+class ScriptedWriter final : public control::Outlet {
+ public:
+  using Listener = std::function<void(SessionId, ByteView)>;
+
+  ScriptedWriter(const control::QueuePolicy& policy, Listener listener)
+      : listener_(std::move(listener)),
+        dispatcher(policy,
+                   {{"writer", "host", 1, 1}, catalog.make(wire::RecordKind::roster, {}), {}},
+                   catalog, *this, quiet_log()) {}
+
+ private:
+  static const control::Log& quiet_log() {
+    static control::Log log("fuzz");
+    log.set_verbosity(control::Log::warning - 1);
+    return log;
+  }
+
+  void send(SessionId session, ByteView message) override { listener_(session, message); }
+  void hang_up(SessionId session) override { hung_up.insert(session); }
+  std::optional<control::RingTicket> admit(SessionId /*session*/) override { return std::nullopt; }
+
+  Listener listener_;
+
+ public:
+  std::set<SessionId> hung_up;
+  control::Catalog catalog;
+  control::Dispatcher dispatcher;
+};
+
+// Finishes the message whose body `create` makes from the arguments.
+template <class Create, class... Arguments>
+control::Bytes message_of(Create create, Arguments... arguments) {
+  wire::Builder builder;
+  builder.ForceDefaults(true);  // So that every field is there to be mutated.
+  const ByteView bytes = wire::finish_message(builder, create(builder, arguments...));
+  return {bytes.begin(), bytes.end()};
+}
+
+inline control::Bytes hello(bool observer) {
+  return message_of([&](wire::Builder& builder) {
+    const auto job = control::Job{"reader", "host", 2, 1}.add_to(builder);
+    return wire::CreateHello(builder, wire::protocol_version, job, observer);
+  });
+}
+
+}  // namespace sluice::fuzz

@@ -1,0 +1,164 @@
+// Control messages from a writer to a reader, which then reads all that they describe. Plain memory
+// stands in for the writer's regions, so no address in a message is ever dialed.
+#include "stream/assembler.hpp"
+#include "stream/planner.hpp"
+#include "stream/report.hpp"
+#include "stream/step_source.hpp"
+#include "tests/fuzz/errors.hpp"
+#include "tests/fuzz/scripted_writer.hpp"
+
+namespace sluice::fuzz {
+namespace {
+
+using namespace stream;
+
+constexpr std::size_t writer_ranks = 2;
+constexpr std::uint64_t largest_copied = 64 * KiB;
+
+// One rank of the writer whose messages are the seeds.
+class SeedRank {
+ public:
+  explicit SeedRank(std::uint32_t rank) : rank_(rank) {
+    wire::Builder builder;
+    const auto planes = builder.CreateVector(std::vector<wire::Offset<wire::Access>>());
+    control::append(reporter_.regions().added[1],
+                    wire::finish(builder, wire::CreateRegion(builder, rank, 1, 256, planes)));
+    reporter_.set_attribute({"count", type_of<char>, true, Bytes(3), {}});
+    reporter_.set_attribute({"units", string_type, false, {}, {"K"}});
+  }
+
+  ByteView report(std::uint64_t width) {
+    const Dims shape{4, width};
+    const Dims start{2 * rank_, 0};
+    const Dims count{2, width};
+    const Bytes elements(2 * width * sizeof(float));
+    used_ = 0;
+    draft_.begin();
+    draft_.put(
+        {.name = "T", .type = type_of<float>, .shape = shape, .start = start, .count = count},
+        elements);
+    draft_.put({.name = "p", .kind = Kind::local_array, .type = type_of<float>, .count = count},
+               elements);
+    draft_.put({.name = "t", .kind = Kind::value, .type = type_of<double>}, Bytes(sizeof(double)));
+    draft_.put({.name = "s", .kind = Kind::value, .type = string_type}, Bytes(5 + rank_));
+    draft_.end();
+    return reporter_.report(draft_, std::array{wire::Chunk(1, 64)});
+  }
+
+ private:
+  std::uint64_t rank_;
+  Bytes region_ = Bytes(192);
+  std::uint64_t used_ = 0;
+  Draft draft_{[this](std::uint64_t bytes) {
+    const std::uint64_t offset = std::exchange(used_, used_ + bytes);
+    return Room{0, offset, &region_.at(offset)};
+  }};
+  Reporter reporter_;
+};
+
+class ScriptedReader {
+ public:
+  void hear(ByteView bytes) {
+    const auto& message = wire::verified<wire::Message>(bytes);
+    if (const auto* records = message.body_as_Records())
+      mirror_.apply(*records, [this](RecordId id) { source_.forget(id); });
+    if (const auto* announce = message.body_as_Announce()) read_step(*announce);
+  }
+
+  [[nodiscard]] int pieces_copied() const { return pieces_copied_; }
+
+ private:
+  void read_step(const wire::Announce& announce) {
+    const bool rearranged = mirror_.select_arrangement(announce.arrangement());
+    wire::require(mirror_.arrangement().ranks() == writer_ranks, "another number of ranks");
+    mirror_.select_attributes(announce.attributes());
+    source_.select(mirror_, announce, writer_ranks);
+    plans_.begin_step(!rearranged);
+    for (const Variable& variable : mirror_.arrangement().variables()) {
+      for (std::size_t block = 0; block < variable.blocks.size(); ++block)
+        read_block(variable, block);
+      if (variable.kind == Kind::global_array) read_corner(variable);
+    }
+  }
+
+  void read_block(const Variable& variable, std::size_t block) {
+    if (variable.kind == Kind::value) {
+      const std::string copy(text_of(source_.value(mirror_.arrangement(), variable, block)));
+      expect(variable.type == string_type || copy.size() == variable.type.size, "a value is whole");
+    } else {
+      get({.name = variable.name, .type = variable.type, .block = block},
+          mirror_.arrangement().place(variable, block).bytes);
+    }
+  }
+
+  void read_corner(const Variable& variable) {
+    const Dims start(variable.shape.size());
+    Dims count = variable.shape;
+    for (std::uint64_t& extent : count) extent = std::min<std::uint64_t>(extent, 5);
+    if (const auto bytes = byte_size(count, variable.type.size))
+      get({.name = variable.name, .type = variable.type, .start = start, .count = count}, *bytes);
+  }
+
+  // Source and buffer have just the sizes that the reader relies on, so ASan sees a wrong plan.
+  void get(const GetRequest& request, std::uint64_t bytes) {
+    const Plan* plan = nullptr;
+    if (!accepts({ErrorCode::not_covered, ErrorCode::limit_exceeded},
+                 [&] { plan = &plans_.plan(mirror_.arrangement(), request, bytes); }))
+      return;
+    Bytes buffer(bytes <= largest_copied ? bytes : 0);
+    std::uint64_t planned = 0;
+    for (const Piece& piece : plan->pieces) {
+      planned += piece.bytes;
+      const auto& chunk = source_.chunk(piece.writer_rank, piece.chunk, piece.block_end);
+      const std::uint64_t size = chunk.region->description->size();
+      expect(chunk.offset <= size && piece.block_end <= size - chunk.offset,
+             "a block lies within its region");
+      if (buffer.empty() || piece.block_end > largest_copied) continue;
+      const Bytes source(piece.block_end);
+      copy_strided(buffer.data() + piece.to, source.data() + piece.from, piece.run,
+                   plan->axes_of(piece));
+      ++pieces_copied_;
+    }
+    expect(planned == bytes, "a plan fills its buffer");
+  }
+
+  Mirror mirror_;
+  StepSource source_;
+  PlanCache plans_;
+  int pieces_copied_ = 0;
+};
+
+}  // namespace
+
+std::vector<std::string> seeds() {
+  std::vector<std::string> all;
+  std::string heard;
+  ScriptedReader reader;
+  ScriptedWriter writer({}, [&](SessionId, ByteView message) {
+    heard += event(0, message);
+    reader.hear(message);
+  });
+  writer.dispatcher.received(1, hello(false));
+  writer.dispatcher.received(1, message_of(wire::CreateJoin, false));
+  heard.clear();
+  Assembler assembler(writer.catalog, writer_ranks);
+  std::array<SeedRank, writer_ranks> ranks{SeedRank(0), SeedRank(1)};
+  for (std::uint64_t step = 0; step < 2; ++step) {
+    const std::array reports{ranks[0].report(3 + step), ranks[1].report(3 + step)};
+    writer.dispatcher.publish(assembler.assemble(step, reports));
+    writer.dispatcher.received(1, message_of(wire::CreateRelease, step));
+    all.push_back(heard);
+  }
+  expect(reader.pieces_copied() > 0, "the seeds get as far as copying");
+  return all;
+}
+
+void test_one(Input input) {
+  const std::vector<Event> events = events_in(input);
+  ScriptedReader reader;
+  accepts({ErrorCode::protocol}, [&] {
+    for (const Event& event : events) reader.hear(event.bytes);
+  });
+}
+
+}  // namespace sluice::fuzz
