@@ -10,16 +10,18 @@ namespace sluice::host {
 
 using plugin::ByteView;
 
+// Outside Plane, since clang 14 never emits the call operator of a nested one.
+template <class Handle>
+struct Closer {
+  sluice_context* context = nullptr;
+  void (*close)(sluice_context*, Handle*) = nullptr;
+  void operator()(Handle* handle) const noexcept { close(context, handle); }
+};
+
 // The caller serializes all calls, the handles' destructors too. Handles die before their plane.
 // Every failure is a plugin::Failure.
 class Plane {
  public:
-  template <class Handle>
-  struct Closer {
-    sluice_context* context = nullptr;
-    void (*close)(sluice_context*, Handle*) = nullptr;
-    void operator()(Handle* handle) const noexcept { close(context, handle); }
-  };
   using Peer = std::unique_ptr<sluice_peer, Closer<sluice_peer>>;
   struct Registration {
     std::unique_ptr<sluice_region, Closer<sluice_region>> region;
