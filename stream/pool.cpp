@@ -15,7 +15,14 @@ constexpr std::uint64_t patience_otherwise = 2;
 
 // Rounds up, so that steps whose sizes wander can share slots.
 std::uint64_t size_class(std::uint64_t bytes) {
-  return round_up(bytes, std::clamp(std::bit_floor(bytes) / 8, 4 * KiB, 4 * MiB));
+  return round_up(bytes, std::clamp(std::bit_floor(bytes) / 8, 4 * KiB, 2 * MiB));
+}
+
+// A program's large buffers start just after a page does. Copies between two places at nearly the
+// same offset in their pages are up to three times slower, so a large block starts in mid-page.
+std::uint64_t start_after(std::uint64_t used, std::uint64_t bytes) {
+  if (bytes < 64 * KiB) return round_up(used, block_alignment);
+  return round_up(used + 2 * KiB, 4 * KiB) - 2 * KiB;
 }
 
 bool suits(std::uint64_t slot_size, std::uint64_t wanted) {
@@ -39,20 +46,20 @@ Pool::Region::~Region() {
 }
 
 Room Pool::take(std::uint64_t bytes) {
-  bytes = round_up(bytes, block_alignment);
-  if (slots_.empty() || bytes > slots_.back().region->slot_size - used_in_chunk_) {
+  if (slots_.empty() ||
+      start_after(used_in_chunk_, bytes) + bytes > slots_.back().region->slot_size) {
     // Past what was expected, chunks grow with the step, so that there are few.
     const std::uint64_t rest = expected_size_ > used_in_step_
                                    ? expected_size_ - used_in_step_
                                    : std::max(std::min(used_in_step_, 16 * MiB), used_in_step_ / 8);
-    open_chunk(std::max(bytes, rest));
+    open_chunk(std::max(start_after(0, bytes) + bytes, rest));
   }
   const Slot& slot = slots_.back();
-  const Room room{static_cast<std::uint16_t>(slots_.size() - 1), used_in_chunk_,
-                  slot.region->memory.bytes().data() + slot.offset + used_in_chunk_};
-  used_in_chunk_ += bytes;
-  used_in_step_ += bytes;
-  return room;
+  const std::uint64_t offset = start_after(used_in_chunk_, bytes);
+  used_in_chunk_ = offset + bytes;
+  used_in_step_ = start_after(used_in_step_, bytes) + bytes;
+  return {static_cast<std::uint16_t>(slots_.size() - 1), offset,
+          slot.region->memory.bytes().data() + slot.offset + offset};
 }
 
 void Pool::commit(std::uint64_t step, std::uint64_t bytes) {

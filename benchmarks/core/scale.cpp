@@ -1,0 +1,215 @@
+// Drives the real collective, draft, assembler, dispatcher, mirror and planner with simulated jobs.
+// There is no MPI, ZeroMQ or plane, so the times leave out every network.
+#include <numeric>
+
+#include "benchmarks/core/simulated_job.hpp"
+#include "control/collective.hpp"
+#include "control/subscription.hpp"
+#include "stream/assembler.hpp"
+#include "stream/planner.hpp"
+#include "stream/report.hpp"
+#include "stream/step_source.hpp"
+
+namespace sluice::benchmark {
+namespace {
+
+using control::Bytes;
+using control::ByteView;
+using control::Collective;
+
+constexpr std::uint64_t steps = 10;
+constexpr std::uint64_t regions = 3;
+constexpr std::uint64_t edge = 64;  // of a writer's cube
+constexpr std::uint64_t block_bytes = edge * edge * edge * sizeof(double);
+constexpr std::array fields{"density", "pressure", "temperature", "velocity"};
+
+// Cuts the shape into a grid.
+Box share(const Dims& shape, const Dims& grid, std::uint64_t rank) {
+  Box box{Dims(3), Dims(3)};
+  for (std::size_t axis = 3; axis-- > 0; rank /= grid[axis]) {
+    const Box part = slab(shape, int(rank % grid[axis]), int(grid[axis]), axis);
+    box.start[axis] = part.start[axis];
+    box.count[axis] = part.count[axis];
+  }
+  return box;
+}
+
+// What the writer's rank 0 sends to one reader job, as a batch for each step.
+class Tape final : public control::Outlet {
+ public:
+  void send(control::SessionId /*session*/, ByteView message) override {
+    if (!batches.empty()) control::append_message(batches.back(), message);
+  }
+  void hang_up(control::SessionId /*session*/) override {}
+  std::optional<control::RingTicket> admit(control::SessionId /*session*/) override { return {}; }
+
+  std::vector<Bytes> batches;
+};
+
+class Root {
+ public:
+  Root(std::size_t ranks, Tape& tape, const control::Log& log)
+      : tape_(tape),
+        assembler_(catalog_, ranks),
+        dispatcher_({}, {{}, catalog_.make(wire::RecordKind::roster, {}), {}}, catalog_, tape,
+                    log) {
+    hear(wire::CreateHello(builder_, wire::protocol_version, control::Job().add_to(builder_)));
+    hear(wire::CreateJoin(builder_));
+  }
+
+  void publish(std::uint64_t step, Collective::Reports reports) {
+    tape_.batches.emplace_back();
+    dispatcher_.publish(assembler_.assemble(step, reports));
+    hear(wire::CreateRelease(builder_, step));
+  }
+
+ private:
+  template <class Table>
+  void hear(wire::Offset<Table> body) {
+    dispatcher_.received(1, wire::finish_message(builder_, body));
+    builder_.Clear();
+  }
+
+  Tape& tape_;
+  control::Catalog catalog_;
+  stream::Assembler assembler_;
+  control::Dispatcher dispatcher_;
+  wire::Builder builder_;
+};
+
+// With keys of the size that the three planes have.
+Bytes describe_region(int rank, std::uint64_t number) {
+  wire::Builder builder;
+  std::vector<wire::Offset<wire::Access>> planes;
+  for (const char* plane : {"shm", "rdma", "sockets"})
+    planes.push_back(wire::CreateAccess(builder, builder.CreateString(plane), {},
+                                        wire::add_bytes(builder, control::Key())));
+  const ByteView region =
+      wire::finish(builder, wire::CreateRegion(builder, rank, number, fields.size() * block_bytes,
+                                               builder.CreateVector(planes)));
+  return {region.begin(), region.end()};
+}
+
+void print(const char* side, std::uint64_t step, const SimulatedJob::Tally& tally,
+           const Tape& tape) {
+  if (step != 0 && step != steps - 1) return;
+  fmt::print("  {} rank 0, {} step: {:.3f} ms; gathers {} B, broadcasts {} B; control link {} B\n",
+             side, step == 0 ? "first" : "steady", 1e3 * tally.time.count(), tally.gathered,
+             tally.broadcast, tape.batches[step].size());
+}
+
+void write(const Dims& shape, const Dims& grid, Tape& tape, const control::Log& log) {
+  SimulatedJob job(int(volume(grid)));
+  Root root(volume(grid), tape, log);
+  job.run([&](std::shared_ptr<Cohort> cohort) {
+    Collective collective(std::move(cohort), log);
+    const Box box = share(shape, grid, collective.rank());
+    std::uint64_t used = 0;
+    stream::Draft draft([&](std::uint64_t bytes) {
+      return stream::Room{0, std::exchange(used, used + bytes)};
+    });
+    stream::Reporter reporter;
+    for (std::uint64_t step = 0; step < steps; ++step, used = 0) {
+      draft.begin();
+      for (const char* name : fields)
+        draft.allocate({.name = name,
+                        .type = type_of<double>,
+                        .shape = shape,
+                        .start = box.start,
+                        .count = box.count});
+      draft.put({.name = "step", .kind = Kind::value, .type = type_of<std::uint64_t>},
+                control::bytes_of(step));
+      draft.end();
+      if (step < regions) reporter.regions().added[step] = describe_region(collective.rank(), step);
+      const wire::Chunk chunk(step % regions, 0);
+      collective.exchange(
+          {},
+          [&] {
+            return reporter.report(draft, {&chunk, 1});
+          },
+          [&](Collective::Reports reports) { return root.publish(step, reports), ByteView(); });
+      draft.layout_accepted();
+      reporter.accepted();
+      if (collective.rank() == 0) print("writer", step, job.take_tally(), tape);
+    }
+  });
+}
+
+class Analysis {
+ public:
+  explicit Analysis(std::size_t writers) : writers_(writers) {}
+
+  void begin_step(ByteView batch) {
+    control::for_each_message(batch, [&](const wire::Message& message) {
+      if (const auto* records = message.body_as_Records())
+        return mirror_.apply(*records, [&](control::RecordId id) { source_.forget(id); });
+      plans_.begin_step(!mirror_.select_arrangement(message.body_as_Announce()->arrangement()));
+      source_.select(mirror_, *message.body_as_Announce(), writers_);
+    });
+  }
+
+  // Returns how many writers it would contact.
+  std::size_t plan(const Box& box) {
+    std::set<int> writers;
+    for (const char* name : fields) {
+      const GetRequest request{
+          .name = name, .type = type_of<double>, .start = box.start, .count = box.count};
+      for (const stream::Piece& piece :
+           plans_.plan(mirror_.arrangement(), request, volume(box.count) * sizeof(double)).pieces)
+        writers.insert(int(source_.chunk(piece.writer_rank, piece.chunk, piece.block_end)
+                               .region->description->rank()));
+    }
+    return writers.size();
+  }
+
+ private:
+  std::size_t writers_;
+  stream::Mirror mirror_;
+  stream::StepSource source_;
+  stream::PlanCache plans_;
+};
+
+// Every real rank decodes the same batch for itself. Here only rank 0 does, to fit one host.
+void read(const Dims& shape, const Dims& grid, std::size_t writers, const Tape& tape,
+          const control::Log& log) {
+  SimulatedJob job(int(volume(grid)));
+  Analysis analysis(writers);
+  job.run([&](std::shared_ptr<Cohort> cohort) {
+    Collective collective(std::move(cohort), log);
+    const auto nothing = [](auto... /*reports*/) { return ByteView(); };
+    for (std::uint64_t step = 0; step < steps; ++step) {
+      const ByteView batch = collective.exchange(
+          {}, nothing, [&](auto /*reports*/) { return ByteView(tape.batches[step]); });
+      if (collective.rank() == 0) {
+        analysis.begin_step(batch);
+        analysis.plan(share(shape, grid, 0));
+      }
+      collective.exchange({}, nothing, nothing);
+      if (collective.rank() == 0) print("reader", step, job.take_tally(), tape);
+    }
+  });
+  std::size_t connections = 0;
+  for (std::uint64_t rank = 0; rank < volume(grid); ++rank)
+    connections += analysis.plan(share(shape, grid, rank));
+  fmt::print("  data connections in all: {}\n", connections);
+}
+
+void simulate(const Dims& writers, const Dims& readers) {
+  fmt::print("{} writers, {} readers\n", volume(writers), volume(readers));
+  const control::Log log("scale");
+  const Dims shape{writers[0] * edge, writers[1] * edge, writers[2] * edge};
+  Tape tape;
+  write(shape, writers, tape, log);
+  read(shape, readers, volume(writers), tape, log);
+}
+
+}  // namespace
+}  // namespace sluice::benchmark
+
+int main() try {
+  sluice::benchmark::simulate({25, 20, 2}, {10, 10, 1});
+  sluice::benchmark::simulate({25, 20, 20}, {10, 10, 10});
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,84 @@
+#include "control/channel.hpp"
+
+#include "tests/core/support.hpp"
+
+namespace sluice::test {
+namespace {
+
+using control::Channel;
+
+void join_by_ring(Channel& reader, Channel& writer) {
+  control::RingDoor door;
+  const control::Key token{std::byte{7}};
+  reader.use(control::Ring::knock(door.name(), token).value());
+  door.answer([&](const control::Key& shown, control::Ring ring) {
+    EXPECT_EQ(shown, token);
+    writer.use(std::move(ring));
+  });
+}
+
+bool rings(const control::Ring& ring) {
+  pollfd bell{ring.bell(), POLLIN, 0};
+  return poll(&bell, 1, 0) == 1;
+}
+
+TEST(Channel, KeepsOrderWhicheverWayMessagesGo) {
+  std::uint64_t by_socket = 0;
+  std::uint64_t all = 0;
+  for_all([&] {
+    Channel reader;
+    Channel writer;
+    join_by_ring(reader, writer);
+    std::deque<control::Bytes> socket;
+    std::deque<control::Bytes> expected;
+    const auto check = [&](control::ByteView message) {
+      ENSURE(control::same_bytes(message, expected.front()));
+      expected.pop_front();
+    };
+    for (int events = 0; events < 30 || !expected.empty(); ++events) {
+      if (events < 30 && one_in(2)) {
+        expected.emplace_back(pick(0, one_in(3) ? 90'000 : 200), std::byte(++all));
+        writer.send(expected.back(), false,
+                    [&](control::ByteView number, control::ByteView message) {
+                      control::append(socket.emplace_back(number.begin(), number.end()), message);
+                      ++by_socket;
+                    });
+      } else if (!socket.empty() && (events >= 30 || one_in(2))) {
+        reader.frame_arrived(socket.front(), check);
+        socket.pop_front();
+      } else {
+        reader.drain_ring(check);
+      }
+    }
+  });
+  EXPECT_GT(by_socket, all / 20);
+  EXPECT_LT(by_socket, all / 2);
+}
+
+TEST(Channel, RingsTheBellOnlyWhenItMust) {
+  Channel reader;
+  Channel writer;
+  join_by_ring(reader, writer);
+  ASSERT_TRUE(reader.ring()->push(0, {}, /*urgent=*/false));
+  EXPECT_FALSE(rings(*writer.ring()));
+  ASSERT_TRUE(reader.ring()->push(1, {}, /*urgent=*/true));
+  EXPECT_TRUE(rings(*writer.ring()));
+  writer.ring()->quiet_bell();
+  EXPECT_FALSE(rings(*writer.ring()));
+  writer.ring()->set_asleep(true);
+  ASSERT_TRUE(reader.ring()->push(2, {}, /*urgent=*/false));
+  EXPECT_TRUE(rings(*writer.ring()));
+}
+
+TEST(Channel, RefusesAFrameOutOfSequence) {
+  EXPECT_TRUE(fails_with(ErrorCode::protocol, "sequence", [] {
+    Channel().frame_arrived(control::bytes_of(std::uint64_t{1}), [](control::ByteView) {});
+  }));
+}
+
+TEST(Channel, HasNoRingWhereThereIsNoDoor) {
+  EXPECT_FALSE(control::Ring::knock("sluice-ring-" + control::random_name(), {}));
+}
+
+}  // namespace
+}  // namespace sluice::test
