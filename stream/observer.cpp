@@ -25,7 +25,7 @@ ReaderStatus reader_status(const wire::ReaderStatus& reader) {
 
 }  // namespace
 
-class Observer::Impl {
+class [[gnu::visibility("hidden")]] Observer::Impl {
  public:
   Impl(std::string_view name, const Options& options)
       : party_("observer", name, options, nullptr),

@@ -12,7 +12,7 @@ using control::ByteView;
 using control::Call;
 using control::fail;
 
-class Reader::Impl {
+class [[gnu::visibility("hidden")]] Reader::Impl {
  public:
   Impl(std::string_view name, const Options& options, std::shared_ptr<Cohort> cohort)
       : party_("reader", name, options, std::move(cohort)) {

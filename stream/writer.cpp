@@ -197,7 +197,7 @@ class OpenWriter {
 }  // namespace
 }  // namespace stream
 
-class Writer::Impl {
+class [[gnu::visibility("hidden")]] Writer::Impl {
  public:
   Impl(std::string_view name, const Options& options, std::shared_ptr<Cohort> cohort)
       : party_("writer", name, options, std::move(cohort)), open_(std::in_place, party_) {}
