@@ -13,9 +13,9 @@ message(STATUS "Sluice ${PROJECT_VERSION} (${CMAKE_BUILD_TYPE}), for ${CMAKE_INS
 message(STATUS "  library, command, shm and sockets planes: yes")
 sluice_report("rdma plane" "libfabric 1.11" TARGET sluice_plane_rdma)
 sluice_report("RDMA device diagnosis" "libibverbs" Verbs_FOUND)
-sluice_report("MPI in the command and examples" "MPI" MPI_CXX_FOUND)
+sluice_report("MPI in the command" "MPI" MPI_CXX_FOUND)
 sluice_report("Python package"
               "SLUICE_BUILD_PYTHON, Python 3.10 with its headers, pybind11, and no sanitizer"
               TARGET sluice_python)
-sluice_report("examples" "SLUICE_BUILD_EXAMPLES" SLUICE_BUILD_EXAMPLES)
+sluice_report("Gray-Scott example" "SLUICE_BUILD_EXAMPLES, MPI and libpng" TARGET gray-scott-simulate)
 sluice_report("tests" "SLUICE_BUILD_TESTS and GoogleTest" SLUICE_BUILD_TESTS AND GTest_FOUND)

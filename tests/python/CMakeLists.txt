@@ -1,0 +1,4 @@
+if(TARGET sluice_python)
+  include(../support/Scenarios.cmake)
+  sluice_add_scenarios()
+endif()
