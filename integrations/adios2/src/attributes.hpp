@@ -1,0 +1,34 @@
+// Keeps a stream's attributes equal to an IO's, and the other way round.
+#pragma once
+
+#include <set>
+#include <sluice/reader.hpp>
+#include <sluice/writer.hpp>
+
+#include "types.hpp"
+
+namespace sluice::adios {
+
+class AttributeSender {
+ public:
+  // ADIOS2 reports definitions and changes, but not removals.
+  void note_change() noexcept { changed_ = true; }
+  // Sends what differs from the last time.
+  void send(const core::IO& io, Writer& writer);
+
+ private:
+  bool changed_ = true;  // nothing is reported of the attributes from before Open
+  std::map<std::string, Attribute> sent_;
+};
+
+class AttributeReceiver {
+ public:
+  // Touches only the attributes that differ, and leaves the program's own alone.
+  void receive(const Reader& reader, core::IO& io);
+
+ private:
+  std::optional<std::uint64_t> version_;
+  std::set<std::string> defined_;
+};
+
+}  // namespace sluice::adios

@@ -1,0 +1,43 @@
+// Min and Max. Under StatsLevel=1 an array has a companion variable, which ADIOS2's readers do not
+// see, with one value for each of its blocks: the least element and then the greatest.
+#pragma once
+
+#include <sluice/writer.hpp>
+
+#include "layout.hpp"
+
+namespace sluice::adios {
+
+inline std::string statistics_name(std::string_view array) {
+  return std::string(array) + "#min-max";
+}
+
+inline Type extremes_type(Type element) { return {Element::opaque, 2 * element.size}; }
+
+// Widens `range` to take in one element. Types with no order, and NaNs, leave it alone.
+void include_element(adios2::MinMaxStruct& range, Type type, const void* element);
+// The same for one of a companion's values, unless its block was empty.
+void include_extremes(adios2::MinMaxStruct& range, Type type, std::span<const std::byte> extremes);
+
+// Collects a step's extremes on the writer.
+class Statistics {
+ public:
+  void add_block(std::string_view name, Type type, const Layout& layout, const std::byte* data);
+  // The program has yet to fill a span, so it is measured in `publish`.
+  void add_span(std::string_view name, Type type, std::span<const std::byte> data);
+  void publish(Writer& writer);
+
+ private:
+  struct Entry {
+    std::string name;
+    Type type;
+    adios2::MinMaxStruct range;
+    std::span<const std::byte> unmeasured;
+  };
+
+  Entry* add(std::string_view name, Type type);
+
+  std::vector<Entry> entries_;
+};
+
+}  // namespace sluice::adios

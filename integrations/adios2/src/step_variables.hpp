@@ -1,0 +1,38 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "stream_variable.hpp"
+
+namespace sluice::adios {
+
+// The variables that a reader's engine has defined in its IO. They are defined anew only when the
+// stream's have changed, so a steady step allocates nothing.
+class StepVariables {
+ public:
+  StepVariables(core::Engine& engine, bool column_major)
+      : engine_(engine), column_major_(column_major) {}
+
+  // Makes the IO show the reader's step, with every selection back at its default.
+  void show(const Reader& reader);
+  // Removes them from the IO.
+  void clear();
+
+  // Null for a variable that the stream did not define.
+  [[nodiscard]] const StreamVariable* find(const core::VariableBase& variable) const noexcept;
+
+ private:
+  bool reuse(const Reader& reader);
+  core::VariableBase& define(const Variable& source, const Tag& tag);
+  core::StructDefinition& struct_definition(const Variable& source, const Tag& tag);
+
+  core::Engine& engine_;
+  bool column_major_;
+  std::optional<std::uint64_t> version_;
+  // The program may remove any variable, so a key is never followed.
+  std::unordered_map<const core::VariableBase*, StreamVariable> variables_;
+  // By size and tag. ADIOS2 keeps each one for good, so none is defined twice.
+  std::map<std::pair<std::uint64_t, std::string>, core::StructDefinition*> structs_;
+};
+
+}  // namespace sluice::adios

@@ -1,0 +1,261 @@
+#include "stream_variable.hpp"
+
+#include <cstring>
+#include <sluice/error.hpp>
+
+#include "statistics.hpp"
+
+namespace sluice::adios {
+namespace {
+
+// Empty unless every block has its statistics, which takes StatsLevel=1 on every rank.
+std::string companion_of(const Reader& reader, const Variable& array) {
+  const Variable* companion = reader.find_variable(statistics_name(array.name));
+  const bool complete = companion != nullptr && companion->kind == Kind::value &&
+                        companion->type == extremes_type(array.type) &&
+                        companion->blocks.size() == array.blocks.size();
+  return complete ? companion->name : std::string();
+}
+
+}  // namespace
+
+StreamVariable::StreamVariable(const Reader& reader, const Variable& source, const Tag& tag,
+                               bool column_major)
+    : name_(source.name),
+      kind_(source.kind),
+      type_(source.type),
+      shape_(source.shape),
+      column_major_(column_major),
+      reversed_(tag.column_major != column_major && source.blocks.at(0).box.count.size() > 1) {
+  if (is_value()) {
+    keep_last_value_of_each_rank(source);
+    shape_id_ = tag.local_value ? adios2::ShapeID::GlobalArray : adios2::ShapeID::GlobalValue;
+    if (tag.local_value) shape_ = {static_cast<std::uint64_t>(reader.writer_ranks())};
+    return;
+  }
+  blocks_.reserve(source.blocks.size());
+  for (const Block& put : source.blocks)
+    blocks_.push_back({.box = put.box, .writer_rank = put.writer_rank, .source = blocks_.size()});
+  if (tag.joined && kind_ == Kind::local_array) join_blocks(*tag.joined);
+  if (column_major) reverse_dimensions();
+  shape_id_ = shape_.empty() ? adios2::ShapeID::LocalArray : adios2::ShapeID::GlobalArray;
+  statistics_ = companion_of(reader, source);
+}
+
+// In SST a second Put of a value overwrites the first.
+void StreamVariable::keep_last_value_of_each_rank(const Variable& source) {
+  for (std::size_t number = 0; number < source.blocks.size(); ++number) {
+    const int rank = source.blocks[number].writer_rank;
+    if (blocks_.empty() || blocks_.back().writer_rank != rank)
+      blocks_.push_back({.writer_rank = rank});
+    blocks_.back().source = number;
+  }
+}
+
+void StreamVariable::join_blocks(const Tag::Joined& joined) {
+  shape_ = joined.shape;
+  for (BlockEntry& entry : blocks_) {
+    if (entry.box.count.size() != shape_.size())
+      throw std::invalid_argument("the joined array '" + printable(name_) +
+                                  "' has a block with another number of dimensions than its shape");
+    entry.box.start.assign(shape_.size(), 0);
+    entry.box.start[joined.axis] = shape_[joined.axis];
+    shape_[joined.axis] += entry.box.count[joined.axis];
+  }
+}
+
+void StreamVariable::reverse_dimensions() {
+  std::ranges::reverse(shape_);
+  for (BlockEntry& entry : blocks_) {
+    std::ranges::reverse(entry.box.start);
+    std::ranges::reverse(entry.box.count);
+  }
+}
+
+void StreamVariable::refresh(const Reader& reader) {
+  if (!is_value() && statistics_.empty()) return;
+  for (BlockEntry& entry : blocks_) {
+    const std::span<const std::byte> bytes =
+        is_value() ? reader.value(name_, type_, entry.source)
+                   : reader.value(statistics_, extremes_type(type_), entry.source);
+    entry.bytes.assign(bytes.begin(), bytes.end());
+    entry.bytes.push_back(std::byte{0});
+    entry.text = entry.bytes.data();
+  }
+}
+
+void StreamVariable::present(core::VariableBase& variable) const {
+  variable.m_ShapeID = shape_id_;
+  variable.m_SingleValue = shape_id_ == adios2::ShapeID::GlobalValue;
+  variable.m_Shape = shape_;
+  variable.m_Start.assign(shape_.size(), 0);
+  variable.m_Count = shape_id_ == adios2::ShapeID::LocalArray ? blocks_.front().box.count : shape_;
+  variable.m_SelectionType = adios2::SelectionType::BoundingBox;
+  variable.m_BlockID = 0;
+  variable.m_MemoryStart.clear();
+  variable.m_MemoryCount.clear();
+  variable.m_AvailableStepsCount = 1;
+  variable.m_StepsStart = 0;
+  variable.m_StepsCount = 1;
+  variable.m_RandomAccess = false;
+}
+
+void StreamVariable::get(Reader& reader, const Selection& selection, Layout& layout,
+                         void* out) const {
+  if (is_value()) return get_values(selection, out);
+
+  std::optional<std::size_t> number = selection.block;
+  if (shape_id_ == adios2::ShapeID::LocalArray) number = number.value_or(0);
+  const Dims& whole = number ? block(*number).box.count : shape_;
+  layout.select(selection.start, selection.count.empty() ? whole : selection.count, type_.size);
+  if (layout.empty()) return;
+  layout.select_memory(selection.memory_start, selection.memory_count, name_);
+
+  const std::span bytes(static_cast<std::byte*>(out), layout.bytes());
+  if (kind_ == Kind::local_array && !number) return get_joined(reader, layout, bytes);
+  reader.get({.name = name_,
+              .type = type_,
+              .block = number,
+              .start = layout.start(),
+              .count = layout.count(),
+              .memory = layout.memory(),
+              .allow_gaps = true},
+             bytes);
+}
+
+// Reads each block's part of the box.
+void StreamVariable::get_joined(Reader& reader, Layout& layout, std::span<std::byte> out) const {
+  const DimsView start = layout.start();
+  const DimsView count = layout.count();
+  require_inside(start, count, layout.shape(shape_));
+  const std::size_t dimensions = shape_.size();
+  Dims corner(dimensions);
+  Box part{Dims(dimensions), Dims(dimensions)};
+  for (const BlockEntry& entry : blocks_) {
+    for (std::size_t d = 0; d < dimensions; ++d) {
+      const std::size_t own = column_major_ ? dimensions - 1 - d : d;
+      const std::uint64_t first = entry.box.start[own];
+      const std::uint64_t end = std::min(start[d] + count[d], first + entry.box.count[own]);
+      corner[d] = std::max(start[d], first);
+      part.start[d] = corner[d] - first;
+      part.count[d] = end > corner[d] ? end - corner[d] : 0;
+    }
+    if (volume(part.count) == 0) continue;
+    reader.get({.name = name_,
+                .type = type_,
+                .block = entry.source,
+                .start = part.start,
+                .count = part.count,
+                .memory = layout.memory_from(corner)},
+               out);
+  }
+}
+
+// Local values are an array with one element for each of the writer's ranks.
+void StreamVariable::get_values(const Selection& selection, void* out) const {
+  if (selection.block || shape_.empty())
+    return copy_value(block(selection.block.value_or(0)), out, 0);
+
+  const Dims origin{0};
+  const DimsView start = selection.start.empty() ? origin : selection.start;
+  const DimsView count = selection.count.empty() ? shape_ : selection.count;
+  require_inside(start, count, shape_);
+  Layout layout(false);
+  layout.select(start, count, 1);
+  layout.select_memory(selection.memory_start, selection.memory_count, name_);
+  for (const BlockEntry& entry : blocks_) {
+    const auto rank = static_cast<std::uint64_t>(entry.writer_rank);
+    if (rank >= start[0] && rank - start[0] < count[0])
+      copy_value(entry, out, layout.memory_from({&rank, 1}).offset);
+  }
+}
+
+void StreamVariable::copy_value(const BlockEntry& entry, void* out, std::size_t position) const {
+  const std::size_t size = entry.bytes.size() - 1;
+  if (type_ == string_type)
+    static_cast<std::string*>(out)[position].assign(reinterpret_cast<const char*>(entry.text),
+                                                    size);
+  else
+    std::memcpy(static_cast<std::byte*>(out) + position * size, entry.bytes.data(), size);
+}
+
+void StreamVariable::require_inside(DimsView start, DimsView count, DimsView shape) const {
+  bool inside = start.size() == shape.size() && count.size() == shape.size();
+  for (std::size_t d = 0; inside && d < shape.size(); ++d)
+    inside = count[d] <= shape[d] && start[d] <= shape[d] - count[d];
+  if (!inside)
+    throw Error(ErrorCode::out_of_bounds,
+                "the selection of '" + printable(name_) + "' lies outside its shape");
+}
+
+const StreamVariable::BlockEntry& StreamVariable::block(std::size_t number) const {
+  if (number >= blocks_.size())
+    throw std::invalid_argument("'" + printable(name_) + "' has no block " +
+                                std::to_string(number) + ": it has " +
+                                std::to_string(blocks_.size()));
+  return blocks_[number];
+}
+
+// For local values ADIOS2 wants numbers in place of the pointers to dimensions.
+std::unique_ptr<adios2::MinVarInfo> StreamVariable::blocks_info(adios2::DataType type) const {
+  const bool local_value = is_value() && !shape_.empty();
+  const auto dimensions = [&](const Dims& dims, std::size_t if_local_value) {
+    if (local_value) return reinterpret_cast<std::size_t*>(if_local_value);
+    return dims.empty() ? nullptr : const_cast<std::size_t*>(dims.data());
+  };
+  auto info = std::make_unique<adios2::MinVarInfo>(
+      static_cast<int>(local_value ? 1 : blocks_.front().box.count.size()),
+      dimensions(shape_, local_value ? shape_[0] : 0));
+  info->WasLocalValue = local_value;
+  info->IsValue = shape_id_ == adios2::ShapeID::GlobalValue;
+  info->IsReverseDims = reversed_;
+  info->BlocksInfo.resize(blocks_.size());
+  for (std::size_t number = 0; number < blocks_.size(); ++number) {
+    const BlockEntry& entry = blocks_[number];
+    adios2::MinBlockInfo& block_info = info->BlocksInfo[number];
+    block_info.WriterID = entry.writer_rank;
+    block_info.BlockID = number;
+    block_info.Start = shape_.empty() ? nullptr : dimensions(entry.box.start, entry.writer_rank);
+    block_info.Count = dimensions(entry.box.count, 1);
+    block_info.MinMax.Init(type);
+    include(block_info.MinMax, entry);
+    if (is_value())
+      block_info.BufferP = const_cast<void*>(
+          type_ == string_type ? static_cast<const void*>(&entry.text) : entry.text);
+  }
+  return info;
+}
+
+std::vector<core::VariableStruct::BPInfo> StreamVariable::struct_blocks_info(
+    std::size_t step) const {
+  std::vector<core::VariableStruct::BPInfo> infos;
+  infos.reserve(blocks_.size());
+  for (const BlockEntry& entry : blocks_)
+    infos.push_back({.Shape = shape_,
+                     .Start = shape_.empty() ? Dims() : entry.box.start,
+                     .Count = entry.box.count,
+                     .Step = step,
+                     .BlockID = infos.size(),
+                     .WriterID = entry.writer_rank,
+                     .IsValue = is_value(),
+                     .IsReverseDims = reversed_});
+  return infos;
+}
+
+// An array with no statistics gives zeros, as in SST.
+void StreamVariable::min_max(adios2::DataType type, adios2::MinMaxStruct& range) const {
+  range.Init(is_value() || !statistics_.empty() ? type : adios2::DataType::None);
+  if (shape_id_ == adios2::ShapeID::GlobalValue)
+    include(range, blocks_.front());
+  else
+    for (const BlockEntry& entry : blocks_) include(range, entry);
+}
+
+void StreamVariable::include(adios2::MinMaxStruct& range, const BlockEntry& entry) const {
+  if (is_value())
+    include_element(range, type_, entry.bytes.data());
+  else if (!statistics_.empty())
+    include_extremes(range, type_, entry.bytes);
+}
+
+}  // namespace sluice::adios

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <sluice/reader.hpp>
+
+#include "layout.hpp"
+#include "tag.hpp"
+
+namespace sluice::adios {
+
+// What one Get asks for, in the program's order of dimensions.
+struct Selection {
+  // With a block, the box is counted from its corner.
+  std::optional<std::size_t> block;
+  // An empty `count` is the whole block or variable, and an empty `start` is the origin.
+  DimsView start;
+  DimsView count;
+  DimsView memory_start;
+  DimsView memory_count;
+};
+
+// One of the stream's variables as an ADIOS2 reader sees it. It keeps copies of the metadata and
+// the values, because programs ask for them after EndStep too.
+class StreamVariable {
+ public:
+  StreamVariable(const Reader& reader, const Variable& source, const Tag& tag, bool column_major);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] bool is_value() const { return kind_ == Kind::value; }
+
+  // Takes in the values and statistics of the reader's step.
+  void refresh(const Reader& reader);
+  // Gives `variable` this shape, and selects all of it.
+  void present(core::VariableBase& variable) const;
+
+  // Values are filled at once. Arrays are queued.
+  void get(Reader& reader, const Selection& selection, Layout& layout, void* out) const;
+
+  // It borrows from this object.
+  [[nodiscard]] std::unique_ptr<adios2::MinVarInfo> blocks_info(adios2::DataType type) const;
+  [[nodiscard]] std::vector<core::VariableStruct::BPInfo> struct_blocks_info(
+      std::size_t step) const;
+  void min_max(adios2::DataType type, adios2::MinMaxStruct& range) const;
+
+ private:
+  struct BlockEntry {
+    Box box;  // in the program's order
+    int writer_rank = 0;
+    std::size_t source = 0;  // its number in the stream
+    // A value, with a null after it; or an array block's least and greatest element.
+    std::vector<std::byte> bytes;
+    const std::byte* text = nullptr;  // ADIOS2 takes a string as a pointer to a pointer
+  };
+
+  void keep_last_value_of_each_rank(const Variable& source);
+  void join_blocks(const Tag::Joined& joined);
+  void reverse_dimensions();
+  [[nodiscard]] const BlockEntry& block(std::size_t number) const;
+  void include(adios2::MinMaxStruct& range, const BlockEntry& entry) const;
+
+  void get_values(const Selection& selection, void* out) const;
+  void copy_value(const BlockEntry& entry, void* out, std::size_t position) const;
+  void get_joined(Reader& reader, Layout& layout, std::span<std::byte> out) const;
+  void require_inside(DimsView start, DimsView count, DimsView shape) const;
+
+  std::string name_;
+  Kind kind_;  // in the stream
+  Type type_;
+  adios2::ShapeID shape_id_ = adios2::ShapeID::Unknown;
+  Dims shape_;  // in the program's order
+  bool column_major_;
+  bool reversed_;           // the writer has the other order
+  std::string statistics_;  // the companion's name, if there is one
+  std::vector<BlockEntry> blocks_;
+};
+
+}  // namespace sluice::adios

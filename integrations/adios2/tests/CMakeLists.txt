@@ -1,0 +1,25 @@
+# The programs that the pytest files beside this one run. See ../test.
+enable_language(Fortran)
+find_package(GTest REQUIRED)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+set(CMAKE_UNITY_BUILD ON)
+add_compile_options(-O0)
+# ADIOS2 may need a newer libstdc++ than the compiler's, and then has it beside itself.
+link_directories("${adios2_headers}/../lib")
+
+set(cxx adios2::cxx)
+if(adios2_VERSION VERSION_LESS 2.11)
+  set(cxx adios2::cxx11)
+endif()
+
+add_executable(features features/describe.cpp features/features.cpp features/main.cpp)
+target_link_libraries(features PRIVATE ${cxx}$<$<BOOL:${ADIOS2_HAVE_MPI}>:_mpi> adios2::core)
+
+add_executable(engine_test engine_test.cpp)
+target_link_libraries(engine_test PRIVATE ${cxx} adios2::core sluice::sluice GTest::gmock_main)
+# It stands in for sysinfo, to make the host look small.
+set_target_properties(engine_test PROPERTIES ENABLE_EXPORTS ON)
+
+add_executable(fortran_writer programs/fortran_writer.f90)
+target_link_libraries(fortran_writer PRIVATE adios2::fortran)

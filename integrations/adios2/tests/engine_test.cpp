@@ -1,0 +1,562 @@
+// The engine's edges, with both ends of a stream in one process. Run it with the engine preloaded.
+#include <adios2.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <sys/syscall.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <sluice/sluice.hpp>
+
+namespace {
+
+std::uint64_t pretended_memory = 0;
+thread_local std::size_t allocations = 0;
+
+}  // namespace
+
+extern "C" SLUICE_API int sysinfo(struct sysinfo* host) noexcept {
+  const long status = syscall(SYS_sysinfo, host);
+  if (status == 0 && pretended_memory != 0) host->totalram = pretended_memory / host->mem_unit;
+  return static_cast<int>(status);
+}
+
+void* operator new(std::size_t size) {
+  ++allocations;
+  if (void* memory = std::malloc(size)) return memory;
+  throw std::bad_alloc();
+}
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
+
+namespace {
+
+using adios2::Dims;
+using adios2::Mode;
+using adios2::StepStatus;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+template <class Exception = std::exception>
+auto fails_with(const std::string& text) {
+  return testing::ThrowsMessage<Exception>(HasSubstr(text));
+}
+
+template <class Action>
+std::string stderr_of(Action action) {
+  testing::internal::CaptureStderr();
+  action();
+  return testing::internal::GetCapturedStderr();
+}
+
+class Engine : public testing::Test {
+ protected:
+  Engine() {
+    for (adios2::IO io : {out, in}) {
+      io.SetEngine("sluice");
+      io.SetParameters({{"NetworkInterface", "lo"}, {"RendezvousReaderCount", "0"}});
+    }
+  }
+
+  ~Engine() override {
+    if (reader) reader.Close();
+    if (writer) writer.Close();
+  }
+
+  void open() {
+    writer = out.Open(name, Mode::Write);
+    reader = in.Open(name, Mode::Read);
+  }
+
+  // A step with the array "a" = first, first + 1, ...
+  void write_step(double first = 0) {
+    const std::vector<double> data{first, first + 1, first + 2, first + 3};
+    writer.BeginStep();
+    writer.Put(array, data.data());
+    writer.EndStep();
+  }
+
+  void pass_step(double first = 0) {
+    write_step(first);
+    ASSERT_EQ(reader.BeginStep(), StepStatus::OK);
+  }
+
+  template <class T = double>
+  std::vector<T> get(const std::string& variable) {
+    std::vector<T> data;
+    reader.Get(variable, data, Mode::Sync);
+    return data;
+  }
+
+  std::string name = testing::UnitTest::GetInstance()->current_test_info()->name();
+  sluice::Options native{{"NetworkInterface", "lo"}, {"RendezvousReaderCount", "0"}};
+  adios2::ADIOS adios;
+  adios2::IO out = adios.DeclareIO("out");
+  adios2::IO in = adios.DeclareIO("in");
+  adios2::Variable<double> array = out.DefineVariable<double>("a", {4}, {0}, {4});
+  adios2::Engine writer;
+  adios2::Engine reader;
+};
+
+// Steps
+
+TEST_F(Engine, FillsAValueInsideADeferredGet) {
+  open();
+  writer.BeginStep();
+  writer.Put(out.DefineVariable<int>("n"), 42);
+  writer.EndStep();
+  reader.BeginStep();
+  int number = 0;
+  reader.Get("n", number, Mode::Deferred);
+  EXPECT_EQ(number, 42);
+}
+
+TEST_F(Engine, ATimeoutIsNotReadyAndShowsNoVariables) {
+  open();
+  pass_step();
+  reader.EndStep();
+  for (const float seconds : {0.0F, 0.02F}) {
+    EXPECT_EQ(reader.BeginStep(adios2::StepMode::Read, seconds), StepStatus::NotReady);
+    EXPECT_FALSE(reader.BetweenStepPairs());
+    EXPECT_FALSE(in.InquireVariable<double>("a"));
+  }
+  pass_step(5);
+  EXPECT_THAT(get("a"), ElementsAre(5, 6, 7, 8));
+}
+
+TEST_F(Engine, CurrentStepIsTheWritersNumber) {
+  writer = out.Open(name, Mode::Write);
+  write_step();
+  write_step();
+  EXPECT_EQ(writer.CurrentStep(), 1);
+  reader = in.Open(name, Mode::Read);
+  pass_step();
+  EXPECT_EQ(reader.CurrentStep(), 2);
+}
+
+TEST_F(Engine, CallsOutOfOrderAreRefusedAndHarmless) {
+  open();
+  const std::vector<double> data(4);
+  EXPECT_THAT([&] { writer.Put(array, data.data()); }, fails_with<std::logic_error>("Put needs"));
+  EXPECT_THAT([&] { writer.EndStep(); }, fails_with<std::logic_error>("EndStep needs"));
+  EXPECT_THAT([&] { reader.EndStep(); }, fails_with<std::logic_error>("EndStep needs"));
+  EXPECT_THAT([&] { reader.BeginStep(adios2::StepMode::Append); }, fails_with("StepMode::Read"));
+  pass_step(1);
+  EXPECT_THAT([&] { reader.BeginStep(); }, fails_with<std::logic_error>("twice"));
+  EXPECT_THAT(get("a"), ElementsAre(1, 2, 3, 4));
+  reader.EndStep();
+  EXPECT_THAT([&] { get("a"); }, fails_with<std::logic_error>("Get needs"));
+}
+
+TEST_F(Engine, AStepLeftOpenAtCloseIsDropped) {
+  open();
+  writer.BeginStep();
+  writer.Put(array, std::vector<double>(4).data());
+  EXPECT_THAT(stderr_of([&] { writer.Close(); }), HasSubstr("step 0 is dropped"));
+  EXPECT_EQ(reader.BeginStep(), StepStatus::EndOfStream);
+}
+
+TEST_F(Engine, AWriterThatOmitsCloseIsAnExceptionForItsReader) {
+  open();
+  pass_step();
+  reader.EndStep();
+  writer = {};
+  EXPECT_THAT(stderr_of([&] { adios.RemoveIO("out"); }), HasSubstr("without Close"));
+  EXPECT_THAT([&] { reader.BeginStep(); }, fails_with<std::runtime_error>(name));
+}
+
+TEST_F(Engine, AReaderThatOmitsCloseFreesItsWriter) {
+  open();
+  pass_step();
+  reader = {};
+  adios.RemoveIO("in");
+  write_step();
+  EXPECT_NO_THROW(writer.Close());
+}
+
+TEST_F(Engine, ReadRandomAccessOpensAStream) {
+  writer = out.Open(name, Mode::Write);
+  reader = in.Open(name, Mode::ReadRandomAccess);
+  pass_step(1);
+  EXPECT_THAT(get("a"), ElementsAre(1, 2, 3, 4));
+}
+
+TEST_F(Engine, ANameMeetsItselfWithTheSstSuffix) {
+  writer = out.Open("./" + name + ".sst", Mode::Write);
+  reader = in.Open(name, Mode::Read);
+  pass_step();
+}
+
+// The reader's variables
+
+TEST_F(Engine, ASteadyStepAllocatesNothingForEachVariable) {
+  constexpr int variables = 200;
+  open();
+  for (int i = 0; i < variables; ++i) {
+    out.DefineVariable<double>("array " + std::to_string(i), {1}, {0}, {1});
+    out.DefineVariable<double>("value " + std::to_string(i));
+  }
+  std::vector<std::size_t> in_begin_step;
+  for (const double step : {0, 1, 2}) {
+    writer.BeginStep();
+    for (int i = 0; i < variables; ++i) {
+      writer.Put("array " + std::to_string(i), &step);
+      writer.Put("value " + std::to_string(i), step);
+    }
+    writer.EndStep();
+    allocations = 0;
+    reader.BeginStep();
+    in_begin_step.push_back(allocations);
+    EXPECT_THAT(get("value 7"), ElementsAre(step));
+    reader.EndStep();
+  }
+  EXPECT_GT(in_begin_step.front(), variables);
+  EXPECT_LT(in_begin_step.back(), variables / 4);
+}
+
+TEST_F(Engine, EachStepStartsWithTheWholeArraySelected) {
+  open();
+  pass_step();
+  adios2::Variable<double> seen = in.InquireVariable<double>("a");
+  seen.SetSelection({{1}, {2}});
+  seen.SetMemorySelection({{1}, {4}});
+  seen.SetBlockSelection(3);
+  reader.EndStep();
+  pass_step(4);
+  EXPECT_THAT(get("a"), ElementsAre(4, 5, 6, 7));
+}
+
+TEST_F(Engine, TheProgramMayRemoveTheReadersVariables) {
+  open();
+  pass_step();
+  reader.EndStep();
+  in.RemoveAllVariables();
+  pass_step(4);
+  EXPECT_THAT(get("a"), ElementsAre(4, 5, 6, 7));
+  in.RemoveAllVariables();
+}
+
+TEST_F(Engine, MetadataOutlastsEndStep) {
+  out.SetParameter("StatsLevel", "1");
+  open();
+  writer.BeginStep();
+  writer.Put(out.DefineVariable<std::string>("text"), std::string("kept"));
+  writer.Put(array, std::vector<double>{3, 9, -1, NAN}.data());
+  writer.EndStep();
+  reader.BeginStep();
+  reader.EndStep();
+  write_step(100);
+  EXPECT_EQ(in.AvailableVariables().at("a").at("Max"), "9");
+  EXPECT_THAT(reader.BlocksInfo(in.InquireVariable<double>("a"), 0).at(0).Count, ElementsAre(4));
+  EXPECT_EQ(reader.BlocksInfo(in.InquireVariable<std::string>("text"), 0).at(0).Value, "kept");
+}
+
+TEST_F(Engine, CloseLeavesOnlyTheProgramsOwnVariables) {
+  in.DefineVariable<int>("own");
+  open();
+  pass_step();
+  reader.Close();
+  EXPECT_THAT(in.AvailableVariables(), ElementsAre(testing::Key("own")));
+}
+
+TEST_F(Engine, ABlockSelectionSizesTheVectorInAnyStep) {
+  open();
+  adios2::Variable<int> local = out.DefineVariable<int>("local", {}, {}, {1});
+  const std::vector<int> data{1, 2, 3, 4, 5};
+  for (std::size_t step = 0; step < 3; ++step) {
+    writer.BeginStep();
+    for (const std::size_t count : {std::size_t{1}, step + 2}) {
+      local.SetSelection({{}, {count}});
+      writer.Put(local, data.data());
+    }
+    writer.EndStep();
+    reader.BeginStep();
+    in.InquireVariable<int>("local").SetBlockSelection(1);
+    EXPECT_EQ(get<int>("local"), std::vector<int>(data.begin(), data.begin() + step + 2));
+    reader.EndStep();
+  }
+}
+
+TEST_F(Engine, MinAndMaxOfTypesWithNoOrderDoNotThrow) {
+  out.SetParameter("StatsLevel", "1");
+  open();
+  const std::complex<double> element(1, 2);
+  writer.BeginStep();
+  writer.Put(out.DefineVariable<std::complex<double>>("z", {1}, {0}, {1}), &element);
+  writer.Put(out.DefineVariable<std::string>("text"), std::string("x"));
+  writer.EndStep();
+  reader.BeginStep();
+  EXPECT_EQ(in.AvailableVariables().size(), 2);
+  EXPECT_EQ(in.InquireVariable<std::complex<double>>("z").Max(), std::complex<double>());
+}
+
+TEST_F(Engine, StatisticsPassOverEmptyBlocks) {
+  out.SetParameter("StatsLevel", "1");
+  open();
+  writer.BeginStep();
+  writer.Put(array, std::vector<double>{3, 9, -1, 2}.data());
+  array.SetSelection({{0}, {0}});
+  writer.Put(array, static_cast<const double*>(nullptr));
+  writer.EndStep();
+  reader.BeginStep();
+  EXPECT_EQ(in.InquireVariable<double>("a").MinMax(), std::pair(-1.0, 9.0));
+}
+
+TEST_F(Engine, BadSelectionsAreErrorsThatLeaveTheStepReadable) {
+  open();
+  pass_step();
+  adios2::Variable<double> seen = in.InquireVariable<double>("a");
+  std::vector<double> data(8);
+  const auto read = [&] { reader.Get(seen, data.data(), Mode::Sync); };
+  seen.SetSelection({{2}, {3}});
+  EXPECT_THAT(read, fails_with("'a'"));
+  seen.SetSelection({{0}, {4}});
+  seen.SetMemorySelection({{2}, {5}});
+  EXPECT_THAT(read, fails_with("memory selection"));
+  seen.SetMemorySelection();
+  seen.SetBlockSelection(1);
+  EXPECT_THAT(read, fails_with("no block 1"));
+  seen.SetBlockSelection(0);
+  seen.SetStepSelection({0, 2});
+  EXPECT_THAT(read, fails_with("one step at a time"));
+  seen.SetStepSelection({0, 1});
+  EXPECT_THAT([&] { reader.Get(in.DefineVariable<double>("own"), data.data()); },
+              fails_with("'own' is not in step 0"));
+  EXPECT_THAT(get("a"), ElementsAre(0, 1, 2, 3));
+}
+
+TEST_F(Engine, AJoinedArrayIsReadIntoGhostCellsInEitherOrder) {
+  in = adios.DeclareIO("fortran", adios2::ArrayOrdering::ColumnMajor);
+  in.SetEngine("sluice");
+  open();
+  adios2::Variable<int> rows = out.DefineVariable<int>("rows", {adios2::JoinedDim, 3}, {}, {1, 3});
+  writer.BeginStep();
+  for (const int row : {10, 20, 30}) writer.Put(rows, std::vector{row, row + 1, row + 2}.data());
+  writer.EndStep();
+  reader.BeginStep();
+  adios2::Variable<int> seen = in.InquireVariable<int>("rows");
+  seen.SetSelection({{1, 1}, {2, 2}});
+  seen.SetMemorySelection({{1, 0}, {3, 2}});
+  std::vector<int> data(6);
+  reader.Get(seen, data.data(), Mode::Sync);
+  EXPECT_THAT(data, ElementsAre(0, 21, 22, 0, 31, 32));
+  seen.SetSelection({{1, 2}, {2, 2}});
+  EXPECT_THAT([&] { reader.Get(seen, data.data()); }, fails_with("outside its shape"));
+}
+
+TEST_F(Engine, AStructKeepsAwkwardNamesAndIsNeverReadAsAnother) {
+  open();
+  const std::string field = "a \"quoted\" struct\\name";
+  adios2::StructDefinition pair = out.DefineStruct("", 8);
+  pair.AddField(field, 0, adios2::DataType::Int32, 2);
+  adios2::VariableNT pairs = out.DefineStructVariable("pairs", pair, {2}, {1}, {1});
+  std::array<std::int32_t, 4> data{1, 2};
+  writer.BeginStep();
+  writer.Put(pairs, data.data());
+  writer.EndStep();
+  reader.BeginStep();
+  adios2::VariableNT seen = in.InquireStructVariable("pairs");
+  EXPECT_EQ(seen.GetWriteStructDef().Name(0), field);
+  EXPECT_THAT(reader.BlocksInfo(seen, 0).at(0).Start, ElementsAre(1));
+  adios2::StructDefinition other = in.DefineStruct("other", 8);
+  other.AddField(field, 0, adios2::DataType::Double);
+  seen.SetReadStructDef(other);
+  EXPECT_THAT([&] { reader.Get(seen, data.data()); }, fails_with("differs from the writer's"));
+}
+
+// Attributes
+
+TEST_F(Engine, AnAttributeMayGoAwayAloneOrChangeItsType) {
+  in.DefineAttribute<int>("own", 1);
+  out.DefineAttribute<int>("before open", 1);
+  out.DefineAttribute<int>("retyped", 2);
+  open();
+  pass_step();
+  EXPECT_EQ(in.AvailableAttributes().size(), 3);
+  reader.EndStep();
+
+  out.RemoveAttribute("before open");
+  pass_step();
+  EXPECT_FALSE(in.InquireAttribute<int>("before open"));
+  reader.EndStep();
+
+  out.RemoveAttribute("retyped");
+  out.DefineAttribute<std::string>("retyped", "two");
+  pass_step();
+  EXPECT_THAT(in.InquireAttribute<std::string>("retyped").Data(), ElementsAre("two"));
+  EXPECT_TRUE(in.InquireAttribute<int>("own"));
+}
+
+// Spans
+
+std::string mapping_of(const void* pointer) {
+  const auto address = reinterpret_cast<std::uintptr_t>(pointer);
+  std::ifstream maps("/proc/self/maps");
+  std::uintptr_t first = 0;
+  std::intptr_t minus_end = 0;
+  for (std::string rest; maps >> std::hex >> first >> minus_end && std::getline(maps, rest);)
+    if (first <= address && address < static_cast<std::uintptr_t>(-minus_end)) return rest;
+  return {};
+}
+
+TEST_F(Engine, ASpanIsTheStagingRegion) {
+  open();
+  writer.BeginStep();
+  auto span = writer.Put(array, true, 1.5);
+  EXPECT_THAT(mapping_of(span.data()), HasSubstr("memfd:"));
+  span[2] = 8;
+  writer.EndStep();
+  reader.BeginStep();
+  EXPECT_THAT(get("a"), ElementsAre(1.5, 1.5, 8, 1.5));
+}
+
+TEST_F(Engine, SpansDoNotAliasWithinAStepAcrossStepsOrAfterARefusal) {
+  open();
+  EXPECT_THROW(writer.Put(array), std::logic_error);
+  for (const std::size_t first_size : {1, 3}) {
+    writer.BeginStep();
+    array.SetSelection({{0}, {first_size}});
+    auto first = writer.Put(array);
+    array.SetSelection({{first_size}, {4 - first_size}});
+    auto second = writer.Put(array);
+    EXPECT_EQ(first.size(), first_size);
+    EXPECT_EQ(second.size(), 4 - first_size);
+    EXPECT_NE(first.data(), second.data());
+    writer.EndStep();
+  }
+}
+
+TEST_F(Engine, AVariableWithASpanMayBeRemovedBeforeEndStep) {
+  open();
+  writer.BeginStep();
+  writer.Put(array, true, 2.0);
+  out.RemoveAllVariables();
+  writer.EndStep();
+  reader.BeginStep();
+  EXPECT_THAT(get("a"), ElementsAre(2, 2, 2, 2));
+}
+
+// Parameters
+
+TEST_F(Engine, TheQueueHasNoLimitByDefault) {
+  open();
+  for (int step = 0; step < 20; ++step) write_step();
+  EXPECT_EQ(sluice::Observer(name, native).status().queue_depth, 20);
+}
+
+TEST_F(Engine, ALongQueueGetsOneWarning) {
+  pretended_memory = 4 * 3'500'000;
+  open();
+  pretended_memory = 0;
+  const adios2::Variable<char> big = out.DefineVariable<char>("big", {}, {}, {1 << 20});
+  const auto write_steps = [&](int steps) {
+    return stderr_of([&] {
+      for (int step = 0; step < steps; ++step) {
+        writer.BeginStep();
+        writer.Put(big, true, 'x');
+        writer.EndStep();
+      }
+    });
+  };
+  EXPECT_THAT(write_steps(1), IsEmpty());
+  EXPECT_THAT(write_steps(3), HasSubstr("Set QueueLimit"));
+  EXPECT_THAT(write_steps(2), IsEmpty());
+}
+
+TEST_F(Engine, SstsParametersKeepTheirMeaning) {
+  out.SetParameters({{"QueueLimit", "1"}, {"QueueFullPolicy", "discard"}, {"verbose", "5"}});
+  open();
+  out.ClearParameters();
+  write_step();
+  write_step();
+  EXPECT_EQ(sluice::Observer(name, native).status().counts.dropped, 1);
+}
+
+TEST_F(Engine, OnlyAKeyThatLooksMisspeltGetsAWarning) {
+  out.SetParameters({{"MarshalMethod", "BP5"},
+                     {"ControlTransport", "enet"},
+                     {"Profile", "off"},
+                     {"WANDataTransport", "sockets"},
+                     {"NumAggregators", "4"},
+                     {"QueueLimt", "1"}});
+  EXPECT_EQ(stderr_of([&] { open(); }),
+            "sluice: warning: stream '" + name +
+                "': the parameter 'QueueLimt' is ignored; did you mean QueueLimit?\n");
+}
+
+TEST_F(Engine, ABadValueIsAnErrorThatNamesItsKey) {
+  for (const std::string key : {"QueueLimit", "QueueMemoryLimit", "StatsLevel"}) {
+    out.SetParameter(key, "many");
+    EXPECT_THAT([&] { open(); }, fails_with(key));
+    out.SetParameter(key, "1");
+  }
+}
+
+TEST_F(Engine, EachOfSstsTransportsIsAPreference) {
+  const adios2::Params planes{{"WAN", "sockets"}, {"evpath", "sockets"}, {"RDMA", "shm"},
+                              {"ib", "shm"},      {"fabric", "shm"},     {"UCX", "shm"},
+                              {"mpi", "shm"},     {"daos", "shm"},       {"sockets", "sockets"}};
+  in.SetParameter("Verbose", "1");
+  for (const auto& [transport, plane] : planes) {
+    for (adios2::IO io : {out, in}) io.SetParameter("DataTransport", transport);
+    open();
+    pass_step();
+    EXPECT_THAT(stderr_of([&] { get("a"); }), HasSubstr("over " + plane)) << transport;
+    reader.Close();
+    writer.Close();
+  }
+}
+
+TEST_F(Engine, UnderScreenTheReaderTakesTheWritersLineFromStandardInput) {
+  for (adios2::IO io : {out, in}) io.SetParameter("RegistrationMethod", "Screen");
+  std::istringstream typed(stderr_of([&] { writer = out.Open(name, Mode::Write); }));
+  std::streambuf* keyboard = std::cin.rdbuf(typed.rdbuf());
+  EXPECT_NO_THROW(reader = in.Open(name, Mode::Read));
+  std::cin.rdbuf(keyboard);
+  pass_step();
+}
+
+// With Sluice's own API at the other end
+
+TEST_F(Engine, ASluiceReaderSeesPlainVariables) {
+  writer = out.Open(name, Mode::Write);
+  sluice::Reader plain(name, native);
+  write_step(1);
+  ASSERT_EQ(plain.begin_step(), sluice::StepStatus::ok);
+  ASSERT_EQ(plain.variables().size(), 1);
+  EXPECT_THAT(plain.variable("a").tag, IsEmpty());
+  EXPECT_EQ(plain.view<double>("a", 0)[3], 4);
+  plain.close();
+}
+
+TEST_F(Engine, ASluiceWritersRecordsAreStructsOfBytes) {
+  sluice::Writer plain(name, native);
+  reader = in.Open(name, Mode::Read);
+  const std::array<std::byte, 3> record{std::byte{1}, std::byte{2}, std::byte{3}};
+  const Dims one{1};
+  plain.begin_step();
+  for (const char* tag : {"", "theirs", "adios2 joined 5 1 0", "adios2 struct \"cut"})
+    plain.put({.name = std::string("tag ") + tag,
+               .kind = sluice::Kind::local_array,
+               .type = sluice::type_of<decltype(record)>,
+               .count = one,
+               .tag = tag},
+              record);
+  plain.set_attribute("record", record);
+  plain.end_step();
+  reader.BeginStep();
+  for (const char* tag : {"", "theirs", "adios2 joined 5 1 0", "adios2 struct \"cut"}) {
+    adios2::VariableNT seen = in.InquireStructVariable(std::string("tag ") + tag);
+    EXPECT_EQ(seen.GetWriteStructDef().ElementCount(0), 3);
+    std::array<std::byte, 3> data{};
+    reader.Get(seen, data.data(), Mode::Sync);
+    EXPECT_EQ(data, record);
+  }
+  EXPECT_THAT(in.InquireAttribute<std::uint8_t>("record").Data(), ElementsAre(1, 2, 3));
+  reader.Close();
+  plain.close();
+}
+
+}  // namespace

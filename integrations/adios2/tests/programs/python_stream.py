@@ -1,0 +1,52 @@
+"""python_stream.py write|die|read STREAM [ENGINE]: one side of a stream, through adios2.Stream.
+
+With no ENGINE, adios2.xml chooses. The reader prints a line of JSON for each step.
+"""
+
+import json
+import os
+import signal
+import sys
+
+import adios2
+import numpy as np
+
+side, name, *engine = sys.argv[1:]
+adios = adios2.Adios() if engine else adios2.Adios("adios2.xml")
+io = adios.declare_io("in" if side == "read" else "out")
+if engine:
+    io.set_engine(engine[0])
+    io.set_parameter("QueueLimit", "1")
+
+
+def write(stream):
+    for _ in stream.steps(3):
+        step = stream.current_step()
+        if side == "die" and step == 2:
+            os.kill(os.getpid(), signal.SIGKILL)
+        rows = np.arange(6.0).reshape(2, 3) + 100 * step
+        stream.write("field", rows[:1], [2, 3], [0, 0], [1, 3])
+        stream.write("field", rows[1:], [2, 3], [1, 0], [1, 3])
+        stream.write("step", np.int32(step))
+        stream.write("label", "from Python")
+        stream.write_attribute("units", "K")
+
+
+def read(stream):
+    for _ in stream.steps():
+        last_block = len(stream.engine.blocks_info("field", stream.current_step())) - 1
+        seen = {
+            "engine": stream.engine.impl.Type(),
+            "names": sorted(stream.available_variables()),
+            "field": stream.read("field").tolist(),
+            "corner": stream.read("field", [1, 1], [1, 2]).tolist(),
+            "last block": stream.read("field", block_id=last_block).tolist(),
+            "step": stream.read("step").item(),
+            "label": stream.read("label"),
+            "units": stream.read_attribute("units"),
+        }
+        print(json.dumps(seen), flush=True)
+
+
+with adios2.Stream(io, name, "r" if side == "read" else "w") as opened:
+    (read if side == "read" else write)(opened)

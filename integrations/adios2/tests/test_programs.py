@@ -1,0 +1,110 @@
+"""Programs that know nothing of Sluice."""
+
+import json
+import signal
+
+import pytest
+from conftest import PROGRAMS
+
+
+def steps_in(output):
+    return [json.loads(line) for line in output.splitlines() if line.startswith("{")]
+
+
+def dump(site, file, variable):
+    """Every element of every step, as bpls prints them."""
+    text = site.start(site.bin / "bpls", "--dump", "--noindex", file, variable).output()
+    lines = [line for line in text.splitlines() if not line.startswith(";")]
+    return [float(word) for word in " ".join(lines).split()]
+
+
+def fortran_field(step):
+    return [[100 * step + 10 * i + j for i in (1, 2, 3)] for j in (1, 2)]
+
+
+def test_engine_edges(site):
+    output = site.start(site.tests / "engine_test", env=site.preload).output()
+    assert "[  PASSED  ]" in output
+
+
+def test_python_stream(site):
+    writer = site.python("python_stream.py", "write", "s", env=site.by_xml)
+    seen = steps_in(
+        site.python("python_stream.py", "read", "s", "sluice", env=site.preload).output()
+    )
+    writer.output()
+    assert seen == [
+        {
+            "engine": "SluiceReader",
+            "names": ["field", "label", "step"],
+            "field": [[first, first + 1, first + 2], [first + 3, first + 4, first + 5]],
+            "corner": [[first + 4, first + 5]],
+            "last block": [[first + 3, first + 4, first + 5]],
+            "step": step,
+            "label": "from Python",
+            "units": "K",
+        }
+        for step, first in enumerate((0, 100, 200))
+    ]
+
+
+def test_a_dead_writer_does_not_end_pythons_loop_quietly(site):
+    writer = site.python("python_stream.py", "die", "doomed", "sluice", env=site.preload)
+    output = site.python("python_stream.py", "read", "doomed", env=site.by_xml).output(status=1)
+    writer.output(status=-signal.SIGKILL)
+    assert steps_in(output)[0]["step"] == 0
+    assert "RuntimeError" in output
+    assert "doomed" in output.splitlines()[-1]
+
+
+def test_fortran_writer_and_python_reader(site):
+    writer = site.start(site.tests / "fortran_writer", env=site.by_xml)
+    seen = steps_in(site.python("python_stream.py", "read", "fortran", env=site.by_xml).output())
+    writer.output()
+    assert [(step["step"], step["field"], step["label"], step["units"]) for step in seen] == [
+        (step, fortran_field(step), "from Fortran", "K") for step in range(3)
+    ]
+
+
+@pytest.mark.parametrize(("kind", "ranks"), [("serial", 1), ("mpi", 2)])
+def test_reorganize_saves_a_stream_that_bpls_reads(request, kind, ranks):
+    site = request.getfixturevalue(kind)
+    program = site.bin / ("adios2_reorganize_mpi" if site.has_mpi else "adios2_reorganize")
+    writer = site.start(site.tests / "fortran_writer", env=site.by_xml)
+    arguments = ("fortran", "saved.bp", "sluice", "OpenTimeoutSecs=200", "BP5", "", ranks, 1)
+    site.start(program, *arguments, ranks=ranks, env=site.preload).output()
+    writer.output()
+    expected = [element for step in range(3) for row in fortran_field(step) for element in row]
+    assert dump(site, "saved.bp", "field") == expected
+    assert dump(site, "saved.bp", "step") == [0, 1, 2]
+    assert '"K"' in site.start(site.bin / "bpls", "-la", "saved.bp", "units").output()
+
+
+def test_iotest(mpi):
+    def start(application):
+        arguments = ("-a", application, "-c", PROGRAMS / "iotest.txt", "-d", 2, 1, "-s")
+        return mpi.start(
+            mpi.bin / "adios2_iotest", *arguments, "-x", "adios2.xml", ranks=2, env=mpi.by_xml
+        )
+
+    for process in [start(1), start(2)]:
+        process.output()
+    assert not (mpi.folder / "stream").exists()
+    # It fills a block with its rank, plus a tenth for each step.
+    values = [rank + step / 10 for step in range(3) for rank in range(2)]
+    assert dump(mpi, "saved.bp", "a") == [value for value in values for _ in range(12)]
+    assert dump(mpi, "saved.bp", "b") == [value for value in values for _ in range(4)]
+
+
+def test_openpmd_streams_a_thousand_iterations_in_flat_memory(serial):
+    # The two ways to choose the engine give the stream different names, and must still meet.
+    pretend = json.dumps({"adios2": {"engine": {"type": "sluice", "pretend_engine": "sst"}}})
+    replace = serial.preload | {"SLUICE_REPLACE_SST": "1"}
+    sides = [
+        serial.python("openpmd_series.py", "write", 1000, "{}", env=replace),
+        serial.python("openpmd_series.py", "read", 1000, pretend, env=serial.preload),
+    ]
+    for side in reversed(sides):
+        resident_kib = json.loads(side.output().splitlines()[-1])
+        assert len(resident_kib) == 10
+        assert resident_kib[-1] - resident_kib[1] < 1024, resident_kib
