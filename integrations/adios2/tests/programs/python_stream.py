@@ -27,7 +27,7 @@ def write(stream):
         rows = np.arange(6.0).reshape(2, 3) + 100 * step
         stream.write("field", rows[:1], [2, 3], [0, 0], [1, 3])
         stream.write("field", rows[1:], [2, 3], [1, 0], [1, 3])
-        stream.write("step", np.int32(step))
+        stream.write("step", step)
         stream.write("label", "from Python")
         stream.write_attribute("units", "K")
 
