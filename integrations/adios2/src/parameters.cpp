@@ -35,17 +35,11 @@ std::string planes_for(const std::string& transport) {
   return transport;
 }
 
-std::string option_value(const std::string& key, const std::string& value) {
-  if (lower(key) == "datatransport") return planes_for(value);
-  if (lower(key) == "verbose" && is_among(value, std::array{"3", "4", "5"})) return "2";
-  return value;
-}
-
 Options with_parameters(Options options, const core::Engine& engine, int rank) {
   const std::vector<std::string_view> names = option_names();
   for (const auto& [key, value] : engine.m_IO.m_Parameters) {
     if (is_among(key, names) || key.find('.') != std::string::npos) {
-      options.set(key, option_value(key, value));
+      options.set(key, lower(key) == "datatransport" ? planes_for(value) : value);
     } else if (rank == 0 && !is_among(key, keys_without_option)) {
       if (const std::string_view meant = similar_option(key); !meant.empty())
         warn(engine.m_Name,

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 PROGRAMS = Path(__file__).parent / "programs"
-TIME_LIMIT_S = 240
+TIME_LIMIT_S = 120
 
 XML = """<adios-config>
   <operator name="sluice" type="plugin">

@@ -28,8 +28,9 @@ REFERENCES = {
         "column_major_both",
         "random",
     ],
-    # SST has no spans, and loses lists of strings.
-    "BP5": ["spans", "string_lists", "statistics_of_ghost_cells"],
+    # SST has no spans, loses complex attributes and lists of strings, and measures a block
+    # with a memory selection before it has copied it.
+    "BP5": ["spans", "rarer_attributes", "statistics_of_ghost_cells"],
 }
 REFERENCE_OF = {feature: engine for engine, some in REFERENCES.items() for feature in some}
 
@@ -51,7 +52,7 @@ def records(new_site):
 
             writer = start("write", writers)
             if engine == "BP5":
-                writer.popen.wait(240)
+                writer.output()
             start("read", readers).output()
             writer.output()
             return site.folder

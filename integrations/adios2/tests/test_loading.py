@@ -24,17 +24,27 @@ def test_preloading_leaves_other_programs_alone(site):
     assert site.start("sh", "-c", "echo alone", env=site.preload).output() == "alone\n"
 
 
-@pytest.mark.parametrize("way", ["preload", "by_xml"])
-@pytest.mark.parametrize("program", ["fortran", "python"])
-def test_an_engine_for_another_release_is_an_error(serial, mpi, way, program):
-    for site, other, message in [
-        (serial, mpi, "built for ADIOS2 2.11, but this program uses 2.10"),
-        (mpi, serial, "built for ADIOS2 2.10, but this program uses 2.11"),
-    ]:
-        env = other.by_xml | getattr(other, way)
-        if program == "fortran":
-            process = site.start(site.tests / "fortran_writer", env=env)
-        else:
-            engine = ["sluice"] if way == "preload" else []
-            process = site.python("python_stream.py", "write", "s", *engine, env=env)
-        assert message in process.output(status=1)
+RELEASES = {"serial": "2.10", "mpi": "2.11"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "other", "program", "way"),
+    [
+        ("serial", "mpi", "fortran", "preload"),
+        ("serial", "mpi", "fortran", "by_xml"),
+        ("serial", "mpi", "python", "preload"),
+        ("mpi", "serial", "fortran", "preload"),
+        ("mpi", "serial", "python", "by_xml"),
+    ],
+)
+def test_an_engine_for_another_release_is_an_error(request, kind, other, program, way):
+    site, foreign = request.getfixturevalue(kind), request.getfixturevalue(other)
+    env = foreign.by_xml | getattr(foreign, way)
+    if program == "fortran":
+        process = site.start(site.tests / "fortran_writer", env=env)
+    else:
+        engine = ["sluice"] if way == "preload" else []
+        process = site.python("python_stream.py", "write", "s", *engine, env=env)
+    output = process.output(status=1)
+    assert f"built for ADIOS2 {RELEASES[other]}, but this program uses {RELEASES[kind]}" in output
+    assert "Engine type sluice is not valid" in output

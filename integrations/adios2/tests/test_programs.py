@@ -71,7 +71,7 @@ def test_reorganize_saves_a_stream_that_bpls_reads(request, kind, ranks):
     site = request.getfixturevalue(kind)
     program = site.bin / ("adios2_reorganize_mpi" if site.has_mpi else "adios2_reorganize")
     writer = site.start(site.tests / "fortran_writer", env=site.by_xml)
-    arguments = ("fortran", "saved.bp", "sluice", "OpenTimeoutSecs=200", "BP5", "", ranks, 1)
+    arguments = ("fortran", "saved.bp", "sluice", "PeerTimeoutSecs=20", "BP5", "", ranks, 1)
     site.start(program, *arguments, ranks=ranks, env=site.preload).output()
     writer.output()
     expected = [element for step in range(3) for row in fortran_field(step) for element in row]

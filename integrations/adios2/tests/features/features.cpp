@@ -66,12 +66,18 @@ void get_box(Job& job, const std::string& name, const Box& box, std::ostream& ou
 }
 
 template <class T>
+void define_attributes(Job& job) {
+  const std::string type = adios2::GetType<T>();
+  job.io.DefineAttribute<T>("a " + type, T(5));
+  job.io.DefineAttribute<T>("some " + type, std::vector{T(1), T(2), T(3)}.data(), 3);
+}
+
+template <class T>
 void write_type(Job& job) {
   const std::string type = adios2::GetType<T>();
   put_box<T>(job, "array of " + type, {7}, share(job, {7}));
   job.engine.Put(variable<T>(job, "one " + type), numbers<T>(job, 1).front());
-  job.io.DefineAttribute<T>("a " + type, T(5));
-  job.io.DefineAttribute<T>("some " + type, std::vector{T(1), T(2), T(3)}.data(), 3);
+  if constexpr (std::is_arithmetic_v<T>) define_attributes<T>(job);
 }
 
 void write_types(Job& job) {
@@ -228,8 +234,10 @@ void write_changing_attributes(Job& job) {
   job.io.DefineAttribute<std::uint64_t>("from step " + std::to_string(job.step), job.step);
 }
 
-void write_string_lists(Job& job) {
+void write_rarer_attributes(Job& job) {
   write_grid(job);
+  define_attributes<std::complex<float>>(job);
+  define_attributes<std::complex<double>>(job);
   const std::vector<std::string> labels{"x", "", "step " + std::to_string(job.step)};
   job.io.DefineAttribute("labels", labels.data(), labels.size(), "", "/", true);
 }
@@ -257,14 +265,13 @@ void write_statistics(Job& job) {
   write_joined_arrays(job);
 }
 
+// The sizes stay the same, because BP5 hands out the first step's spans again.
 void write_spans(Job& job) {
   const Dims shape{6 * job.ranks};
-  auto first =
-      job.engine.Put(select<double>(job, "spans", shape, {{6 * job.rank}, {1 + job.step}}));
-  put_box(job, "spans", shape, {{6 * job.rank + 1 + job.step}, {1}});
-  auto second = job.engine.Put(
-      select<double>(job, "spans", shape, {{6 * job.rank + 2 + job.step}, {4 - job.step}}), true,
-      7.0);
+  const std::size_t mine = 6 * job.rank;
+  auto first = job.engine.Put(select<double>(job, "spans", shape, {{mine}, {2}}));
+  put_box(job, "spans", shape, {{mine + 2}, {1}});
+  auto second = job.engine.Put(select<double>(job, "spans", shape, {{mine + 3}, {3}}), true, 7.0);
   std::ranges::copy(numbers<double>(job, first.size(), 1), first.data());
   second[1] = -2.5;
 }
@@ -367,7 +374,7 @@ const std::vector<Feature>& all_features() {
       {"values", write_values, read_values},
       {"structs", write_structs, read_structs},
       {.name = "attributes", .write = write_changing_attributes, .steps = 4},
-      {"string_lists", write_string_lists},
+      {"rarer_attributes", write_rarer_attributes},
       {.name = "changing_shapes", .write = write_changing_shapes, .steps = 5},
       {.name = "absent_variables", .write = write_some_steps, .steps = 5},
       {"gaps", write_with_gaps},

@@ -15,7 +15,8 @@ program fortran_writer
   integer(int32) :: step
   integer :: i, j, status
 
-  call adios2_init(adios, "adios2.xml", status); call check()
+  ! The serial adios2_init hands the name to C as it is.
+  call adios2_init(adios, "adios2.xml"//char(0), status); call check()
   call adios2_declare_io(io, adios, "out", status); call check()
   call adios2_define_variable(field_variable, io, "field", adios2_type_dp, 2, extent, origin, &
                               extent, adios2_constant_dims, status); call check()
