@@ -105,12 +105,12 @@ class Engine : public testing::Test {
 TEST_F(Engine, FillsAValueInsideADeferredGet) {
   open();
   writer.BeginStep();
-  writer.Put(out.DefineVariable<int>("n"), 42);
+  writer.Put(out.DefineVariable<char>("letter"), 'x');
   writer.EndStep();
   reader.BeginStep();
-  int number = 0;
-  reader.Get("n", number, Mode::Deferred);
-  EXPECT_EQ(number, 42);
+  char letter = 0;
+  reader.Get("letter", letter, Mode::Deferred);
+  EXPECT_EQ(letter, 'x');
 }
 
 TEST_F(Engine, ATimeoutIsNotReadyAndShowsNoVariables) {
@@ -371,9 +371,10 @@ TEST_F(Engine, AStructKeepsAwkwardNamesAndIsNeverReadAsAnother) {
 TEST_F(Engine, AnAttributeMayGoAwayAloneOrChangeItsType) {
   in.DefineAttribute<int>("own", 1);
   out.DefineAttribute<int>("before open", 1);
-  out.DefineAttribute<int>("retyped", 2);
+  out.DefineAttribute<char>("retyped", 'c');
   open();
   pass_step();
+  EXPECT_THAT(in.InquireAttribute<char>("retyped").Data(), ElementsAre('c'));
   EXPECT_EQ(in.AvailableAttributes().size(), 3);
   reader.EndStep();
 

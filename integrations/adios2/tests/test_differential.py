@@ -28,8 +28,8 @@ REFERENCES = {
         "column_major_both",
         "random",
     ],
-    # SST has no spans, loses complex attributes and lists of strings, and measures a block
-    # with a memory selection before it has copied it.
+    # SST has no spans, loses complex attributes and lists of strings, and does not measure a
+    # block that has a memory selection.
     "BP5": ["spans", "rarer_attributes", "statistics_of_ghost_cells"],
 }
 REFERENCE_OF = {feature: engine for engine, some in REFERENCES.items() for feature in some}

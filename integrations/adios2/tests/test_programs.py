@@ -97,14 +97,18 @@ def test_iotest(mpi):
 
 
 def test_openpmd_streams_a_thousand_iterations_in_flat_memory(serial):
+    def start(side, engine=None, env=None):
+        options = (
+            {"adios2": {"engine": {"type": engine, "pretend_engine": "sst"}}} if engine else {}
+        )
+        return serial.python("openpmd_series.py", side, 1000, json.dumps(options), env=env)
+
+    def growth_kib(process):
+        resident = json.loads(process.output().splitlines()[-1])
+        return resident[9] - resident[1]
+
     # The two ways to choose the engine give the stream different names, and must still meet.
-    pretend = json.dumps({"adios2": {"engine": {"type": "sluice", "pretend_engine": "sst"}}})
-    replace = serial.preload | {"SLUICE_REPLACE_SST": "1"}
-    sides = [
-        serial.python("openpmd_series.py", "write", 1000, "{}", env=replace),
-        serial.python("openpmd_series.py", "read", 1000, pretend, env=serial.preload),
-    ]
-    for side in reversed(sides):
-        resident_kib = json.loads(side.output().splitlines()[-1])
-        assert len(resident_kib) == 10
-        assert resident_kib[-1] - resident_kib[1] < 1024, resident_kib
+    writer = start("write", env=serial.preload | {"SLUICE_REPLACE_SST": "1"})
+    assert growth_kib(start("read", "sluice", serial.preload)) < 512
+    # openPMD-api's writer keeps every iteration itself, even with an engine that does nothing.
+    assert growth_kib(writer) - growth_kib(start("write", "nullcore")) < 512

@@ -76,6 +76,8 @@ template <class T>
 void write_type(Job& job) {
   const std::string type = adios2::GetType<T>();
   put_box<T>(job, "array of " + type, {7}, share(job, {7}));
+  // SST turns a value or an attribute of char into one of int8_t.
+  if constexpr (std::is_same_v<T, char>) return;
   job.engine.Put(variable<T>(job, "one " + type), numbers<T>(job, 1).front());
   if constexpr (std::is_arithmetic_v<T>) define_attributes<T>(job);
 }
@@ -265,13 +267,13 @@ void write_statistics(Job& job) {
   write_joined_arrays(job);
 }
 
-// The sizes stay the same, because BP5 hands out the first step's spans again.
+// One span a variable, of one size, because BP5 hands out a variable's first span again.
 void write_spans(Job& job) {
   const Dims shape{6 * job.ranks};
   const std::size_t mine = 6 * job.rank;
   auto first = job.engine.Put(select<double>(job, "spans", shape, {{mine}, {2}}));
   put_box(job, "spans", shape, {{mine + 2}, {1}});
-  auto second = job.engine.Put(select<double>(job, "spans", shape, {{mine + 3}, {3}}), true, 7.0);
+  auto second = job.engine.Put(select<double>(job, "filled", shape, {{mine + 3}, {3}}), true, 7.0);
   std::ranges::copy(numbers<double>(job, first.size(), 1), first.data());
   second[1] = -2.5;
 }
