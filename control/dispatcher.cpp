@@ -37,6 +37,7 @@ void Dispatcher::received(SessionId session, ByteView bytes) {
   Peer& peer = found->second;
   if (message.body_as_Goodbye() != nullptr) {
     if (peer.reader) log_(Log::info, "reader {} has left", *peer.reader);
+    send(session, wire::CreateGoodbye(builder_));
     part_with(session, /*cleanly=*/true);
   } else if (peer.observer) {
     wire::require(message.body_as_Query() != nullptr, "an observer may only ask");

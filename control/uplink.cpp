@@ -131,14 +131,14 @@ void Uplink::poll(bool thoroughly) {
 
   // In this order, so that nothing which was sent before the close is missed.
   Connection& connection = *socket_->connection;
-  bool closed = closed_;
+  bool closed = false;
   while (const auto event = connection.monitor.next())
     closed |= event->kind == ZMQ_EVENT_DISCONNECTED;
   while (receive(connection.socket, socket_->parts))
     if (const ByteView frame = view(socket_->parts.front()); !frame.empty())  // else a roll call
       channel_->frame_arrived(frame, deliver);
   channel_->drain_ring(deliver);
-  closed_ = closed;
+  closed_ |= closed;
 }
 
 void Uplink::require_open() const {
@@ -177,9 +177,9 @@ void Uplink::say_goodbye() {
   poll(/*thoroughly=*/true);
   if (closed_) return;
   send([](wire::Builder& builder) { return wire::CreateGoodbye(builder); });
-  // A writer that is closing may be gone before this is out, and ZeroMQ would wait for it to
-  // return. So the time is short, though enough for a live connection to take a few bytes.
-  set_linger(socket_->connection->socket, 200ms);
+  // Closing the socket drops what is still on its way, and that may be the last release.
+  await([this] { return closed_; }, [] { return std::string("the writer to hear this goodbye"); },
+        [] { return never; });
 }
 
 void Uplink::take_in(ByteView bytes) {
@@ -189,6 +189,10 @@ void Uplink::take_in(ByteView bytes) {
     const bool incompatible = failure->code() == std::uint32_t(ErrorCode::incompatible);
     fail(incompatible ? ErrorCode::incompatible : ErrorCode::peer_lost, "the writer{} {}",
          welcomed_ ? " (" + writer_.describe() + ")" : "", wire::text(failure->text()));
+  }
+  if (message.body_as_Goodbye() != nullptr) {
+    closed_ = true;
+    return;
   }
   if (const auto* welcome = message.body_as_Welcome()) {
     wire::require(!std::exchange(welcomed_, true), "a second welcome");
