@@ -11,6 +11,7 @@
 #include <csignal>
 #include <cstring>
 #include <optional>
+#include <sluice/error.hpp>
 
 #include "tools/common/interruption.hpp"
 #include "tools/common/system.hpp"
@@ -39,6 +40,7 @@ class FixedText {
 // close.
 struct Mailbox {
   enum State { working = 0, returned, threw } state;
+  ChildFailure::Cause cause;
   FixedText<256> call;
   FixedText<4 << 20> text;
 };
@@ -54,6 +56,9 @@ struct Mailbox {
     mailbox.text.set(work([&](std::string_view call) { mailbox.call.set(call); }));
     mailbox.state = Mailbox::returned;
   } catch (const std::exception& error) {
+    const auto* known = dynamic_cast<const Error*>(&error);
+    if (known != nullptr && known->code() == ErrorCode::invalid_option)
+      mailbox.cause = ChildFailure::Cause::threw_invalid_option;
     mailbox.text.set(error.what());
     mailbox.state = Mailbox::threw;
   }
@@ -143,7 +148,8 @@ std::string run_in_child(std::chrono::duration<double> time_limit, const Work& w
   using enum ChildFailure::Cause;
   std::string text = mailbox.call.get();
   if (!text.empty()) text += ": ";
-  if (end && mailbox.state == Mailbox::threw) throw ChildFailure(threw, text + mailbox.text.get());
+  if (end && mailbox.state == Mailbox::threw)
+    throw ChildFailure(mailbox.cause, text + mailbox.text.get());
   text += describe_end(end, time_limit.count());
   if (const std::string said = child.last_line(); !said.empty())
     text += "; it last printed: " + said;

@@ -12,10 +12,11 @@ namespace sluice::tools {
 // The work threw, or its process crashed, exited or ran out of time.
 class ChildFailure : public std::runtime_error {
  public:
-  enum class Cause { threw, died, hung };
+  enum class Cause { threw, threw_invalid_option, died, hung };
 
   ChildFailure(Cause cause, const std::string& text) : runtime_error(text), cause_(cause) {}
   [[nodiscard]] Cause cause() const noexcept { return cause_; }
+  [[nodiscard]] bool was_orderly() const { return cause_ != Cause::died && cause_ != Cause::hung; }
 
  private:
   Cause cause_;

@@ -1,29 +1,28 @@
 #include "tools/common/job.hpp"
 
-#include <algorithm>
-#include <cstdlib>
+#include <optional>
 #include <thread>
 
 #include "tools/common/interruption.hpp"
+#include "tools/common/system.hpp"
 #include "tools/common/terminal.hpp"
 
 namespace sluice::tools {
 namespace {
 
-// NOLINTBEGIN(concurrency-mt-unsafe): no other thread exists yet.
-bool was_launched() {
-  const auto marks = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK",  "PMI_RANK", "PMI_ID",
-                      "PALS_RANKID",          "ALPS_APP_PE"};
-  return std::ranges::any_of(marks, [](const char* name) { return std::getenv(name) != nullptr; });
+// The first of these variables that is set.
+std::optional<std::string_view> first_of(std::initializer_list<const char*> names) {
+  for (const char* name : names)
+    if (const std::string_view value = environment(name); !value.empty()) return value;
+  return std::nullopt;
 }
 
+// Launchers speak to MPI through these. A shell under `srun --pty` has them too, but is alone.
 bool was_launched_with_others() {
-  return std::ranges::any_of(std::array{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}, [](const char* name) {
-    const char* size = std::getenv(name);
-    return size != nullptr && std::string_view(size) != "1";
-  });
+  return first_of({"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PMI_ID", "PALS_RANKID",
+                   "ALPS_APP_PE"}) &&
+         first_of({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) != "1";
 }
-// NOLINTEND(concurrency-mt-unsafe)
 
 }  // namespace
 
@@ -68,10 +67,11 @@ std::string Job::broadcast(std::string text) const {
 }
 
 const Job& Launch::join(std::string_view role) {
-  if (was_launched()) runtime_ = start_mpi(role);
-  if (was_launched_with_others() && (!runtime_ || runtime_->world_size() == 1))
+  if (!was_launched_with_others()) return job();
+  runtime_ = start_mpi(role);
+  if (!runtime_ || runtime_->world_size() == 1)
     print_notice(built_with_mpi()
-                     ? "each process works alone: this launcher belongs to another MPI than the "
+                     ? "each process works alone: the launcher may belong to another MPI than the "
                        "one that sluice was built with"
                      : "each process works alone: sluice was built without MPI");
   return job();

@@ -55,8 +55,8 @@ class Launch {
     virtual void leave(int status) = 0;
   };
 
-  // Forms a job of the processes that have the same role. MPI starts here, and only under a
-  // launcher: a lone process need not pay for it, and child processes can be forked before.
+  // Forms a job of the processes that have the same role. MPI starts here, and only if there
+  // are several: a lone process need not pay for it, and child processes can be forked before.
   const Job& join(std::string_view role);
   // A lone process until join.
   [[nodiscard]] const Job& job() const { return runtime_ ? runtime_->job() : alone_; }

@@ -65,10 +65,15 @@ class MpiRuntime final : public Launch::Runtime {
     return size;
   }
 
-  bool all_ranks_failed() override { return failing_.all_arrive_by(Clock::now() + grace); }
+  bool all_ranks_failed() override {
+    failed_alone_ = !failing_.all_arrive_by(Clock::now() + grace);
+    return !failed_alone_;
+  }
 
   void leave(int status) override {
-    if (!leaving_.all_arrive_by(status == 0 ? Clock::time_point::max() : Clock::now() + grace))
+    const Clock::time_point deadline =
+        status == 0 ? Clock::time_point::max() : Clock::now() + grace;
+    if (failed_alone_ || !leaving_.all_arrive_by(deadline))
       check_mpi(MPI_Abort(MPI_COMM_WORLD, status), "MPI_Abort");
     check_mpi(MPI_Finalize(), "MPI_Finalize");
   }
@@ -76,12 +81,13 @@ class MpiRuntime final : public Launch::Runtime {
  private:
   using Clock = std::chrono::steady_clock;
   // Time enough for ranks that share a failure to notice it and to print their reports.
-  static constexpr std::chrono::seconds grace{5};
+  static constexpr std::chrono::seconds grace{3};
 
   // Each barrier has a communicator of its own, since the job's may be in mid-collective.
   Communicator leaving_;
   Communicator failing_;
   MpiJob job_;
+  bool failed_alone_ = false;
 };
 
 }  // namespace

@@ -17,12 +17,11 @@ constexpr std::size_t column_gap = 2;
 constexpr std::size_t widest_column = 48;
 constexpr std::size_t narrowest_paragraph = 24;
 
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets any.
-  return value == nullptr ? "" : value;
+// Open MPI gives each rank a pseudo-terminal, even when its own output goes to a file.
+bool is_terminal(int fd) {
+  return isatty(fd) == 1 && environment("TERM") != "dumb" &&
+         environment("OMPI_COMM_WORLD_RANK").empty();
 }
-
-bool is_terminal(int fd) { return isatty(fd) == 1 && environment("TERM") != "dumb"; }
 
 std::string styled(std::string_view text, Style style) {
   constexpr std::array codes{0, 1, 2, 32, 33, 31};
@@ -64,7 +63,10 @@ void print(std::string_view text) {
   check_system(written ? std::fflush(stdout) : -1, "cannot write the output");
 }
 
-void print_notice(std::string_view text) { print_to_stderr("sluice: " + printable(text) + '\n'); }
+void print_notice(std::string_view text) {
+  // The library's errors start with its name already.
+  print_to_stderr((text.starts_with("sluice ") ? "" : "sluice: ") + printable(text) + '\n');
+}
 
 std::optional<WindowSize> window() {
   if (!is_terminal(STDOUT_FILENO)) return std::nullopt;

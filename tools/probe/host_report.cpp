@@ -65,10 +65,10 @@ class PlaneProbe {
         [](const host::Plugin& plugin, const Announce&) { return plugin.file.string(); });
     return true;
   } catch (const ChildFailure& failure) {
-    report_.detail = failure.what();
     report_.advice =
         "install the plane and the libraries that it needs, or add its folder to "
         "SLUICE_PLUGIN_PATH";
+    give_up(failure);
     return false;
   }
 
@@ -86,7 +86,7 @@ class PlaneProbe {
   } catch (const ChildFailure& failure) {
     candidate.verdict = SLUICE_FINDING_REJECTED;
     candidate.detail = failure.what();
-    if (failure.cause() != ChildFailure::Cause::threw)
+    if (!failure.was_orderly())
       candidate.advice = "steer round it with DataInterface or FabricProvider";
   }
 
@@ -100,8 +100,13 @@ class PlaneProbe {
     report_.usable = true;
     report_.detail = chosen.empty() ? "works" : fmt::format("{}", fmt::join(chosen, ", "));
   } catch (const ChildFailure& failure) {
+    give_up(failure);
+  }
+
+  void give_up(const ChildFailure& failure) {
     report_.detail = failure.what();
-    if (failure.cause() != ChildFailure::Cause::threw)
+    report_.fatal = failure.cause() != ChildFailure::Cause::threw;
+    if (!failure.was_orderly())
       report_.advice = "a stream would do the same, so leave the plane out of DataTransport";
   }
 

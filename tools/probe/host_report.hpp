@@ -14,6 +14,8 @@ struct PlaneReport {
   std::string file;     // empty if none loads
   bool allowed = true;  // by DataTransport
   bool usable = false;
+  // A stream would not go on to the next plane: this one refuses an option, crashes or hangs.
+  bool fatal = false;
   std::string detail;  // what it chose, or why it is unusable
   std::string advice;
   // A finding's verdict is CANDIDATE only if it worked, and another was chosen.

@@ -57,11 +57,20 @@ std::vector<Group> group(const std::vector<HostReport>& reports) {
   return groups;
 }
 
-std::vector<std::string> planes_in_use(const HostReport& report) {
+struct Prospect {
+  bool streams = false;
+  std::string sentence;
+};
+
+Prospect prospect_of(const HostReport& report) {
   std::vector<std::string> names;
-  for (const PlaneReport& plane : report.planes)
-    if (plane.allowed && plane.usable) names.push_back(plane.name);
-  return names;
+  for (const PlaneReport& plane : report.planes) {
+    if (!plane.allowed) continue;
+    if (plane.fatal) return {false, fmt::format("A stream would fail on {}.", plane.name)};
+    if (plane.usable) names.push_back(plane.name);
+  }
+  if (names.empty()) return {false, "No plane in DataTransport works, so a stream would fail."};
+  return {true, fmt::format("A stream tries {}.", fmt::join(names, ", then "))};
 }
 
 Cell verdict_of(const plugin::Finding& finding) {
@@ -117,11 +126,8 @@ std::string heading_of(const Group& group, bool is_minority) {
 void print_groups(const std::vector<Group>& groups, bool is_alone) {
   for (const Group& group : groups) {
     const bool is_minority = &group != &groups.front();
-    const std::vector<std::string> in_use = planes_in_use(group.first);
-    const Cell summary =
-        in_use.empty()
-            ? Cell("No plane in DataTransport works, so a stream would fail.", Style::bad)
-            : Cell(fmt::format("A stream tries {}.", fmt::join(in_use, ", then ")), Style::good);
+    const Prospect prospect = prospect_of(group.first);
+    const Cell summary(prospect.sentence, prospect.streams ? Style::good : Style::bad);
     print((is_minority ? "\n" : "") + (is_alone ? "" : heading_of(group, is_minority) + '\n') +
           plane_table(group.first) + '\n' + surroundings(group.first) + '\n' + line(summary));
   }
@@ -159,8 +165,8 @@ bool probe(Invocation& invocation, Seconds time_limit) {
   const probing::HostReport mine = probing::probe_host(invocation.options, time_limit);
   const Job& job = invocation.launch.join("probe");
   const std::vector<probing::Group> groups = probing::group(gather(job, mine));
-  const bool ok = std::ranges::none_of(groups, [](const probing::Group& group) {
-    return probing::planes_in_use(group.first).empty();
+  const bool ok = std::ranges::all_of(groups, [](const probing::Group& group) {
+    return probing::prospect_of(group.first).streams;
   });
   if (job.is_root() && invocation.json) probing::print_groups_as_json(mine, groups, ok);
   if (job.is_root() && !invocation.json) probing::print_groups(groups, job.size() == 1);

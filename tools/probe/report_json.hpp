@@ -9,7 +9,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, verdict, subject, detail, advice, op
 }  // namespace sluice::plugin
 
 namespace sluice::tools::probing {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlaneReport, name, file, allowed, usable, detail, advice,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlaneReport, name, file, allowed, usable, fatal, detail, advice,
                                    findings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostReport, host, planes, locked_memory_limit, environment)
 }  // namespace sluice::tools::probing

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/random.h>
 
+#include <sluice/error.hpp>
 #include <thread>
 
 #include "plugin_api/host/plane.hpp"
@@ -21,6 +22,14 @@ int sealed_memfd() {
   check_system(ftruncate(fd, trial_size), "ftruncate");
   check_system(fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK), "fcntl");
   return fd;
+}
+
+host::Plane open_writer(const host::Plugin& plugin, plugin::Config config) try {
+  config.role = SLUICE_ROLE_WRITER;
+  return {plugin, std::move(config)};
+} catch (const plugin::Failure& failure) {
+  if (failure.status() != SLUICE_INVALID) throw;
+  throw Error(ErrorCode::invalid_option, failure.what());
 }
 
 // Serves and reads by turns, until the read completes.
@@ -52,8 +61,7 @@ std::vector<plugin::Finding> try_plane(const host::Plugin& plugin, plugin::Confi
   pattern.fill({reinterpret_cast<std::uint64_t*>(memory.bytes().data()), copy.size()});
 
   announce("open");
-  config.role = SLUICE_ROLE_WRITER;
-  host::Plane writer(plugin, config);
+  host::Plane writer = open_writer(plugin, config);
   announce("register_memory");
   const host::Plane::Registration region = writer.register_memory(memory.bytes(), file.get());
   announce("open as a reader");
