@@ -18,6 +18,7 @@ Owned<fi_info> make_hints(fi_progress progress) {
   fi_domain_attr& domain = *hints->domain_attr;
   domain.mr_mode =
       FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
+  domain.av_type = FI_AV_TABLE;  // opx takes it from here as well as from the vector.
   domain.threading = FI_THREAD_SAFE;
   domain.resource_mgmt = FI_RM_ENABLED;
   domain.control_progress = domain.data_progress = progress;

@@ -1,6 +1,4 @@
 // Which device is chosen, and what is said about the others. On the stand-in.
-#include <sys/resource.h>
-
 #include <csignal>
 
 #include "tests/rdma/stand_in.hpp"
@@ -171,10 +169,7 @@ TEST(Selection, ReaderFollowsEachWritersProviderAndFabric) {
 }
 
 TEST(Selection, ExplainsTheLockedMemoryLimit) {
-  rlimit limit{};
-  ASSERT_EQ(getrlimit(RLIMIT_MEMLOCK, &limit), 0);
-  limit.rlim_cur = 64 * kib;
-  ASSERT_EQ(setrlimit(RLIMIT_MEMLOCK, &limit), 0);
+  lower_locked_memory_limit();
   Device device = pose_as(verbs);
   device.lockable_bytes = 64 * kib;
   StandIn stand_in({device});

@@ -306,6 +306,7 @@ int open_domain(fid_fabric* handle, fi_info* info, fid_domain** out, void* /*con
   if (!rule(device != world.devices.end(), "a domain is one that was offered")) return -FI_ENODATA;
   if (device->failing_call == "fi_domain") return -device->error;
   rule(info->domain_attr->mr_mode == device->mr_mode, "the granted mr_mode is passed back");
+  rule(info->domain_attr->av_type == FI_AV_TABLE, "a domain knows the type of its address vector");
   rule(device->fabric != "efa-direct", "efa-direct serves no reader that it was not told about");
   auto& domain = make<Domain>();
   domain.ops = &operations;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
 #include "tools/conformance/reader.hpp"
 
@@ -65,6 +66,14 @@ inline testing::AssertionResult failed_with(const std::optional<Failure>& failur
            << "it failed with " << conformance::name_of(failure->status()) << ": "
            << failure->what();
   return mentions(failure->what(), parts);
+}
+
+// To 64 KiB, which any hard limit allows.
+inline void lower_locked_memory_limit() {
+  rlimit limit{};
+  ASSERT_EQ(getrlimit(RLIMIT_MEMLOCK, &limit), 0);
+  limit.rlim_cur = 64 * kib;
+  ASSERT_EQ(setrlimit(RLIMIT_MEMLOCK, &limit), 0);
 }
 
 // Sets environment variables, and unsets them again.
