@@ -87,7 +87,7 @@ void test_writer(const std::vector<Event>& events) {
   set_option(pair.far.get(), SOL_SOCKET, SO_SNDBUF, 4096);  // So that answers are sent in parts.
   Session session(reactor, std::move(pair.far), regions, batch, [] {});
   Bytes said;
-  Bytes heard(most_heard);
+  static Bytes heard(most_heard);
   std::size_t heard_size = 0;
   bool dropped = false;
   try {
