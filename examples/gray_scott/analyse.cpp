@@ -1,5 +1,6 @@
 // The analysis. Its ranks cut the grid along x, however the simulation has cut it.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <limits>

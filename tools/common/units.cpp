@@ -1,6 +1,7 @@
 #include "tools/common/units.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <vector>

@@ -1,6 +1,7 @@
 #include "tools/inspect/status_json.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <cstring>

@@ -1,5 +1,6 @@
 // sluice watch
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "tools/commands.hpp"
 #include "tools/common/interruption.hpp"

@@ -1,6 +1,7 @@
 #include "tools/probe/host_report.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/resource.h>
 
 #include <sluice/installation.hpp>

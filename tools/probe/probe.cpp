@@ -1,5 +1,6 @@
 // sluice probe
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "tools/commands.hpp"
 #include "tools/common/units.hpp"
