@@ -8,9 +8,14 @@
 #include <cstring>
 #include <sluice/error.hpp>
 #include <system_error>
+#include <utility>
 
 namespace sluice::python {
 namespace {
+
+// MREMAP_DONTUNMAP, which glibc names only from 2.32.
+constexpr int keep_old_mapping = 4;
+constexpr std::size_t smallest_borrower = std::size_t{1} << 20;
 
 [[noreturn]] void fail_to_map(const char* call) {
   const std::string cause = std::generic_category().message(errno);
@@ -27,21 +32,39 @@ Pages adopt(void* mapping, std::size_t size, const char* call) {
 
 void Unmap::operator()(std::byte* pages) const noexcept { munmap(pages, size); }
 
+void Lease::move(Pages& pages, void* place) {
+  const std::size_t size = pages.get_deleter().size;
+  if (mremap(pages.get(), size, size, MREMAP_MAYMOVE | MREMAP_FIXED, place) == MAP_FAILED)
+    fail_to_map("mremap");
+  [[maybe_unused]] const std::byte* moved = pages.release();
+}
+
 void Lease::detach() {
   const std::lock_guard lock(mutex_);
   if (detached_) return;
-  const std::size_t size = pages_.get_deleter().size;
-  Pages copy = adopt(mmap(nullptr, size, PROT_READ | PROT_WRITE,
+  Pages copy = adopt(mmap(nullptr, size(), PROT_READ | PROT_WRITE,
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
-                     size, "mmap");
-  std::memcpy(copy.get() + (bytes_.data() - pages_.get()), bytes_.data(), bytes_.size());
-  if (mremap(copy.get(), size, size, MREMAP_MAYMOVE | MREMAP_FIXED, pages_.get()) == MAP_FAILED)
-    fail_to_map("mremap");
-  [[maybe_unused]] const std::byte* moved = copy.release();
+                     size(), "mmap");
+  std::memcpy(copy.get() + lead_, bytes().data(), bytes().size());
+  move(copy, pages_.get());
   detached_ = true;
 }
 
+bool Lease::borrow_page_tables() {
+  // The home stays mapped. Linux refuses this before 5.13, which costs only time.
+  void* const warm = mremap(home_, size(), size(), MREMAP_MAYMOVE | keep_old_mapping, nullptr);
+  if (warm == MAP_FAILED) return false;
+  pages_ = adopt(warm, size(), "mremap");
+  return true;
+}
+
+void Lease::return_page_tables() {
+  const std::lock_guard lock(mutex_);
+  if (!detached_) move(pages_, home_);
+}
+
 Leases::~Leases() {
+  borrowers_.clear();
   try {
     recall();
   } catch (const std::exception&) {
@@ -55,17 +78,19 @@ std::shared_ptr<Lease> Leases::grant(std::span<const std::byte> bytes) {
   const auto address = reinterpret_cast<std::uintptr_t>(bytes.data());
   const std::size_t lead = address % static_cast<std::size_t>(getpagesize());
   const std::size_t size = lead + bytes.size();
+  void* const home = reinterpret_cast<void*>(address - lead);
   // An old size of zero maps the same pages again. The kernel refuses that for private memory.
-  void* const alias = mremap(reinterpret_cast<void*>(address - lead), 0, size, MREMAP_MAYMOVE);
+  void* const alias = mremap(home, 0, size, MREMAP_MAYMOVE);
   if (alias == MAP_FAILED && errno == EINVAL) return nullptr;
-  Pages pages = adopt(alias, size, "mremap");
-  const std::span<const std::byte> leased(pages.get() + lead, bytes.size());
-  auto lease = std::make_shared<Lease>(std::move(pages), leased);
+  auto lease = std::make_shared<Lease>(adopt(alias, size, "mremap"), home, lead);
+  if (size >= smallest_borrower && lease->borrow_page_tables()) borrowers_.push_back(lease);
   granted = lease;
   return lease;
 }
 
 void Leases::recall() {
+  for (const std::shared_ptr<Lease>& lease : std::exchange(borrowers_, {}))
+    if (lease.use_count() == 1) lease->return_page_tables();
   for (const auto& [address, granted] : granted_)
     if (const std::shared_ptr<Lease> lease = granted.lock()) lease->detach();
   granted_.clear();

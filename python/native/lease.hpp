@@ -6,6 +6,7 @@
 #include <mutex>
 #include <span>
 #include <unordered_map>
+#include <vector>
 
 namespace sluice::python {
 
@@ -19,17 +20,31 @@ using Pages = std::unique_ptr<std::byte, Unmap>;
 // view gets addresses of its own, and what lies behind them can be swapped.
 class Lease {
  public:
-  Lease(Pages pages, std::span<const std::byte> bytes) : pages_(std::move(pages)), bytes_(bytes) {}
+  // `pages` map the same memory as those at `home`, from `lead` bytes before the view to its end.
+  Lease(Pages pages, void* home, std::size_t lead)
+      : pages_(std::move(pages)), home_(home), lead_(lead) {}
 
-  [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
+  [[nodiscard]] std::span<const std::byte> bytes() const {
+    return {pages_.get() + lead_, size() - lead_};
+  }
 
   // Puts a private copy at the same addresses, in one step, so other threads may go on reading.
   // Any thread may call it, and a second call does nothing.
   void detach();
 
+  // A new mapping faults on every page, which takes as long as a copy. So a lease can take over the
+  // page tables of its home before its first use, and move them back after its last.
+  bool borrow_page_tables();
+  void return_page_tables();
+
  private:
+  [[nodiscard]] std::size_t size() const { return pages_.get_deleter().size; }
+  // Replaces what is mapped at `place`.
+  static void move(Pages& pages, void* place);
+
   Pages pages_;
-  std::span<const std::byte> bytes_;
+  void* home_;
+  std::size_t lead_;
   std::mutex mutex_;
   bool detached_ = false;
 };
@@ -50,6 +65,7 @@ class Leases {
 
  private:
   std::unordered_map<const std::byte*, std::weak_ptr<Lease>> granted_;
+  std::vector<std::shared_ptr<Lease>> borrowers_;
 };
 
 }  // namespace sluice::python

@@ -43,6 +43,23 @@ def test_a_view_is_the_writers_memory_on_one_host(connect):
         assert (view == value).all()
 
 
+def test_dropped_views_leave_the_mappings_as_they_were(connect):
+    writer, reader = connect("shm")
+    mappings = []
+    for value in range(20):
+        with writer.step() as step:
+            for name in "abc":
+                step[name] = np.full(SIZE, value + ord(name))
+        step = reader.next_step()
+        for name in "ab":
+            assert (step.view(name) == value + ord(name)).all()
+        for name in "abc":
+            assert (step[name][:] == value + ord(name)).all()
+        step.end()
+        mappings.append(Path("/proc/self/maps").read_text().count(" r--s "))
+    assert 0 < mappings[-1] <= mappings[0] + 4, mappings
+
+
 def test_a_view_is_read_only(send):
     for _ in range(2):
         view = send(a=np.ones(SIZE)).view("a")
