@@ -57,6 +57,16 @@ def test_a_dead_writer_does_not_end_pythons_loop_quietly(site):
     assert "doomed" in output.splitlines()[-1]
 
 
+@pytest.mark.parametrize(("writer_ends", "reader_ends"), [("omit", "close"), ("close", "omit")])
+def test_a_job_that_omits_close_neither_hangs_nor_crashes(mpi, writer_ends, reader_ends):
+    writer = mpi.python("omit_close.py", "write", writer_ends, ranks=2, env=mpi.by_xml)
+    reader = mpi.python("omit_close.py", "read", reader_ends, ranks=2, env=mpi.by_xml)
+    seen = reader.output()
+    assert "raised:" not in writer.output()
+    assert "EndOfStream" not in seen
+    assert seen.count("raised:") == (2 if writer_ends == "omit" else 0)
+
+
 def test_fortran_writer_and_python_reader(site):
     writer = site.start(site.tests / "fortran_writer", env=site.by_xml)
     seen = steps_in(site.python("python_stream.py", "read", "fortran", env=site.by_xml).output())
