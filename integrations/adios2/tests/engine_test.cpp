@@ -248,7 +248,7 @@ TEST_F(Engine, MetadataOutlastsEndStep) {
   reader.BeginStep();
   reader.EndStep();
   write_step(100);
-  EXPECT_EQ(in.AvailableVariables().at("a").at("Max"), "9");
+  EXPECT_EQ(std::stod(in.AvailableVariables().at("a").at("Max")), 9);
   EXPECT_THAT(reader.BlocksInfo(in.InquireVariable<double>("a"), 0).at(0).Count, ElementsAre(4));
   EXPECT_EQ(reader.BlocksInfo(in.InquireVariable<std::string>("text"), 0).at(0).Value, "kept");
 }
