@@ -70,6 +70,7 @@ void Dispatcher::publish(const StepDescription& step) {
                                         {step.values.begin(), step.values.end(), &memory_}});
   bytes_queued_ += step.total_bytes;
   remember(step);
+  log_(Log::debug, "queued step {}, of {} bytes", step.number, step.total_bytes);
   carry_out(ledger_.published(step.number, step.largest_share));
 }
 
@@ -163,6 +164,7 @@ void Dispatcher::heed_reader(SessionId session, Peer& peer, const wire::Message&
   const Ledger::Account& account = ledger_.accounts().at(*peer.reader);
   if (const auto* release = message.body_as_Release()) {
     wire::require(account.in_hand.contains(release->step()), "it released a step that it lacks");
+    log_(Log::debug, "reader {} has released step {}", *peer.reader, release->step());
     return carry_out(ledger_.released(*peer.reader, release->step()));
   }
   wire::require(account.pulls, "a message that is not for this kind of reader");

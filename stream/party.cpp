@@ -4,6 +4,7 @@
 
 #include "control/contact_file.hpp"
 #include "stream/checks.hpp"
+#include "stream/planes.hpp"
 
 namespace sluice::stream {
 
@@ -36,6 +37,7 @@ void Party::configure(std::string_view name, const Options& options) {
   name_ = name;
   settings_ = parse_settings(options);
   log_.set_verbosity(settings_.verbosity);
+  check_plane_names(settings_, log_);
   control::require_interface("NetworkInterface", settings_.network_interface);
   if (collective_.rank() == 0)
     control::require_interface("ControlInterface", settings_.control_interface);

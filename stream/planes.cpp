@@ -17,15 +17,13 @@ host::SearchPath search_path() {
 
 }  // namespace
 
-std::vector<PlaneSlot> plane_slots(const Settings& settings, const Log& log) {
+void check_plane_names(const Settings& settings, const Log& log) {
   std::vector<std::string> known = Settings().transports;
   for (std::string& name : host::installed_planes(search_path()))
     if (std::ranges::count(known, name) == 0) known.push_back(std::move(name));
   const std::vector<std::string_view> names(known.begin(), known.end());
 
-  std::vector<PlaneSlot> slots;
   for (const std::string& name : settings.transports) {
-    slots.push_back({name});
     if (std::ranges::count(known, name) > 0) continue;
     // Hosts may differ in their plugins, so a name that is no slip of the hand is only passed over.
     if (settings.transports.size() == 1 || resembles(name, nearest(name, names)))
@@ -40,6 +38,12 @@ std::vector<PlaneSlot> plane_slots(const Settings& settings, const Log& log) {
       fail(ErrorCode::invalid_option,
            "the option {}.{} is for no plane: did you mean {}? The planes are {}", name,
            options.front().first, nearest(name, names), listed(known));
+}
+
+std::vector<PlaneSlot> plane_slots(const Settings& settings) {
+  std::vector<PlaneSlot> slots;
+  slots.reserve(settings.transports.size());
+  for (const std::string& name : settings.transports) slots.push_back({name});
   return slots;
 }
 

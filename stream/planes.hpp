@@ -31,8 +31,11 @@ struct PlaneIdentity {
   plugin::Secret secret;
 };
 
-// Untried. Throws invalid_option for a plane's name that is misspelt.
-std::vector<PlaneSlot> plane_slots(const Settings& settings, const Log& log);
+// Throws invalid_option for a plane's name that is misspelt.
+void check_plane_names(const Settings& settings, const Log& log);
+
+// Untried.
+std::vector<PlaneSlot> plane_slots(const Settings& settings);
 
 // Gives the slot its plane or its refusal. Throws invalid_option if the plane blames an option.
 void open_plane(PlaneSlot& slot, const Settings& settings, const PlaneIdentity& identity,

@@ -65,7 +65,7 @@ Router::Router(const Settings& settings, const PlaneIdentity& identity, control:
       identity_(identity),
       roster_(std::move(roster)),
       log_(log),
-      slots_(plane_slots(settings, log)) {
+      slots_(plane_slots(settings)) {
   wire::require(!roster_.parts.empty(), "a job of no ranks");
   for (const control::RecordPtr& rank : roster_.parts) wire::verified<wire::Rank>(rank->body);
   // Loading a fabric library is slow, and a reader on the writer's host never needs it. But a user

@@ -18,15 +18,18 @@ class Exposure {
 
  private:
   friend class Server;
+  friend class ServedPlane;
+  using Registration = host::Plane::Registration;
   struct Deregister {
     ServedPlane* plane;
-    void operator()(host::Plane::Registration* registration) const;
+    void operator()(const Registration* registration) const;
   };
   struct Way {
     std::string plane;
-    Bytes address;
-    std::unique_ptr<host::Plane::Registration, Deregister> registration;
-    Refusal refusal;  // without a registration
+    Bytes address{};
+    Bytes key{};
+    std::unique_ptr<const Registration, Deregister> registration{};
+    Refusal refusal{};  // without a registration
   };
   std::vector<Way> ways_;
 };
@@ -44,7 +47,7 @@ class Server {
  private:
   const Log& log_;
   std::vector<PlaneSlot> slots_;
-  std::vector<std::unique_ptr<ServedPlane>> served_;  // null where the slot has no plane
+  std::vector<std::unique_ptr<ServedPlane>> served_;  // null where the slot was refused
   control::Beacon beacon_;
   control::SharedMemory nonce_;
   Exposure nonce_exposure_;

@@ -1,7 +1,11 @@
 #include "dataplane/rdma/selection.hpp"
 
 #include <fmt/core.h>
+#include <sys/eventfd.h>
 
+#include <array>
+
+#include "dataplane/common/system.hpp"
 #include "dataplane/rdma/advice.hpp"
 #include "dataplane/rdma/verified_read.hpp"
 
@@ -32,6 +36,14 @@ std::string one_line(const Finding& finding) {
 }
 
 std::string list_or_none(const Strings& items) { return items.empty() ? "none" : join(items); }
+
+// A provider that runs out of descriptors reports any error at all, or stalls in the verified read.
+void require_descriptors() {
+  std::array<dataplane::Descriptor, 32> enough_for_a_set_up;
+  for (dataplane::Descriptor& descriptor : enough_for_a_set_up)
+    descriptor =
+        dataplane::Descriptor(dataplane::checked(eventfd(0, EFD_CLOEXEC), "opening a provider"));
+}
 
 }  // namespace
 
@@ -138,6 +150,7 @@ std::optional<OpenCandidate> Selection::open(const Candidate& candidate,
   if (const auto earlier = tried_.find(&candidate);
       earlier != tried_.end() && earlier->second.verdict == SLUICE_FINDING_REJECTED)
     return std::nullopt;
+  require_descriptors();
   try {
     OpenCandidate opened{std::make_unique<Domain>(candidate, job_key)};
     opened.endpoint = open_verified(*opened.domain, config_.peer_timeout);

@@ -67,12 +67,15 @@ def test_its_steps_go_to_another_reader(lab, shared_mode, ring):
     assert writer.counts()["unread"] == 0
 
 
-def test_a_dead_readers_open_request_takes_no_step(lab, ring):
+def test_a_dead_readers_open_request_loses_no_step(lab, ring):
     writer, victim = lab.pair(StepDistributionMode="OnDemand")
     victim.start_waiting("begin_step")
     heir = lab.reader()
     victim.kill()
-    stream(writer, heir)
+    reading = heir.start("read")
+    written = writer.write(steps=5)
+    writer.close()
+    assert sorted(reading.result()) == written
 
 
 @pytest.mark.parametrize("end", ["kill", "destroy"])

@@ -20,7 +20,7 @@ def test_each_long_wait_says_what_it_is_for(lab):
     closing, holding = lab.writer("closing"), lab.reader("closing")
     closing.write()
     closing.start("close")
-    expected.append((closing, ["closing", "release", holding.ranks[0].pid]))
+    expected.append((closing, ["closing", "last steps", holding.ranks[0].pid]))
 
     straggling, starved = lab.writer("idle", ranks=2), lab.reader("idle")
     straggling.begin_step()

@@ -113,11 +113,11 @@ def test_a_reader_rank_runs_out_of_descriptors_in_mid_stream(lab, plane):
 
 
 def test_a_writer_without_descriptors_admits_a_reader_once_it_has_some(lab):
-    writer, first = lab.pair()
+    writer = lab.writer()
     usual = exhaust_descriptors(writer.ranks[0])
-    second = lab.job("reader")
-    opening = second.start_open()
+    reader = lab.job("reader")
+    opening = reader.start_open()
     assert opening.still_waits()
     writer.ranks[0].limit(resource.RLIMIT_NOFILE, usual)
     opening.result()
-    stream(writer, first, second)
+    stream(writer, reader)

@@ -78,14 +78,17 @@ def running(lab):
     stream(writer, reader, lab.reader())
 
 
-@pytest.mark.parametrize("field", ["secret", "server_key"])
-def test_a_wrong_key_is_refused(lab, running, field):
+# A writer that has another key looks like any stranger on a dead writer's port.
+@pytest.mark.parametrize(
+    ("field", "code"), [("secret", "authentication"), ("server_key", "unreachable")]
+)
+def test_a_wrong_key_is_refused(lab, running, field, code):
     lab.writer("other")
     wrong = json.loads((lab.folder / "other.sluice").read_text())[field]
     (lab.folder / "forged.sluice").write_text(json.dumps(lab.contact() | {field: wrong}))
     for side in ("reader", "observer"):
-        with fails("authentication", "forged"):
-            lab.job(side).open("forged", OpenTimeoutSecs=1)
+        with fails(code, "forged"):
+            lab.job(side).open("forged", OpenTimeoutSecs=0.1 if code == "unreachable" else 300)
     assert lab.observer().status()["readers"] == 1
 
 

@@ -121,20 +121,26 @@ def test_the_network_drops_everything_in_mid_stream(hosts, all_planes, transport
     stream(writer, hosts[1].job("reader").open(**options), shape=LARGE)
 
 
-def test_a_fabric_that_dies_in_mid_stream_is_left_for_sockets(hosts, all_planes):
-    ipv4(hosts, 0)
-    fabric = ipv4(hosts, 1)
-    options = {"FabricProvider": "tcp;ofi_rxm", "DataInterface": "eth1", "ControlInterface": "eth0"}
+def test_a_fabric_that_dies_in_mid_stream_is_left_for_sockets(lab, hosts, all_planes):
+    ipv4(hosts)
+    options = {"FabricProvider": "tcp;ofi_rxm", "sockets.PortRange": "20000-20099"}
     writer, reader = open_pair(hosts, PeerTimeoutSecs=2 * TIMEOUT, **options)
     writer.write(shape=LARGE)
     assert reader.read(steps=1) == [0]
     assert reader.planes() == [["rdma"] * 2] * 2
-    hosts[0].filter("input", f"ip daddr {fabric} drop")
+    control = {endpoint.rpartition(":")[2] for endpoint in lab.contact()["endpoints"]}
+    hosts[0].filter("input", f"tcp dport != {{ 20000-20099, {', '.join(control)} }} drop")
     stream(writer, reader, shape=LARGE)
     assert reader.planes() == [["sockets"] * 2] * 2
 
 
 def test_out_of_ports(hosts):
-    hosts[0].run("sh", "-c", "echo 40000 40000 >/proc/sys/net/ipv4/ip_local_port_range")
-    with fails("resource_exhausted", "port", "40000"):
-        hosts[0].job("writer", 2).open(DataTransport="sockets")
+    writer = hosts[0].job("writer", 2)
+    for last in range(40000, 40100):  # until each listener in turn has found its port
+        hosts[0].run("sh", "-c", f"echo 40000 {last} >/proc/sys/net/ipv4/ip_local_port_range")
+        errors = writer.start_open(DataTransport="sockets").each()
+        if errors == [None, None]:
+            break
+        for error in errors:
+            assert error.code == "resource_exhausted" and "ip_local_port_range" in error.text
+    assert 40000 < last < 40099

@@ -56,9 +56,9 @@ def test_the_last_planes_failure_reaches_every_rank_and_releases_nothing(lab, fl
     reader = flaky("reader", 2, "fail", DataTransport="flaky")
     writer.write(shape=LARGE)
     assert reader.begin_step() == 0
-    with fails("no_route", "cable was pulled"):
+    with fails("peer_lost", "cable was pulled"):
         reader[1].check()
-    with fails("no_route", "cable was pulled"):
+    with fails("peer_lost", "cable was pulled"):
         reader.end_step()
     reader.close()
     assert lab.reader(DataTransport="sockets").read(steps=1) == [0]

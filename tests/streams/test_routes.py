@@ -2,6 +2,8 @@
 
 from harness.job import fails, stream
 
+NO_HARDWARE = {"FI_PROVIDER": "tcp,ofi_rxm"}
+
 
 def open_by_rank(job, *transports):
     for opening in [job[rank].start_open(DataTransport=t) for rank, t in enumerate(transports)]:
@@ -26,14 +28,15 @@ def test_the_ranks_of_both_jobs_may_differ(lab, all_planes):
 
 
 def test_a_software_provider_is_not_used_unless_named(lab, all_planes):
-    writer, reader = lab.pair(DataTransport="rdma,sockets", FabricProvider=None)
+    lab.options |= {"DataTransport": "rdma,sockets", "FabricProvider": None}
+    writer, reader = lab.job("writer", env=NO_HARDWARE).open(), lab.reader()
     stream(writer, reader)
     assert reader.planes() == [["sockets"]]
 
 
 def test_the_failure_of_the_only_plane_is_an_error(lab, all_planes):
-    with fails("no_route", "rdma", "nonesuch"):
-        lab.writer(ranks=2, DataTransport="rdma", FabricProvider="nonesuch")
+    with fails("no_route", "rdma", "no RDMA device"):
+        lab.job("writer", 2, env=NO_HARDWARE).open(DataTransport="rdma", FabricProvider=None)
 
 
 def test_a_reader_contacts_only_the_ranks_that_it_needs(lab, plane):

@@ -1,5 +1,6 @@
 // What a test cannot do to a process, or learn of it, from outside.
 #include <linux/capability.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 
@@ -40,6 +41,14 @@ void drop_privileges() {
   checked(syscall(SYS_capset, &header, none.data()), "capset");
 }
 
+rlim_t set_limit(int kind, rlim_t value) {
+  rlimit limit{};
+  checked(getrlimit(kind, &limit), "getrlimit");
+  const rlim_t old = std::exchange(limit.rlim_cur, value);
+  checked(setrlimit(kind, &limit), "setrlimit");
+  return old;
+}
+
 Json environment() {
   Json entries = Json::array();
   for (char** entry = environ; *entry != nullptr; ++entry) entries.push_back(printable(*entry));
@@ -64,6 +73,7 @@ Calls process_calls() {
       {"start_alarms", action([](const Json&) { start_alarms(); })},
       {"stop_alarms", [](const Json&) { return stop_alarms(); }},
       {"drop_privileges", action([](const Json&) { drop_privileges(); })},
+      {"set_limit", [](const Json& a) { return set_limit(a.at("kind"), a.at("value")); }},
       {"environment", [](const Json&) { return environment(); }},
       {"signal_handlers", [](const Json&) { return signal_handlers(); }},
   };

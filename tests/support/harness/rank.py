@@ -65,9 +65,8 @@ class Rank:
 
     def limit(self, kind, value):
         """Sets a soft limit, and returns the old one."""
-        soft, hard = resource.prlimit(self.pid, kind)
-        resource.prlimit(self.pid, kind, (value, hard))
-        return soft
+        self.send({"side": "writer", "call": "set_limit", "kind": kind, "value": value})
+        return self.receive()["result"]
 
     def cap_memory(self, headroom):
         return self.limit(resource.RLIMIT_AS, self.memory("VmSize") + headroom)

@@ -1,10 +1,11 @@
 """Every wait of the harness has a deadline, so a hang is a failure that says what hung."""
 
+import os
 import time
 from contextlib import suppress
 
 # Far above any honest wait on a loaded machine, and far below the lab's PeerTimeoutSecs.
-PATIENCE = 60
+PATIENCE = int(os.environ.get("TEST_PATIENCE", 60))
 
 
 def until(condition, what):
