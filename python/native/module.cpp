@@ -4,10 +4,9 @@
 namespace sluice::python {
 namespace {
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature
 void translate(std::exception_ptr failure) {
   try {
-    std::rethrow_exception(failure);
+    std::rethrow_exception(std::move(failure));
   } catch (const Error& error) {
     const py::object exception = py::module_::import("sluice._errors")
                                      .attr("from_code")(to_string(error.code()), error.what());
