@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
+
 from harness.lab import MPI_ENVIRONMENT, MPIEXEC
 
 # Some commands are whole builds.
