@@ -18,7 +18,6 @@ Owned<fi_info> make_hints(fi_progress progress) {
   fi_domain_attr& domain = *hints->domain_attr;
   domain.mr_mode =
       FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
-  domain.av_type = FI_AV_TABLE;  // opx takes it from here as well as from the vector.
   domain.threading = FI_THREAD_SAFE;
   domain.resource_mgmt = FI_RM_ENABLED;
   domain.control_progress = domain.data_progress = progress;
@@ -27,8 +26,11 @@ Owned<fi_info> make_hints(fi_progress progress) {
 
 // Null when nothing fits.
 Owned<fi_info> ask_libfabric(fi_progress progress) {
-  const std::uint32_t version =
-      std::min<std::uint32_t>(FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION), fi_version());
+  // Asked for less than 1.18, efa guesses whether its device can read: it emulates reads on older
+  // ones, and aborts on a newer one that cannot. Older headers' structures serve for 1.18 too.
+  constexpr auto wanted =
+      std::max<std::uint32_t>(FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION), FI_VERSION(1, 18));
+  const std::uint32_t version = std::min(wanted, fi_version());
   const Owned<fi_info> hints = make_hints(progress);
   const ProviderStart start;
   fi_info* list = nullptr;
@@ -36,6 +38,15 @@ Owned<fi_info> ask_libfabric(fi_progress progress) {
   if (result == -FI_ENODATA) return nullptr;
   check(result, "fi_getinfo");
   return Owned<fi_info>(list);
+}
+
+// Asking for automatic progress hides the providers that lack it, cxi and efa among them. opx takes
+// the mere question as a setting for the whole process, its MPI library included.
+std::array<Owned<fi_info>, 2> ask_with_and_without_progress() {
+  Owned<fi_info> any = ask_libfabric(FI_PROGRESS_UNSPEC);
+  for (const fi_info* info = any.get(); info != nullptr; info = info->next)
+    if (Provider(text_or_empty(info->fabric_attr->prov_name)).has("opx")) return {std::move(any)};
+  return {ask_libfabric(FI_PROGRESS_AUTO), std::move(any)};
 }
 
 std::string source_address_of(const fi_info& info) {
@@ -51,10 +62,13 @@ std::string device_of(const std::string& domain) {
   return domain;
 }
 
-// psm3 also runs on plain sockets, in domains named after an interface or left to its own choice.
+// psm3 also runs on plain sockets, in domains named after an interface. One that leaves the
+// choice to psm3 lists its units, as "autoselect:eth0;eth1", and under PSM3_MULTIRAIL is the only
+// one.
 bool is_psm3_on_sockets(const Candidate& candidate, const Devices& devices) {
-  return candidate.provider.has("psm3") && (contains(devices.interfaces, candidate.domain) ||
-                                            candidate.domain.starts_with("autoselect"));
+  const std::string units = candidate.domain.substr(candidate.domain.find(':') + 1);
+  return candidate.provider.has("psm3") &&
+         contains(devices.interfaces, units.substr(0, units.find(';')));
 }
 
 Candidate make_candidate(const fi_info& info, const Devices& devices) {
@@ -105,9 +119,7 @@ std::vector<Candidate> find_candidates(const Devices& devices) {
   std::vector<Candidate> candidates;
   Strings seen;
   Strings with_address;
-  // Asking for automatic progress hides the providers that lack it, cxi and efa among them.
-  for (const fi_progress progress : {FI_PROGRESS_AUTO, FI_PROGRESS_UNSPEC}) {
-    const Owned<fi_info> list = ask_libfabric(progress);
+  for (const Owned<fi_info>& list : ask_with_and_without_progress()) {
     for (const fi_info* info = list.get(); info != nullptr; info = info->next) {
       Candidate candidate = make_candidate(*info, devices);
       // There a writer serves only readers whose addresses it was given beforehand.

@@ -151,7 +151,7 @@ void Channel::handle(const Event& event) {
   const std::optional<Pipeline::Finished> finished = pipeline_->finish(event);
   if (!finished) {
     // shm does not say which read failed. With several suspects, the deadline finds the right one.
-    if (!event.error.empty() && !event.is_message && busy_.size() == 1)
+    if (!event.error.empty() && !event.spares_reads && busy_.size() == 1)
       fail(*busy_.front(), SLUICE_PEER_LOST, "fi_read: " + event.error);
     return;
   }

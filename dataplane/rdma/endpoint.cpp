@@ -25,14 +25,32 @@ std::uint64_t registration_flags(const Provider& provider) {
   return provider.has("verbs") && provider.offloads_reads() ? std::uint64_t{1} << 60 : 0;
 }
 
+// Where what a provider grants is not what suits it best.
+Owned<fi_info> adapted(Owned<fi_info> info, const Provider& provider) {
+  info->tx_attr->size = std::min(info->tx_attr->size, deepest_queue);
+  // Not a hint: a build of opx that has only FI_AV_MAP would grant it, and then refuse the vector.
+  if (info->domain_attr->av_type == FI_AV_UNSPEC) info->domain_attr->av_type = FI_AV_TABLE;
+  // Without this flag, opx 1 reports no read's completion.
+  if (provider.has("opx")) info->tx_attr->op_flags |= FI_COMPLETION;
+  // Otherwise efa hands a peer on this host to the shm provider, which checks no key, and the
+  // verified read never touches the device.
+  if (provider.has("efa")) info->caps = (info->caps & ~FI_LOCAL_COMM) | FI_REMOTE_COMM;
+  // A key of cxi's own making is a device address, which outlives its region and may come to name
+  // another. One of the caller's has 32 bits, and ends with its region.
+  if (provider.has("cxi")) {
+    info->domain_attr->mr_mode &= ~FI_MR_PROV_KEY;
+    info->domain_attr->mr_key_size = sizeof(std::uint32_t);
+  }
+  return info;
+}
+
 }  // namespace
 
 Domain::Domain(const Candidate& candidate, const std::string& job_key)
     : candidate_(candidate),
-      info_(with_job_key(candidate, job_key)),
+      info_(adapted(with_job_key(candidate, job_key), candidate.provider)),
       memory_mode_(memory_mode_of(*info_)),
       close_together_(candidate.provider.has("shm") ? CloseTogether::shared() : nullptr) {
-  info_->tx_attr->size = std::min(info_->tx_attr->size, deepest_queue);
   const ProviderStart start;
   fabric_ = create<fid_fabric>(
       "fi_fabric", [&](auto out) { return fi_fabric(info_->fabric_attr, out, nullptr); });
@@ -59,7 +77,7 @@ std::uint64_t Domain::next_key() {
 
 Endpoint::Endpoint(Domain& domain) : domain_(domain) {
   const ProviderStart start;
-  fi_av_attr table{.type = FI_AV_TABLE};
+  fi_av_attr table{.type = domain_.info_->domain_attr->av_type};
   addresses_ = create<fid_av>("fi_av_open", [&](auto out) {
     return fi_av_open(domain_.domain_.get(), &table, out, nullptr);
   });
@@ -69,6 +87,7 @@ Endpoint::Endpoint(Domain& domain) : domain_(domain) {
   });
   check(fi_ep_bind(handle(), &addresses_->fid, 0), "fi_ep_bind");
   check(fi_ep_bind(handle(), &queue_->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
+  if (domain_.candidate().provider.has("efa")) bind_mishaps();
   check(fi_enable(handle()), "fi_enable");
   fetch_name();
 }
@@ -95,6 +114,16 @@ void Endpoint::open_queue() {
     }
   }
   open_with(FI_WAIT_NONE);
+}
+
+// An error that belongs to no operation of the caller's, as when a reader dies while it is being
+// served, goes to an event queue. If there is none, efa aborts the process.
+void Endpoint::bind_mishaps() {
+  fi_eq_attr attributes{.wait_obj = FI_WAIT_NONE};
+  mishaps_ = create<fid_eq>("fi_eq_open", [&](auto out) {
+    return fi_eq_open(domain_.fabric_.get(), &attributes, out, nullptr);
+  });
+  check(fi_ep_bind(handle(), &mishaps_->fid, 0), "fi_ep_bind");
 }
 
 void Endpoint::fetch_name() {
@@ -162,6 +191,10 @@ std::span<const Event> Endpoint::poll() {
     for (const fi_cq_entry& entry : std::span(entries).first(count))
       events_.push_back({entry.op_context});
   }
+  if (fi_eq_err_entry entry{}; mishaps_ && fi_eq_readerr(mishaps_.get(), &entry, 0) > 0)
+    events_.push_back({.spares_reads = true,
+                       .error = fmt::format("{} (the provider's error {})",
+                                            fi_strerror(std::abs(entry.err)), entry.prov_errno)});
   signalled_ |= !events_.empty();
   return events_;
 }

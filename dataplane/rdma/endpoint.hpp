@@ -47,9 +47,9 @@ struct Registration {
 };
 
 struct Event {
-  void* context = nullptr;  // Null if the provider cannot say which operation failed.
-  bool is_message = false;
-  std::string error;  // Empty for a success.
+  void* context = nullptr;    // Null if the provider cannot say which operation failed.
+  bool spares_reads = false;  // The error is known to be about something else.
+  std::string error;          // Empty for a success.
 };
 
 class Endpoint {
@@ -84,12 +84,14 @@ class Endpoint {
 
  private:
   void open_queue();
+  void bind_mishaps();
   void fetch_name();
   Event take_error();
 
   Domain& domain_;
   Owned<fid_av> addresses_;
   Owned<fid_cq> queue_;
+  Owned<fid_eq> mishaps_;  // Null for most providers.
   Owned<fid_ep> endpoint_;
   int wait_descriptor_ = -1;
   bool signalled_ = false;  // A completion may have left the descriptor readable.

@@ -83,11 +83,18 @@ Uuid uuid_in(const std::string& hex) {
 }
 
 // opx takes its UUID from the environment alone.
-std::string opx_uuid() {
+std::string opx_setting() {
   if (std::string uuid = environment("FI_OPX_UUID"); !uuid.empty()) return uuid;
   if (fi_version() < FI_VERSION(1, 18)) return "";
   const std::string job = environment("SLURM_JOB_ID");
   return job.empty() ? environment("I_MPI_HYDRA_UUID") : job;
+}
+
+// It puts one default in the place of all but 32 hex digits at most, as of a UUID with hyphens.
+std::string opx_uuid() {
+  const std::string uuid = opx_setting();
+  const bool is_hex = uuid.find_first_not_of("0123456789abcdefABCDEF") == std::string::npos;
+  return is_hex && uuid.size() <= 2 * sizeof(Uuid) ? uuid : "";
 }
 
 // fi_freeinfo frees the key, so it comes from malloc.

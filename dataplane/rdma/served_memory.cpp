@@ -46,7 +46,8 @@ void ServedMemory::remove(Handle entry) noexcept {
   if (!entry->alias) {
     registered_.erase(entry);
   } else if (!keeps_all_) {
-    entry->registration = {};
+    // opx goes on using the registration itself, and crashes on a key that it does not know.
+    if (!endpoint_.domain().candidate().provider.has("opx")) entry->registration = {};
     entry->expiry = Clock::now() + lingering_time;
     lingering_.splice(lingering_.end(), registered_, entry);
   }

@@ -77,12 +77,15 @@ TEST(JobKey, OpxJobsThatDifferAreToldWhatToExport) {
                           {"export the same FI_OPX_UUID"}));
   EXPECT_FALSE(meet({{"SLURM_JOB_ID", "1"}, {"FI_OPX_UUID", "ab"}},
                     {{"SLURM_JOB_ID", "2"}, {"FI_OPX_UUID", "ab"}}));
+  EXPECT_FALSE(meet({{"I_MPI_HYDRA_UUID", "1-1"}}, {{"I_MPI_HYDRA_UUID", "2-2"}}))
+      << "opx ignores what is not hex";
 }
 
 TEST(JobKey, EfaTakesTheFabricThatServesStrangers) {
   Device direct = pose_as("efa");
   direct.fabric = "efa-direct";
-  const StandIn stand_in({direct, pose_as("efa")});
+  StandIn stand_in({direct, pose_as("efa")});
+  stand_in.pose_as_version(2, 6);
   EXPECT_FALSE(meet({}, {}));
 }
 

@@ -20,8 +20,7 @@ Device pose_as(const std::string& provider, const std::string& domain) {
     device.longest_read = SIZE_MAX;
   } else if (provider == "cxi") {
     device.domain = "cxi0";
-    device.mr_mode = FI_MR_ENDPOINT | FI_MR_ALLOCATED;
-    device.key_size = 4;
+    device.mr_mode = FI_MR_ENDPOINT | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
     device.name_size = 4;
     device.nic_serves_reads = device.has_descriptor = true;
   } else if (provider == "efa") {
@@ -38,6 +37,7 @@ Device pose_as(const std::string& provider, const std::string& domain) {
     device.domain = "hfi1";
     device.mr_mode = scalable;
     device.mode = FI_CONTEXT2;
+    device.only_av_type = FI_AV_MAP;
     device.key_size = 2;
     device.name_size = 8;
   } else if (provider == "psm2" || provider == "psm3") {

@@ -129,12 +129,23 @@ TEST(Reads, WaitForLockedMemoryThatOthersWillFree) {
 }
 
 TEST(Reads, ShortKeysComeRoundWithoutClashing) {
-  Device device = pose_as("opx");
+  Device device = pose_as("psm2");
   device.key_size = 1;
   const StandIn stand_in({device});
   Pair pair(rdma_plane(), kib);
   for (int i = 0; i < 300; ++i) pair.writer.retire(pair.writer.expose(kib));
   pair.fetch_all();
+}
+
+TEST(Reads, UnderWayKeepTheirSourceRegisteredOnOpx) {
+  StandIn stand_in({pose_as("opx")});
+  Pair pair(rdma_plane(), kib);
+  pair.fetch_all();
+  set_fate(stand_in, Fate::lost);
+  pair.reader.start_some(pair.peer, pair.region, 1);
+  pair.writer.retire(pair.region);
+  EXPECT_EQ(stand_in.tally().open_registrations, 1U);
+  pair.reader.abandon(pair.peer);
 }
 
 TEST(Reads, TakeEagainAsBackPressureUntilADeadline) {

@@ -28,9 +28,16 @@ TEST(Selection, RanksProvidersWhateverLibfabricsOrder) {
             (Names{"cxi on d", "efa on d", "gni on d", "verbs;ofi_rxm on d", "opx on d",
                    "psm2 on d", "psm3 on d", "ofi_rxd;verbs on d"}));
   EXPECT_EQ(stand_in.tally().registrations, 0U) << "a survey opens nothing";
-  // Only the second request finds cxi, and neither lists another twice.
-  EXPECT_EQ(stand_in.tally().progress_hints, (std::vector{FI_PROGRESS_AUTO, FI_PROGRESS_UNSPEC}));
   EXPECT_EQ(choice_of(subject), "cxi on d");
+}
+
+TEST(Selection, AsksWithAndWithoutAutomaticProgress) {
+  const StandIn stand_in({pose_as(verbs), pose_as("cxi")});
+  const Subject subject = rdma_plane();
+  // Only one request finds cxi, and both find verbs.
+  EXPECT_EQ(subjects(host::survey(subject.plugin, subject.config), SLUICE_FINDING_CANDIDATE),
+            (Names{"cxi on cxi0", "verbs;ofi_rxm on mlx5_0"}));
+  EXPECT_EQ(stand_in.tally().progress_hints, (std::vector{FI_PROGRESS_UNSPEC, FI_PROGRESS_AUTO}));
 }
 
 TEST(Selection, UsesSoftwareOnlyWhenNamed) {
@@ -42,6 +49,12 @@ TEST(Selection, UsesSoftwareOnlyWhenNamed) {
                           {"FabricProvider=verbs has no device", "myverbs"}));
   EXPECT_TRUE(failed_with(failure_to_open(rdma_plane({.fabric_provider = "vrebs"})), SLUICE_INVALID,
                           {"FabricProvider=vrebs", "shm"}));
+}
+
+TEST(Selection, JudgesPsm3sOwnChoiceByItsUnits) {
+  const StandIn stand_in(
+      {pose_as("psm3", "autoselect:lo;eth9"), pose_as("psm3", "autoselect:irdma0;irdma1")});
+  EXPECT_EQ(choice_of(rdma_plane()), "psm3 on autoselect:irdma0;irdma1");
 }
 
 TEST(Selection, TakesLayersInAnyOrder) {
@@ -74,6 +87,12 @@ TEST(Selection, PassesNoNullHandleOrMissingKeyOn) {
     const StandIn stand_in({failing(verbs, call, 0)});
     EXPECT_TRUE(failed_with(failure_to_open(rdma_plane()), SLUICE_FAILED, {call}));
   }
+}
+
+TEST(Selection, HearsOfAnErrorThatBelongsToNoOperation) {
+  const StandIn stand_in({failing("efa", "an event")});
+  EXPECT_TRUE(failed_with(failure_to_open(rdma_plane()), SLUICE_FAILED,
+                          {"Input/output error (the provider's error 4126)"}));
 }
 
 TEST(Selection, DoesWithoutADescriptor) {

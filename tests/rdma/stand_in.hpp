@@ -19,6 +19,7 @@ struct Device {
   std::string fabric = "fabric";
   int mr_mode = 0;
   std::uint64_t mode = 0;
+  fi_av_type only_av_type = FI_AV_UNSPEC;
   std::size_t longest_read = 1 << 20;
   std::size_t queue = 64;
   std::size_t key_size = 8;

@@ -26,6 +26,14 @@ struct Nic : fid_nic {
   fi_link_attr link;
 };
 
+void check_question(const Device& device, std::uint32_t version, const fi_info& hints) {
+  fake::rule(device.provider != "opx" || hints.domain_attr->data_progress == FI_PROGRESS_UNSPEC,
+             "opx is given no progress hint, which it would apply to the whole process");
+  fake::rule(device.provider != "efa" ||
+                 version >= std::min<std::uint32_t>(fake::world.version, FI_VERSION(1, 18)),
+             "efa is asked for the version in which it finds out whether its device can read");
+}
+
 bool suits(const Device& device, const fi_info& hints) {
   constexpr int whole_value_modes = 3;
   return (device.mr_mode & ~whole_value_modes & ~hints.domain_attr->mr_mode) == 0 &&
@@ -36,7 +44,9 @@ bool suits(const Device& device, const fi_info& hints) {
 fi_info* info_of(const Device& device, const fi_info& hints) {
   fi_info* info = fi_dupinfo(&hints);
   info->mode = device.mode;
+  info->caps |= FI_LOCAL_COMM | FI_REMOTE_COMM;
   info->fabric_attr->prov_name = strdup(device.provider.c_str());
+  if (info->domain_attr->av_type == FI_AV_UNSPEC) info->domain_attr->av_type = device.only_av_type;
   info->fabric_attr->name = strdup(device.fabric.c_str());
   info->domain_attr->name = strdup(device.domain.c_str());
   info->domain_attr->mr_mode = device.mr_mode;
@@ -104,6 +114,7 @@ using sluice::test::fake::world_mutex;
   world.tally.progress_hints.push_back(hints->domain_attr->data_progress);
   fi_info** end = list;
   for (const sluice::test::Device& device : world.devices) {
+    sluice::test::check_question(device, version, *hints);
     if (!sluice::test::suits(device, *hints)) continue;
     *end = sluice::test::info_of(device, *hints);
     end = &(*end)->next;

@@ -62,6 +62,11 @@ struct Queue : fid_cq {
   void wake() const;
 };
 
+struct EventQueue : fid_eq {
+  Fabric* fabric;
+  Endpoint* endpoint = nullptr;
+};
+
 struct Read {
   Endpoint* reader;
   std::uint16_t target;
@@ -79,6 +84,8 @@ struct Endpoint : fid_ep {
   std::string job;
   AddressTable* table = nullptr;
   Queue* queue = nullptr;
+  EventQueue* events = nullptr;
+  bool completes_reads = true;
   bool enabled = false;
   std::size_t in_flight = 0;
   std::map<std::uint16_t, int> attempts;  // To reach each peer.

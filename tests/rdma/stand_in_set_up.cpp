@@ -42,8 +42,23 @@ bool release(Queue& queue) {
   return rule(queue.endpoint == nullptr, "a completion queue closes after its endpoint");
 }
 
+bool release(EventQueue& events) {
+  --events.fabric->children;
+  return rule(events.endpoint == nullptr, "an event queue closes after its endpoint");
+}
+
+bool is_being_read(const Region& region) {
+  return std::ranges::any_of(world.reads, [&](const Read& read) {
+    const auto target = world.endpoints.find(read.target);
+    return target != world.endpoints.end() && target->second->domain == region.domain &&
+           read.key == region.true_key;
+  });
+}
+
 bool release(Region& region) {
   Domain& domain = *region.domain;
+  rule(domain.device.provider != "opx" || !is_being_read(region),
+       "on opx, a source stays registered while it is being read");
   --domain.children;
   --world.tally.open_registrations;
   domain.regions.remove(&region);
@@ -57,6 +72,7 @@ bool release(Endpoint& endpoint) {
   --endpoint.domain->children;
   if (endpoint.table != nullptr) --endpoint.table->children;
   if (endpoint.queue != nullptr) endpoint.queue->endpoint = nullptr;
+  if (endpoint.events != nullptr) endpoint.events->endpoint = nullptr;
   world.endpoints.erase(endpoint.id);
   std::erase_if(world.reads, [&](const Read& read) { return read.reader == &endpoint; });
   return rule(std::ranges::count(endpoint.domain->regions, &endpoint, &Region::endpoint) == 0,
@@ -174,12 +190,15 @@ const char* print_address(fid_av* /*table*/, const void* name, char* text, std::
   return text;
 }
 
-int open_table(fid_domain* handle, fi_av_attr* /*attributes*/, fid_av** out, void* /*context*/) {
+int open_table(fid_domain* handle, fi_av_attr* attributes, fid_av** out, void* /*context*/) {
   static fi_ops_av operations{
       .size = sizeof operations, .insert = insert_address, .straddr = print_address};
   const Lock lock(world_mutex);
   auto& domain = *static_cast<Domain*>(handle);
   if (domain.fails("fi_av_open")) return -domain.device.error;
+  if (const fi_av_type only = domain.device.only_av_type;
+      only != FI_AV_UNSPEC && attributes->type != only)
+    return -FI_EINVAL;
   *out = &make_in<AddressTable>(domain);
   (*out)->ops = &operations;
   return 0;
@@ -207,6 +226,25 @@ int open_queue(fid_domain* handle, fi_cq_attr* attributes, fid_cq** out, void* /
   return 0;
 }
 
+ssize_t read_event_error(fid_eq* handle, fi_eq_err_entry* out, std::uint64_t /*flags*/) {
+  const Lock lock(world_mutex);
+  const Domain& domain = *static_cast<EventQueue*>(handle)->endpoint->domain;
+  if (!domain.fails("an event")) return -FI_EAGAIN;
+  *out = {.err = domain.device.error, .prov_errno = 4126};
+  return sizeof *out;
+}
+
+int open_events(fid_fabric* handle, fi_eq_attr* /*attributes*/, fid_eq** out, void* /*context*/) {
+  static fi_ops_eq operations{.size = sizeof operations, .readerr = read_event_error};
+  const Lock lock(world_mutex);
+  auto& events = make<EventQueue>();
+  events.ops = &operations;
+  events.fabric = static_cast<Fabric*>(handle);
+  ++events.fabric->children;
+  *out = &events;
+  return 0;
+}
+
 int bind_endpoint(fid* handle, fid* other, std::uint64_t flags) {
   const Lock lock(world_mutex);
   auto& endpoint = as<Endpoint>(handle);
@@ -214,6 +252,9 @@ int bind_endpoint(fid* handle, fid* other, std::uint64_t flags) {
   if (other->ops->close == close_object<AddressTable>) {
     endpoint.table = &as<AddressTable>(other);
     ++endpoint.table->children;
+  } else if (other->ops->close == close_object<EventQueue>) {
+    endpoint.events = &as<EventQueue>(other);
+    endpoint.events->endpoint = &endpoint;
   } else if (rule(flags == (FI_TRANSMIT | FI_RECV), "a queue is bound in both directions")) {
     endpoint.queue = &as<Queue>(other);
     endpoint.queue->endpoint = &endpoint;
@@ -225,6 +266,8 @@ int enable_endpoint(fid* handle, int /*command*/, void* /*argument*/) {
   const Lock lock(world_mutex);
   auto& endpoint = as<Endpoint>(handle);
   if (endpoint.domain->fails("fi_enable")) return -endpoint.domain->device.error;
+  rule(endpoint.domain->device.provider != "efa" || endpoint.events != nullptr,
+       "efa has an event queue, without which a peer's failure aborts the process");
   endpoint.enabled = rule(endpoint.table != nullptr && endpoint.queue != nullptr,
                           "an endpoint is bound before it is enabled");
   return 0;
@@ -259,6 +302,8 @@ int open_endpoint(fid_domain* handle, fi_info* info, fid_ep** out, void* /*conte
   endpoint.cm = &naming;
   endpoint.rma = &rma_operations;
   endpoint.msg = &message_operations;
+  endpoint.completes_reads =
+      domain.device.provider != "opx" || (info->tx_attr->op_flags & FI_COMPLETION) != 0;
   endpoint.id = ++world.last_endpoint;
   endpoint.job = domain.device.provider.starts_with("psm") ? psm_job(*info) : domain.job;
   world.endpoints[endpoint.id] = &endpoint;
@@ -289,6 +334,7 @@ std::string slingshot_job(const Device& device, const fi_domain_attr& attributes
 
 std::string opx_job() {
   const std::string uuid = environment("FI_OPX_UUID");
+  if (uuid.find('-') != std::string::npos) return "";
   return uuid.empty() && world.version >= FI_VERSION(1, 18) ? environment("SLURM_JOB_ID") : uuid;
 }
 
@@ -305,15 +351,25 @@ int open_domain(fid_fabric* handle, fi_info* info, fid_domain** out, void* /*con
   });
   if (!rule(device != world.devices.end(), "a domain is one that was offered")) return -FI_ENODATA;
   if (device->failing_call == "fi_domain") return -device->error;
-  rule(info->domain_attr->mr_mode == device->mr_mode, "the granted mr_mode is passed back");
-  rule(info->domain_attr->av_type == FI_AV_TABLE, "a domain knows the type of its address vector");
+  rule(info->domain_attr->av_type != FI_AV_UNSPEC, "a domain knows the type of its address vector");
+  Device opened = *device;
+  if (device->provider == "cxi") {  // It also has this mode, in which alone a key can be revoked.
+    opened.mr_mode &= ~FI_MR_PROV_KEY;
+    opened.key_size = 4;
+  }
+  rule(info->domain_attr->mr_mode == opened.mr_mode &&
+           info->domain_attr->mr_key_size == opened.key_size,
+       "the granted mr_mode is passed back, but that cxi's keys are the caller's");
+  rule(device->provider != "efa" ||
+           (info->caps & (FI_LOCAL_COMM | FI_REMOTE_COMM)) == FI_REMOTE_COMM,
+       "efa is kept from handing reads to the shm provider");
   rule(device->fabric != "efa-direct", "efa-direct serves no reader that it was not told about");
   auto& domain = make<Domain>();
   domain.ops = &operations;
   domain.mr = &memory_operations;
   domain.fabric = static_cast<Fabric*>(handle);
   ++domain.fabric->children;
-  domain.device = *device;
+  domain.device = opened;
   if (device->provider == "cxi") domain.job = slingshot_job(*device, *info->domain_attr);
   if (device->provider == "opx") domain.job = opx_job();
   *out = &domain;
@@ -346,8 +402,10 @@ std::vector<std::byte> Endpoint::name() const {
 [[gnu::visibility("default")]] int fi_fabric(fi_fabric_attr* attributes, fid_fabric** out,
                                              void* /*context*/) {
   namespace fake = sluice::test::fake;
-  static fi_ops_fabric operations{
-      .size = sizeof operations, .domain = fake::open_domain, .trywait = fake::try_wait};
+  static fi_ops_fabric operations{.size = sizeof operations,
+                                  .domain = fake::open_domain,
+                                  .eq_open = fake::open_events,
+                                  .trywait = fake::try_wait};
   const std::lock_guard lock(fake::world_mutex);
   for (const sluice::test::Device& device : fake::world.devices)
     if (device.fabric == attributes->name && device.failing_call == "fi_fabric")

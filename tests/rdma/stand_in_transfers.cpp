@@ -65,7 +65,8 @@ bool serve(const Read& read, const Endpoint& polled) {
   int error = read.fate == Fate::failed ? FI_EIO : read.fate == Fate::failed_unnamed ? -FI_EIO : 0;
   if (read.fate == Fate::delivered || read.fate == Fate::lost)
     error = move_bytes(read, *target->second);
-  if (read.fate == Fate::lost) return false;  // It writes again at each poll, until the close.
+  // It writes again at each poll, until the close.
+  if (read.fate == Fate::lost || !read.reader->completes_reads) return false;
   const std::span<std::byte> scratch = scratch_of(*read.reader, read.context);
   rule(std::ranges::count(scratch, scribble) == std::ssize(scratch),
        "a context is left alone until its completion");
