@@ -186,3 +186,11 @@ void Collective::complete(Callback<void()> start) {
 }
 
 }  // namespace sluice::control
+
+void sluice::detail::await_set_up(Cohort& cohort) {
+  if (cohort.test()) return;
+  const control::Log log(fmt::format("sluice rank {}", cohort.rank()));
+  const auto what = [] { return std::string("the job's other ranks to make their cohort"); };
+  for (control::Wait wait(log, what); !cohort.test();)
+    if (!wait.spin()) control::sleep_on({}, wait.polling_interval());
+}

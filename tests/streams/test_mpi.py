@@ -59,6 +59,12 @@ def test_a_second_thread_streams_on_comm_self(lab):
     assert [read.result() for read in reads] == [list(range(10))] * 2
 
 
+def test_the_communicator_may_be_freed_at_once(lab):
+    [writer] = lab.mpiexec(writer=2)
+    writer.use_cohort_of_freed_communicator()
+    assert "Contact=" in writer.wait_for_log("orphan")
+
+
 def test_streams_that_outlive_mpi_finalize(lab):
     writer, reader = lab.mpiexec(writer=2, reader=2)
     writer.open()

@@ -41,4 +41,10 @@ class SLUICE_API Cohort {
   virtual bool test() = 0;
 };
 
+namespace detail {
+
+// Until test returns true. It sleeps, logs and can be interrupted, like any wait of the library's.
+SLUICE_API void await_set_up(Cohort& cohort);
+
+}  // namespace detail
 }  // namespace sluice

@@ -120,7 +120,11 @@ class MpiCohort final : public Cohort {
 // Collective over `comm`. The cohort works on a duplicate of it, and calls MPI only from the thread
 // that calls Sluice. With one rank it makes no further MPI call, so any thread may use it.
 inline std::shared_ptr<Cohort> mpi_cohort(MPI_Comm comm) {
-  return std::make_shared<detail::MpiCohort>(comm);
+  auto cohort = std::make_shared<detail::MpiCohort>(comm);
+  // While the duplicate is unfinished, Open MPI crashes if the program frees `comm`, and hangs if
+  // it starts a nonblocking collective there.
+  detail::await_set_up(*cohort);
+  return cohort;
 }
 
 }  // namespace sluice

@@ -38,6 +38,18 @@ MPI_Comm split_by_program() {
   return comm;
 }
 
+// The communicator is the program's again once mpi_cohort has returned.
+void use_cohort_of_freed_communicator() {
+  MPI_Comm comm = split_by_program();
+  const std::shared_ptr<Cohort> cohort = mpi_cohort(comm);
+  check_mpi(MPI_Comm_free(&comm), "MPI_Comm_free");
+  const Options options{{"RegistrationMethod", "Screen"},
+                        {"RendezvousReaderCount", "0"},
+                        {"DataTransport", "shm"},
+                        {"NetworkInterface", "lo"}};
+  Writer("orphan", options, cohort).close();
+}
+
 // Writes ten steps to the stream "side<rank>", as a diagnostics thread of a simulation would.
 std::future<void> start_side_stream(int rank) {
   return std::async(std::launch::async, [rank, cohort = mpi_cohort(MPI_COMM_SELF)]() mutable {
@@ -92,6 +104,7 @@ int main(int argc, char** argv) try {
   role.extra_calls = {
       {"start_side_stream", [&] { side_stream = start_side_stream(role.rank); }},
       {"join_side_stream", [&] { side_stream.get(); }},
+      {"use_cohort_of_freed_communicator", use_cohort_of_freed_communicator},
       {"mpi_finalize", [] { check_mpi(MPI_Finalize(), "MPI_Finalize"); }},
   };
 
