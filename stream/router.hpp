@@ -22,6 +22,7 @@ struct Link {
   Refusal refusal{};  // when down
   std::size_t pending_reads = 0;
   control::Seconds last_progress{};
+  control::Seconds failed_at{};
   bool was_up = false;
   bool has_mappings = false;
   bool warned = false;

@@ -229,7 +229,7 @@ void Transfer::fail_link(Job& job, Refusal refusal) {
   if (job.link->state == State::down) return;
   const bool is_failure = refusal.is_failure();
   Router::take_down(*job.link, std::move(refusal));
-  job.on_link_since = now_;
+  job.link->failed_at = now_;
   if (is_failure && job.link->refusal.status != SLUICE_EXHAUSTED)
     Router::require_alive(*job.region->path);
 }
@@ -266,7 +266,7 @@ void Transfer::watch_for_stalls() {
 }
 
 void Transfer::close_plane_if_stuck(const Job& job) {
-  if (job.reads > 0 && now_ - std::max(job.on_link_since, job.link->last_progress) > 5s)
+  if (job.reads > 0 && now_ - std::max(job.link->failed_at, job.link->last_progress) > 5s)
     fail_plane(*job.link->slot, {SLUICE_FAILED, "it did not complete its reads after a disconnect"},
                /*close=*/true);
 }
@@ -296,7 +296,7 @@ void Transfer::abort() noexcept {
   std::erase_if(active_, std::not_fn(has_reads));
   for (Job* job : active_) {
     Router::take_down(*job->link, {SLUICE_CANCELED, {}});
-    job->on_link_since = now_;
+    job->link->failed_at = now_;
   }
   try {
     while (std::ranges::any_of(active_, has_reads)) {

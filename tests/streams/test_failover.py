@@ -35,6 +35,14 @@ def test_every_pair_of_ranks_fails_over(flaky):
     assert reader.planes() == [["sockets"] * 3] * 2
 
 
+def test_a_long_silence_is_not_taken_for_a_plane_that_hangs(flaky):
+    """Each link is given up after over 5 s, with reads of two regions pending."""
+    writer = flaky("writer", 2)
+    reader = flaky("reader", 1, "silent", PeerTimeoutSecs=11, **{"flaky.After": 1000})
+    stream(writer, reader, steps=1, shape=LARGE, blocks=2)
+    assert ["no answer" in warning for warning in reader.warnings] == [True, True]
+
+
 def test_a_read_that_asks_to_be_retried_keeps_its_route(flaky):
     writer, reader = flaky("writer", 1), flaky("reader", 1, "retry")
     stream(writer, reader, steps=2, shape=LARGE)

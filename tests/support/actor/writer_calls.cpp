@@ -6,15 +6,18 @@
 namespace sluice::test {
 namespace {
 
-// Each rank puts a slab of rows, and the step's number.
+// Each rank puts a slab of rows, in one block or several, and the step's number.
 void put_slab(Writer& writer, const Role& role, const Json& arguments) {
   const std::string name = arguments.value("variable", "field");
   const Dims shape = arguments.value("shape", Dims{60, 70});
-  const Box box = slab(shape, role.rank, role.size);
-  if (arguments.value("in_place", false))
-    fill_pattern(writer.step(), shape, box, writer.allocate<Word>(name, shape, box));
-  else
-    writer.put<Word>(name, shape, box, pattern(writer.step(), shape, box));
+  const int blocks = arguments.value("blocks", 1);
+  for (int block = 0; block < blocks; ++block) {
+    const Box box = slab(shape, role.rank * blocks + block, role.size * blocks);
+    if (arguments.value("in_place", false))
+      fill_pattern(writer.step(), shape, box, writer.allocate<Word>(name, shape, box));
+    else
+      writer.put<Word>(name, shape, box, pattern(writer.step(), shape, box));
+  }
   writer.put_value("step", writer.step());
 }
 
