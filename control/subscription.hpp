@@ -24,6 +24,8 @@ class Subscription {
   void release(std::uint64_t step);
   // Throws if the writer is known to be gone. It is cheap enough to call in a loop.
   void check();
+  // The memory of the last batch that was taken, for use after this object has gone.
+  std::list<Bytes> yield_batch() { return std::move(taken_); }
   void leave() { uplink_.say_goodbye(); }
 
  private:

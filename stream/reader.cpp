@@ -168,9 +168,10 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
     }
   }
 
-  // Dropping the link tells the writer to pass this reader's steps on. Views stay valid.
+  // Dropping the link tells the writer to pass this reader's steps on. Views and values stay valid.
   void give_up() {
     ranks_know_ = true;
+    if (subscription_) last_batch_ = subscription_->yield_batch();
     subscription_.reset();
   }
 
@@ -193,11 +194,13 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
     final_attributes_ = fetcher_->attributes();
     state_ = State::closed;
     fetcher_.reset();
+    last_batch_.clear();
     subscription_.reset();
   }
 
   stream::Party party_;
   std::optional<control::Subscription> subscription_;  // on rank 0
+  std::list<control::Bytes> last_batch_;               // of a subscription that was given up
   std::optional<stream::Fetcher> fetcher_;
   State state_ = State::between_steps;
   std::uint32_t steps_begun_ = 0;

@@ -185,5 +185,22 @@ TEST_F(Ending, AnExceptionThatSkipsCloseIsNoCleanEnd) {
   reader->close();
 }
 
+class Breaking : public Pair {
+ protected:
+  Breaking() { options.set("DataTransport", "sockets"); }
+};
+
+TEST_F(Breaking, AValuesBytesOutliveAFailedTransfer) {
+  const std::string text(1000, 'x');
+  const Box box{{0}, {8}};
+  writer->put_value("text", text);
+  put_pattern("field", box.count, box);
+  deliver();
+  const std::span<const std::byte> bytes = reader->value("text", string_type, 0);
+  writer.reset();
+  EXPECT_FAILS(peer_lost, "heat", fetch<Word>("field", box));
+  EXPECT_EQ(std::string(reinterpret_cast<const char*>(bytes.data()), bytes.size()), text);
+}
+
 }  // namespace
 }  // namespace sluice::test
