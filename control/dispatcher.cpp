@@ -77,6 +77,7 @@ void Dispatcher::publish(const StepDescription& step) {
 void Dispatcher::drop(const StepDescription& step) {
   ++dropped_;
   remember(step);
+  forget_dead_records();
   log_(Log::debug, "dropped step {}: the queue is full", step.number);
 }
 
@@ -190,11 +191,15 @@ void Dispatcher::carry_out(const Decisions& decisions) {
     freed_.emplace_back(step, retire);
     steps_.erase(step);
   }
-  catalog_.take_dead(dead_records_);
-  for (auto& [session, peer] : peers_) peer.knowledge.note_dead(dead_records_);
+  forget_dead_records();
   for (const auto [reader, step] : decisions.deliveries) announce(reader, step);
   for (const ReaderId reader : decisions.ended)
     send_end(sessions_.at(reader), ledger_.accounts().at(reader).skipped);
+}
+
+void Dispatcher::forget_dead_records() {
+  catalog_.take_dead(dead_records_);
+  for (auto& [session, peer] : peers_) peer.knowledge.note_dead(dead_records_);
 }
 
 void Dispatcher::announce(ReaderId reader, StepNumber number) {

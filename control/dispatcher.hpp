@@ -77,6 +77,7 @@ class Dispatcher final : public Inlet {
   void heed_reader(SessionId session, Peer& peer, const wire::Message& message);
   void part_with(SessionId session, bool cleanly);
   void carry_out(const Decisions& decisions);
+  void forget_dead_records();
   void announce(ReaderId reader, StepNumber step);
   void report_status(SessionId session, Peer& peer, bool with_contents);
   void teach(SessionId session, Peer& peer, std::initializer_list<const Record*> records);

@@ -52,6 +52,13 @@ class Rig final : private control::Outlet {
     return bytes_;
   }
 
+  // Those that the catalog still keeps the numbers of.
+  std::size_t dead_records() {
+    std::vector<control::RecordId> dead;
+    catalog_.take_dead(dead);
+    return dead.size();
+  }
+
  private:
   void send(control::SessionId /*session*/, ByteView bytes) override {
     bytes_ += bytes.size();
@@ -124,6 +131,14 @@ TEST(Protocol, BothSidesForgetLayoutsThatNoStepUses) {
     });
   EXPECT_LE(rig.records, 8);
   EXPECT_EQ(rig.mirror.arrangement().variables()[0].name, "data/99");
+}
+
+TEST(Protocol, DroppedStepsLeaveNothingBehind) {
+  Rig rig(1);
+  for (int i = 0; i < 100; ++i)
+    rig.step([&](int /*number*/, Rank& rank) { put_value(rank, std::to_string(i), i); },
+             /*dropped=*/true);
+  EXPECT_EQ(rig.dead_records(), 0);
 }
 
 TEST(Protocol, ADroppedStepsAttributesAndLayoutSurvive) {
