@@ -174,7 +174,7 @@ void Dispatcher::heed_reader(SessionId session, Peer& peer, const wire::Message&
                 "an unexpected message");
   peer.request = message.body_as_Request()->number();
   carry_out(ledger_.requested(*peer.reader));
-  if (account.place_in_line) send(session, wire::CreatePending(builder_, peer.request));
+  if (account.asking) send(session, wire::CreatePending(builder_, peer.request));
 }
 
 void Dispatcher::part_with(SessionId session, bool cleanly) {

@@ -1,6 +1,7 @@
 #include "control/ledger.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace sluice::control {
 namespace {
@@ -51,15 +52,15 @@ const Decisions& Ledger::joined(ReaderId reader, bool latest_only) {
 
 const Decisions& Ledger::requested(ReaderId reader) {
   begin_event();
-  Account& account = accounts_.at(reader);
-  if (!account.place_in_line) account.place_in_line = ++requests_;
+  if (!std::exchange(accounts_.at(reader).asking, true)) line_.push_back(reader);
   return conclude();
 }
 
 const Decisions& Ledger::withdrew(ReaderId reader) {
   begin_event();
   Account& account = accounts_.at(reader);
-  account.place_in_line.reset();
+  account.asking = false;
+  std::erase(line_, reader);
   while (!account.in_hand.empty()) {
     const StepNumber step = pop_oldest(account.in_hand);
     --entries_.at(step).holders;
@@ -86,6 +87,7 @@ const Decisions& Ledger::left(ReaderId reader, bool cleanly) {
   begin_event();
   Account account = std::move(accounts_.at(reader));
   accounts_.erase(reader);
+  std::erase(line_, reader);
   for (const StepNumber step : account.in_hand) entries_.at(step).exposed |= !cleanly;
   account.owed.merge(account.in_hand);
   for (const StepNumber step : account.owed) {
@@ -256,21 +258,14 @@ void Ledger::deal_backlog() {
 }
 
 void Ledger::serve_requests() {
-  for (std::uint64_t served = 0;;) {
-    auto first = accounts_.end();
-    for (auto each = accounts_.begin(); each != accounts_.end(); ++each) {
-      const auto& place = each->second.place_in_line;
-      if (place > served && (first == accounts_.end() || place < first->second.place_in_line))
-        first = each;
-    }
-    if (first == accounts_.end()) return;
-    auto& [reader, account] = *first;
-    served = *account.place_in_line;
+  for (const ReaderId reader : line_) {
+    Account& account = accounts_.at(reader);
     if (account.owed.empty()) take_from_backlog(account);
     if (account.owed.empty()) continue;
-    account.place_in_line.reset();
+    account.asking = false;
     deliver_next(reader, account);
   }
+  std::erase_if(line_, [this](ReaderId reader) { return !accounts_.at(reader).asking; });
 }
 
 void Ledger::take_from_backlog(Account& account) {

@@ -48,7 +48,7 @@ class Ledger {
     bool pulls;  // it gets a step only when it asks for one
     Steps owed;
     Steps in_hand;
-    std::optional<std::uint64_t> place_in_line{};  // while it asks
+    bool asking = false;
     std::optional<StepNumber> last_released{};
     std::uint64_t released = 0;
     std::uint64_t skipped = 0;
@@ -128,7 +128,7 @@ class Ledger {
   std::uint64_t queued_bytes_ = 0;
   std::map<ReaderId, Account> accounts_;
   std::optional<ReaderId> last_dealt_to_;
-  std::uint64_t requests_ = 0;
+  std::vector<ReaderId> line_;  // those that are asking, the earliest first
   bool closed_ = false;
   bool end_announced_ = false;
   Totals totals_;
