@@ -59,6 +59,7 @@ void Fetcher::wait(Callback<void()> check_writer) {
     }
   gets_.clear();
   transfer_.run(check_writer);
+  plans_.plans_carried_out();
 }
 
 ByteView Fetcher::view(const Variable& variable, std::size_t block, Callback<void()> check_writer) {

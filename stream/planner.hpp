@@ -60,9 +60,13 @@ class Planner {
 // Programs mostly make the same gets in every step, so the k-th is compared with the last k-th.
 class PlanCache {
  public:
-  // The plan is valid until begin_step.
+  static constexpr std::size_t most_kept = 1 << 15;
+
+  // The plan is valid until begin_step or plans_carried_out.
   const Plan& plan(Arrangement& arrangement, const GetRequest& request, std::uint64_t buffer_size);
   void begin_step(bool same_arrangement);
+  // So that a step of very many gets and waits does not keep a plan for each.
+  void plans_carried_out() { used_ = std::min(used_, most_kept); }
 
  private:
   struct Entry {

@@ -2,6 +2,7 @@
 #include "stream/planner.hpp"
 
 #include <numeric>
+#include <set>
 
 #include "stream/draft.hpp"
 #include "stream/read_batch.hpp"
@@ -67,9 +68,12 @@ class Staged {
     layouts_.emplace_back(draft.changed_layout().begin(), draft.changed_layout().end());
   }
 
+  [[nodiscard]] stream::Arrangement arrange() const {
+    return stream::Arrangement(std::vector<stream::ByteView>(layouts_.begin(), layouts_.end()));
+  }
+
   stream::Plan plan(const GetRequest& request, std::uint64_t buffer_size) {
-    stream::Arrangement arrangement(
-        std::vector<stream::ByteView>(layouts_.begin(), layouts_.end()));
+    stream::Arrangement arrangement = arrange();
     stream::Plan plan;
     stream::Planner().plan(arrangement, request, buffer_size, plan);
     return plan;
@@ -278,6 +282,28 @@ TEST_F(PlannerTraffic, AThinSliceFetchesOnlyItself) {
 
 TEST_F(PlannerTraffic, CloseElementsShareASegment) {
   EXPECT_LT(read({{0, 0, 0}, {80, 128, 64}}, {1, 1, 2}).segments, 20);
+}
+
+TEST(PlanCache, KeepsOnlySoManyOfAStepsPlans) {
+  const Dims shape{stream::PlanCache::most_kept + 100};
+  const Dims origin{0};
+  const Dims one{1};
+  Staged staged(shape[0]);
+  staged.add_rank([&](stream::Draft& draft) {
+    draft.allocate(
+        {.name = "x", .type = type_of<char>, .shape = shape, .start = origin, .count = shape});
+  });
+  stream::Arrangement arrangement = staged.arrange();
+  stream::PlanCache cache;
+  std::set<const stream::Plan*> plans;
+  for_each_index(shape, [&](const Dims& at) {
+    const stream::Plan& plan =
+        cache.plan(arrangement, {.name = "x", .type = type_of<char>, .start = at, .count = one}, 1);
+    EXPECT_EQ(plan.pieces.at(0).from, at[0]);
+    plans.insert(&plan);
+    cache.plans_carried_out();
+  });
+  EXPECT_EQ(plans.size(), stream::PlanCache::most_kept + 1);
 }
 
 TEST(BlockIndex, FindsTheOneBlockAmongMany) {
