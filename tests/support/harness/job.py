@@ -122,6 +122,11 @@ class Job:
         """For each reader rank, the plane to each writer rank that it has used."""
         return [[route["plane"] for route in routes] for routes in self.start("routes").each()]
 
+    def drop_privileges(self):
+        self.start("drop_privileges").result()
+        for rank in self.ranks:
+            rank.killed = True  # in the end, since LeakSanitizer could not inspect it at its exit
+
     def kill(self):
         for rank in self.ranks:
             rank.kill()
