@@ -32,8 +32,8 @@ void check_name(ByteView name, const Endpoint& endpoint) {
 }
 
 std::string silence_text(const Source& source, milliseconds timeout) {
-  std::string text = fmt::format(
-      "no read was {} for {} ms", source.in_flight > 0 ? "completed" : "accepted", timeout.count());
+  std::string text = fmt::format("no read was {} for {} ms",
+                                 source.in_flight > 0 ? "completed" : "accepted", timeout.count());
   if (source.answered) return text;
   const bool same_library = source.writer.library_version == fi_version();
   return fmt::format(

@@ -93,6 +93,7 @@ Endpoint::Endpoint(Domain& domain) : domain_(domain) {
 }
 
 Endpoint::~Endpoint() {
+  drain();
   if (domain_.close_together_) domain_.close_together_->take(endpoint_, queue_, addresses_);
 }
 
@@ -222,7 +223,17 @@ bool Endpoint::may_sleep() {
   return !clear_signal_;
 }
 
+// On verbs, ofi_rxm's peers send it credits on connecting. In 1.17 it crashes on one that it finds
+// only while closing, whose buffer it gives back to the closed connection.
+void Endpoint::drain() noexcept {
+  const Provider& provider = domain_.candidate().provider;
+  if (!endpoint_ || !provider.has("verbs") || !provider.has("ofi_rxm")) return;
+  // Each call handles a batch. It takes no entry, so its answer says nothing.
+  for (std::size_t i = 0; i < deepest_queue; ++i) fi_cq_read(queue_.get(), nullptr, 0);
+}
+
 void Endpoint::stop() noexcept {
+  drain();
   if (!domain_.demands(FI_MR_ENDPOINT) && !domain_.close_together_) endpoint_.reset();
 }
 

@@ -87,6 +87,7 @@ class Endpoint {
   void bind_mishaps();
   void fetch_name();
   Event take_error();
+  void drain() noexcept;
 
   Domain& domain_;
   Owned<fid_av> addresses_;

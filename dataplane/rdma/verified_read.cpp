@@ -26,8 +26,12 @@ class SelfRead {
     if (endpoint_->domain().demands(FI_MR_LOCAL))
       landing_ = endpoint_->register_memory(destination_, FI_READ);
     const fi_addr_t self = endpoint_->resolve(endpoint_->name());
-    for (const auto deadline = Clock::now() + patience; !advance(self);) {
-      if (Clock::now() > deadline)
+    // A call that is itself slow, as a first connection's may be, counts as a short one.
+    Clock::duration waited{};
+    for (Clock::time_point last = Clock::now(); !advance(self);) {
+      const Clock::time_point now = Clock::now();
+      waited += std::min<Clock::duration>(now - std::exchange(last, now), 250ms);
+      if (waited > patience)
         throw CallFailure("fi_read", FI_ETIMEDOUT,
                           fmt::format("a read of its own memory was not {} in {} ms",
                                       posted_ ? "completed" : "accepted", patience.count()));
@@ -74,7 +78,7 @@ class SelfRead {
 std::unique_ptr<Endpoint> open_verified(Domain& domain, std::chrono::milliseconds peer_timeout) {
   // Long enough to connect on a busy host, and short enough to leave time for the next candidate.
   return std::make_unique<SelfRead>(domain)->run(
-      std::clamp<std::chrono::milliseconds>(peer_timeout, 3s, 10s));
+      std::max<std::chrono::milliseconds>(peer_timeout / 3, 3s));
 }
 
 }  // namespace sluice::rdma

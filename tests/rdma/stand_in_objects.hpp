@@ -87,6 +87,7 @@ struct Endpoint : fid_ep {
   EventQueue* events = nullptr;
   bool completes_reads = true;
   bool enabled = false;
+  bool has_unread_credit = false;
   std::size_t in_flight = 0;
   std::map<std::uint16_t, int> attempts;  // To reach each peer.
   std::deque<void*> receives;

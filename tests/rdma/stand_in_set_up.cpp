@@ -74,6 +74,7 @@ bool release(Endpoint& endpoint) {
   if (endpoint.queue != nullptr) endpoint.queue->endpoint = nullptr;
   if (endpoint.events != nullptr) endpoint.events->endpoint = nullptr;
   world.endpoints.erase(endpoint.id);
+  rule(!endpoint.has_unread_credit, "verbs;ofi_rxm is polled between connecting and closing");
   std::erase_if(world.reads, [&](const Read& read) { return read.reader == &endpoint; });
   return rule(std::ranges::count(endpoint.domain->regions, &endpoint, &Region::endpoint) == 0,
               "an endpoint closes after the regions bound to it");

@@ -95,6 +95,8 @@ ssize_t post_read(fid_ep* handle, void* destination, std::size_t size, void* des
   const auto target = world.endpoints.find(target_id);
   if (target == world.endpoints.end() || ++reader.attempts[target_id] < attempts_to_connect)
     return -FI_EAGAIN;
+  reader.has_unread_credit |= domain.device.provider == "verbs;ofi_rxm" &&
+                              reader.attempts[target_id] == attempts_to_connect;
   const Fate fate =
       world.fate({target->second->domain->device.domain, target_id == reader.id, size});
   if (fate == Fate::refused) return -FI_EAGAIN;
@@ -148,6 +150,7 @@ ssize_t read_queue(fid_cq* handle, void* out, std::size_t capacity) {
   const std::lock_guard lock(world_mutex);
   auto& queue = *static_cast<Queue*>(handle);
   if (queue.domain->fails("fi_cq_read")) return -queue.domain->device.error;
+  queue.endpoint->has_unread_credit = false;
   // Backwards, because completions come in no particular order.
   for (auto read = world.reads.end(); read != world.reads.begin();)
     if (serve(*--read, *queue.endpoint)) read = world.reads.erase(read);
