@@ -16,6 +16,8 @@ target_include_directories(sluice_control SYSTEM
   PUBLIC "${generated}" "${FLATBUFFERS_INCLUDE_DIR}" PRIVATE "${CPPZMQ_INCLUDE_DIR}")
 target_link_libraries(sluice_control
   PUBLIC fmt::fmt Threads::Threads
-  PRIVATE spdlog::spdlog nlohmann_json::nlohmann_json PkgConfig::ZeroMQ PkgConfig::Sodium)
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::ZeroMQ PkgConfig::Sodium)
+# A prebuilt spdlog, such as conda-forge's, can need a newer C++ runtime than the site's compiler.
+target_link_libraries(sluice_control PRIVATE spdlog::spdlog_header_only)
 
 install(DIRECTORY include/sluice TYPE INCLUDE)

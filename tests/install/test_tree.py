@@ -78,7 +78,7 @@ def test_the_library_exports_only_the_public_api(shell, prefix, lib):
     public |= set(re.findall(r"^SLUICE_API [^(;]*?(\w+)\(", headers, re.M))
     exported = set()
     for symbol in exports(shell, lib / "libsluice.so"):
-        name = re.match(r"(?:[a-z ]+ for )?sluice::(\w+)(?!\w|::Impl)", symbol)
+        name = re.match(r"(?:[a-z ]+ for )?sluice::(?:detail::)?(\w+)(?!\w|::Impl)", symbol)
         exported.add(name[1] if name else symbol)
     # An interface has no code of its own to export.
     assert exported | {"Cohort"} == public
