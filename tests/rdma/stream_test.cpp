@@ -77,8 +77,8 @@ TEST(Stream, WithoutADeviceFallsBackWithoutAWord) {
 }
 
 TEST(Stream, FailsOverInMidStep) {
-  for (const auto& [fate, timeout, cause] :
-       {std::tuple(Fate::failed, "30", "Input/output error"), std::tuple(Fate::lost, "3", "3")}) {
+  for (const auto& [fate, timeout, cause] : {std::tuple(Fate::failed, "30", "Input/output error"),
+                                             std::tuple(Fate::lost, "3", "no answer for")}) {
     StandIn stand_in({pose_as("verbs;ofi_rxm")});
     int reads_in_step = 0;
     const Fate bad = fate;
