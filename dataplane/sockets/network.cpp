@@ -118,6 +118,17 @@ std::vector<LocalAddress> local_addresses(const plugin::Config& config) {
   return addresses;
 }
 
+std::vector<IpEndpoint> worth_dialling(const std::vector<IpEndpoint>& writers) {
+  if (writers.size() == 1) return writers;
+  std::vector<IpEndpoint> foreign = writers;
+  for (const LocalAddress& own : list_interfaces().addresses)
+    std::erase_if(foreign, [&](const IpEndpoint& each) {
+      return each.is_loopback() ||
+             (each.ip_version == own.endpoint.ip_version && each.ip == own.endpoint.ip);
+    });
+  return foreign.empty() ? writers : foreign;
+}
+
 PortRange port_range_in(const plugin::OptionList& options) {
   PortRange ports;
   for (const auto& [key, value] : options) {

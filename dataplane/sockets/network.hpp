@@ -15,6 +15,11 @@ struct LocalAddress {
 // Loopback comes first, and so usually wins the race when a reader on this host dials them all.
 std::vector<LocalAddress> local_addresses(const plugin::Config& config);
 
+// Those of a writer's addresses that a reader should dial. If one is not this host's, then the
+// writer is elsewhere, and whatever answers at an address that both hosts have, such as 127.0.0.1,
+// is a stranger, who could relay the handshake.
+std::vector<IpEndpoint> worth_dialling(const std::vector<IpEndpoint>& writers);
+
 // Port 0 lets the kernel choose.
 struct PortRange {
   std::uint16_t first = 0;

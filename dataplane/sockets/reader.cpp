@@ -13,7 +13,8 @@ class TcpLink final : public Link {
       : Link(hub, address.writer, "TCP"), batch_(batch), reads_(hub.completions) {
     std::vector<Endpoint> endpoints;
     endpoints.reserve(address.endpoints.size());
-    for (const IpEndpoint& endpoint : address.endpoints) endpoints.push_back(endpoint.resolve());
+    for (const IpEndpoint& endpoint : worth_dialling(address.endpoints))
+      endpoints.push_back(endpoint.resolve());
     dial(endpoints);
   }
   ~TcpLink() override { reads_.fail_all(hub_.canceled); }

@@ -55,6 +55,13 @@ def test_an_address_that_drops_packets_costs_no_timeout(hosts, dead):
     stream_across(hosts, addresses[1 - dead])  # The timeouts are 300 s.
 
 
+def test_a_remote_reader_does_not_dial_its_own_loopback(hosts):
+    address = ipv4(hosts)
+    hosts[1].filter("output", 'oifname "lo" tcp dport 7000-7009 counter')
+    stream_across(hosts, address, **{"sockets.PortRange": "7000-7009"})
+    assert "packets 0 " in hosts[1].run("nft", "list", "ruleset")
+
+
 def test_ipv6_only(hosts):
     cable("eth0", hosts[0], "2001:db8::1/64", hosts[1], "2001:db8::2/64")
     for host in hosts:
