@@ -60,14 +60,19 @@ ByteView Collective::exchange(Call call, Callback<ByteView()> report,
   }
   call_ = call;
   if (!std::exchange(ready_, true)) complete([] {});
-  frame(buffers_->outgoing, call, report);
-  gather();
-  if (rank_ == 0)
-    frame(buffers_->reply, call, [&] {
-      check_reports(call);
-      return decide(reports_);
-    });
-  broadcast();
+  try {
+    frame(buffers_->outgoing, call, report);
+    gather();
+    if (rank_ == 0)
+      frame(buffers_->reply, call, [&] {
+        check_reports(call);
+        return decide(reports_);
+      });
+    broadcast();
+  } catch (const std::bad_alloc&) {
+    // The other ranks cannot be told, and are now out of step with this one.
+    fail(ErrorCode::cohort, "a collective failed in {}: {}", name_of(call), current_error().what());
+  }
 
   const auto header = load<Header>(buffers_->reply);
   const ByteView reply = ByteView(buffers_->reply).first(header.size).subspan(sizeof header);
@@ -78,13 +83,15 @@ ByteView Collective::exchange(Call call, Callback<ByteView()> report,
 void Collective::frame(Bytes& out, Call call, Callback<ByteView()> produce) {
   Header header{.call = call};
   out.resize(sizeof header);
+  ByteView bytes;
   try {
-    append(out, produce());
+    bytes = produce();
   } catch (const std::exception&) {
     const Error error = current_error();
     header.error = static_cast<std::int32_t>(error.code());
     append(out, std::as_bytes(std::span(std::string_view(error.what()))));
   }
+  append(out, bytes);
   header.size = out.size();
   std::ranges::copy(bytes_of(header), out.begin());
 }

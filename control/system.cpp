@@ -13,6 +13,7 @@
 #include <csignal>
 #include <fstream>
 #include <list>
+#include <tuple>
 
 #include "control/failure.hpp"
 #include "control/wait.hpp"
@@ -59,6 +60,27 @@ void refuse_excess(std::uint64_t size, std::string_view action) {
          action, available);
 }
 
+// Where a mapping of huge pages could start. It is only a hint, since another thread may come
+// first.
+void* aligned_vacancy(std::uint64_t size) {
+  void* room = mmap(nullptr, size + huge_page_size, PROT_NONE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (room == MAP_FAILED || munmap(room, size + huge_page_size) != 0) return nullptr;
+  return reinterpret_cast<void*>(round_up(reinterpret_cast<std::uintptr_t>(room), huge_page_size));
+}
+
+// Distributions turn huge pages off for shared memory, but from Linux 6.1 it can be collapsed into
+// them where one small page of each exists. If the kernel will not, small pages work too.
+void use_huge_pages(std::span<std::byte> fresh) {
+  constexpr int collapse = 25;  // MADV_COLLAPSE, which the C library may not know yet
+  const auto touch_every = [&](std::uint64_t stride) {
+    for (std::uint64_t at = 0; at < fresh.size(); at += stride) fresh[at] = std::byte{0};
+  };
+  touch_every(huge_page_size);
+  std::ignore = madvise(fresh.data(), fresh.size(), collapse);
+  touch_every(4 * KiB);
+}
+
 }  // namespace
 
 Descriptor::~Descriptor() {
@@ -90,13 +112,18 @@ SharedMemory SharedMemory::adopt(Descriptor file, std::uint64_t size) {
 }
 
 SharedMemory::SharedMemory(Descriptor file, std::uint64_t size) : file_(std::move(file)) {
-  void* address =
-      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, file_.get(), 0);
-  if (address == MAP_FAILED) {
+  const auto map = [&](void* address, int flags) {
+    void* start = mmap(address, size, PROT_READ | PROT_WRITE, MAP_SHARED | flags, file_.get(), 0);
+    if (start != MAP_FAILED) return std::span(static_cast<std::byte*>(start), size);
     const int number = errno;
     fail_system(fmt::format("map {} bytes of shared memory", size), number);
+  };
+  if (size % huge_page_size != 0) {
+    bytes_ = map(nullptr, MAP_POPULATE);
+    return;
   }
-  bytes_ = {static_cast<std::byte*>(address), size};
+  bytes_ = map(aligned_vacancy(size), 0);
+  use_huge_pages(bytes_);
 }
 
 SharedMemory::~SharedMemory() {

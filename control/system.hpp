@@ -32,10 +32,12 @@ class Descriptor {
 // Takes a system call's result, and throws if it failed.
 Descriptor own(int fd, std::string_view action);
 
+constexpr std::uint64_t huge_page_size = 2 * MiB;
+
 // Memory that other processes can map. Its size is sealed, so none of them can cause a SIGBUS.
 class SharedMemory {
  public:
-  // Its pages are all present when this returns.
+  // Its pages are all present when this returns. They may be huge, if the size is a multiple.
   static SharedMemory create(const char* name, std::uint64_t size);
   // Throws unless `file` is such memory, of this size.
   static SharedMemory adopt(Descriptor file, std::uint64_t size);

@@ -7,7 +7,7 @@ target_link_libraries(sluice_settings PUBLIC sluice_plugin_api fmt::fmt)
 add_library(sluice_stream STATIC
   arrangement.cpp assembler.cpp block_index.cpp checks.cpp codec.cpp draft.cpp fetcher.cpp
   installation.cpp mirror.cpp observer.cpp party.cpp planes.cpp planner.cpp pool.cpp read_batch.cpp
-  reader.cpp report.cpp router.cpp server.cpp step_source.cpp strided.cpp tiling.cpp transfer.cpp
+  reader.cpp report.cpp router.cpp server.cpp step_source.cpp streaming_copy.cpp strided.cpp tiling.cpp transfer.cpp
   types.cpp writer.cpp)
 target_link_libraries(sluice_stream PUBLIC sluice_settings sluice_control sluice_plugin_host)
 target_compile_definitions(sluice_stream PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")

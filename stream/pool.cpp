@@ -15,7 +15,8 @@ constexpr std::uint64_t patience_otherwise = 2;
 
 // Rounds up, so that steps whose sizes wander can share slots.
 std::uint64_t size_class(std::uint64_t bytes) {
-  return round_up(bytes, std::clamp(std::bit_floor(bytes) / 8, 4 * KiB, 2 * MiB));
+  if (bytes >= control::huge_page_size / 2) return round_up(bytes, control::huge_page_size);
+  return round_up(bytes, std::max(std::bit_floor(bytes) / 8, 4 * KiB));
 }
 
 // A program's large buffers start just after a page does. Copies between two places at nearly the

@@ -2,26 +2,37 @@
 
 #include <algorithm>
 
+#include "stream/streaming_copy.hpp"
+
 namespace sluice::stream {
 namespace {
 
-// With a constant Run, each memcpy is a plain load and store.
-template <class Run>
-void copy_row(std::byte* to, const std::byte* from, Run run, const Axis& axis) {
-  for (std::int64_t i = 0; i < static_cast<std::int64_t>(axis.count); ++i)
-    std::memcpy(to + i * axis.to, from + i * axis.from, run);
+// A copy this large does not stay in the cache anyway. Short runs would leave lines half written.
+constexpr std::uint64_t least_streamed_bytes = 8 * MiB;
+constexpr std::uint64_t least_streamed_run = 512;
+
+template <class CopyRun>
+void copy_nested(std::byte* to, const std::byte* from, Axes axes, const CopyRun& copy_run) {
+  if (axes.empty()) return copy_run(to, from);
+  const Axis outer = axes.front();
+  const auto count = static_cast<std::int64_t>(outer.count);
+  if (axes.size() == 1)
+    for (std::int64_t i = 0; i < count; ++i) copy_run(to + i * outer.to, from + i * outer.from);
+  else
+    for (std::int64_t i = 0; i < count; ++i)
+      copy_nested(to + i * outer.to, from + i * outer.from, axes.subspan(1), copy_run);
 }
 
-template <class Run>
-void copy_nested(std::byte* to, const std::byte* from, Run run, Axes axes) {
-  const Axis& outer = axes.front();
-  if (axes.size() == 1) return copy_row(to, from, run, outer);
-  for (std::int64_t i = 0; i < static_cast<std::int64_t>(outer.count); ++i)
-    copy_nested(to + i * outer.to, from + i * outer.from, run, axes.subspan(1));
-}
-
+// With a constant size, each memcpy is a plain load and store.
 template <std::size_t Size>
-using FixedRun = std::integral_constant<std::size_t, Size>;
+constexpr auto fixed_run =
+    [](std::byte* to, const std::byte* from) { std::memcpy(to, from, Size); };
+
+bool is_worth_streaming(std::uint64_t run, Axes axes) {
+  if (run < least_streamed_run) return false;
+  for (const Axis& axis : axes) run *= axis.count;
+  return run >= least_streamed_bytes;
+}
 
 }  // namespace
 
@@ -46,20 +57,24 @@ std::uint64_t simplify(std::vector<Axis>& axes, std::size_t first, std::uint64_t
 }
 
 void copy_strided(std::byte* to, const std::byte* from, std::uint64_t run, Axes axes) {
-  if (axes.empty()) return void(std::memcpy(to, from, run));
+  if (is_worth_streaming(run, axes)) {
+    const StreamingCopy copy;
+    return copy_nested(to, from, axes, [&](std::byte* a, const std::byte* b) { copy(a, b, run); });
+  }
   switch (run) {
     case 1:
-      return copy_nested(to, from, FixedRun<1>(), axes);
+      return copy_nested(to, from, axes, fixed_run<1>);
     case 2:
-      return copy_nested(to, from, FixedRun<2>(), axes);
+      return copy_nested(to, from, axes, fixed_run<2>);
     case 4:
-      return copy_nested(to, from, FixedRun<4>(), axes);
+      return copy_nested(to, from, axes, fixed_run<4>);
     case 8:
-      return copy_nested(to, from, FixedRun<8>(), axes);
+      return copy_nested(to, from, axes, fixed_run<8>);
     case 16:
-      return copy_nested(to, from, FixedRun<16>(), axes);
+      return copy_nested(to, from, axes, fixed_run<16>);
     default:
-      return copy_nested(to, from, run, axes);
+      return copy_nested(to, from, axes,
+                         [=](std::byte* a, const std::byte* b) { std::memcpy(a, b, run); });
   }
 }
 

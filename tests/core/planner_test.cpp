@@ -306,6 +306,20 @@ TEST(PlanCache, KeepsOnlySoManyOfAStepsPlans) {
   EXPECT_EQ(plans.size(), stream::PlanCache::most_kept + 1);
 }
 
+TEST(StridedCopy, StreamsLargeCopiesAtAnyAlignment) {
+  constexpr std::int64_t rows = 9000;
+  constexpr std::int64_t run = 1001;
+  std::vector<std::byte> from(rows * (run + 2));
+  for (std::size_t i = 0; i < from.size(); ++i) from[i] = std::byte(i % 251);
+  std::vector<std::byte> to(rows * (run + 1) + 1);
+  std::vector<std::byte> expected = to;
+  for (std::int64_t row = 0; row < rows; ++row)
+    std::memcpy(&expected[1 + row * (run + 1)], &from[row * (run + 2)], run);
+  const stream::Axis axis{rows, run + 2, run + 1};
+  stream::copy_strided(&to[1], from.data(), run, {&axis, 1});
+  EXPECT_TRUE(to == expected);
+}
+
 TEST(BlockIndex, FindsTheOneBlockAmongMany) {
   std::vector<Block> blocks;
   for_each_index({100, 100}, [&](const Dims& at) {
