@@ -286,7 +286,7 @@ int get_name(fid* handle, void* out, std::size_t* size) {
 }
 
 std::string psm_job(const fi_info& info) {
-  const std::string forced = environment("FI_PSM3_UUID");
+  std::string forced = environment("FI_PSM3_UUID");
   if (info.fabric_attr->prov_name == std::string("psm3") && !forced.empty()) return forced;
   if (info.ep_attr->auth_key == nullptr)
     return environment("OMPI_MCA_orte_precondition_transports");
