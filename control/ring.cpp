@@ -152,15 +152,15 @@ RingDoor::RingDoor() : name_("sluice-ring-" + random_name()), listener_(unix_soc
 }
 
 void RingDoor::watch(std::vector<pollfd>& descriptors) const {
-  descriptors.push_back({listener_.get(), POLLIN, 0});
+  // The listener would stay readable, so a caller then waits for the next answer.
+  if (!short_of_descriptors_) descriptors.push_back({listener_.get(), POLLIN, 0});
   for (const Descriptor& caller : callers_) descriptors.push_back({caller.get(), POLLIN, 0});
 }
 
 void RingDoor::answer(Callback<void(const Key&, Ring)> arrived) {
-  for (std::size_t taken = 0; listener_ && taken < most_silent_callers; ++taken) {
+  for (std::size_t taken = 0; taken < most_silent_callers; ++taken) {
     Descriptor caller(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-    // With no descriptor to spare, the listener would stay readable. Readers can do without it.
-    if (!caller && (errno == EMFILE || errno == ENFILE)) listener_ = {};
+    short_of_descriptors_ = !caller && (errno == EMFILE || errno == ENFILE);
     if (!caller) break;
     if (is_same_user(caller)) callers_.push_back(std::move(caller));
   }

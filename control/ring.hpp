@@ -57,6 +57,7 @@ class RingDoor {
  private:
   std::string name_;
   Descriptor listener_;
+  bool short_of_descriptors_ = false;
   std::deque<Descriptor> callers_;
 };
 

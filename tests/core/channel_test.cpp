@@ -1,5 +1,7 @@
 #include "control/channel.hpp"
 
+#include <sys/resource.h>
+
 #include "tests/core/support.hpp"
 
 namespace sluice::test {
@@ -74,6 +76,25 @@ TEST(Channel, RefusesAFrameOutOfSequence) {
   EXPECT_TRUE(fails_with(ErrorCode::protocol, "sequence", [] {
     Channel().frame_arrived(control::bytes_of(std::uint64_t{1}), [](control::ByteView) {});
   }));
+}
+
+TEST(Channel, TheDoorOutlastsAShortageOfDescriptors) {
+  control::RingDoor door;
+  int arrivals = 0;
+  const auto count = [&](const control::Key& /*token*/, control::Ring /*ring*/) { ++arrivals; };
+  const auto ring = control::Ring::knock(door.name(), {});
+  door.answer(count);
+
+  rlimit usual{};
+  ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &usual), 0);
+  const rlimit none{0, usual.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &none), 0);
+  door.answer(count);
+  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &usual), 0);
+
+  const auto later_ring = control::Ring::knock(door.name(), {});
+  door.answer(count);
+  EXPECT_EQ(arrivals, 2);
 }
 
 TEST(Channel, HasNoRingWhereThereIsNoDoor) {
