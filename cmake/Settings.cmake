@@ -28,6 +28,8 @@ if(SLUICE_WERROR)
 endif()
 if(SLUICE_SANITIZE)
   add_compile_options(-fsanitize=${SLUICE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # This check needs a pipe, so it reports false errors in a process that is out of descriptors.
+  add_compile_options(-fno-sanitize=vptr)
   add_link_options(-fsanitize=${SLUICE_SANITIZE})
 endif()
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 
 #include "control/failure.hpp"
 
@@ -46,10 +47,13 @@ Collective::Collective(std::shared_ptr<Cohort> cohort, const Log& log)
     fail(ErrorCode::cohort, "the cohort says that this is rank {} of {}", rank_, size_);
 }
 
+// An operation cannot be cancelled, and may yet write to its buffers. They stay for good, on a list
+// that tells leak checkers so.
 Collective::~Collective() {
-  // An operation cannot be cancelled, and may yet write to its buffers.
-  if (in_flight_) [[maybe_unused]]
-    const Buffers* kept = buffers_.release();
+  static std::atomic<Buffers*> orphans = nullptr;
+  if (!in_flight_) return;
+  Buffers* orphan = buffers_.release();
+  orphan->earlier_orphan = orphans.exchange(orphan);
 }
 
 ByteView Collective::exchange(Call call, Callback<ByteView()> report,

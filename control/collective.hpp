@@ -44,6 +44,7 @@ class Collective {
     std::vector<Bytes> oversized;
     std::vector<std::span<std::byte>> overflow;
     Bytes reply;
+    Buffers* earlier_orphan = nullptr;
   };
 
   static void frame(Bytes& out, Call call, Callback<ByteView()> produce);

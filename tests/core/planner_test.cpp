@@ -41,8 +41,9 @@ struct Memory {
   }
 
   Cell& at(const Dims& index) {
-    return cells.at(std::inner_product(index.begin(), index.end(), strides.begin(), offset) /
-                    sizeof(Cell));
+    std::uint64_t byte = offset;
+    for (std::size_t axis = 0; axis < index.size(); ++axis) byte += index[axis] * strides[axis];
+    return cells.at(byte / sizeof(Cell));
   }
   std::span<std::byte> bytes() { return std::as_writable_bytes(std::span(cells)); }
 
