@@ -6,10 +6,13 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/lib")
 add_custom_target(sluice_threaded_tests)
 add_dependencies(sluice_threaded_tests sluice_planes)
 
-# sluice_add_test(NAME SOURCES ... [LIBRARIES ...] [LABEL label] [TIMEOUT seconds])
+set(excuse_net_provider "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/net-provider.leaks")
+
+# sluice_add_test(NAME SOURCES ... [LIBRARIES ...] [LABEL label] [TIMEOUT seconds]
+#                 [ENVIRONMENT variable=value])
 # builds a GoogleTest program and registers each of its cases with CTest.
 function(sluice_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "LABEL;TIMEOUT" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "LABEL;TIMEOUT;ENVIRONMENT" "SOURCES;LIBRARIES")
   if(NOT test_TIMEOUT)
     set(test_TIMEOUT 120)
   endif()
@@ -25,8 +28,9 @@ function(sluice_add_test name)
   if(test_LABEL MATCHES threaded)
     add_dependencies(sluice_threaded_tests ${name})
   endif()
+  list(TRANSFORM test_ENVIRONMENT PREPEND "ENVIRONMENT;")
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-                       PROPERTIES TIMEOUT ${test_TIMEOUT} LABELS ${test_LABEL})
+                       PROPERTIES TIMEOUT ${test_TIMEOUT} LABELS ${test_LABEL} ${test_ENVIRONMENT})
 endfunction()
 
 # Each folder with a CMakeLists.txt is a suite.

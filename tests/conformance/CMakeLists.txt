@@ -50,8 +50,7 @@ endfunction()
 
 if(TARGET sluice_plane_rdma)
   add_fabric_conformance(tcp_rxm "tcp;ofi_rxm")
-  add_fabric_conformance(tcp tcp
-                         "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/net-provider.leaks")
+  add_fabric_conformance(tcp tcp "${excuse_net_provider}")
   add_fabric_conformance(sockets sockets)
   add_fabric_conformance(shm shm)
   add_fabric_conformance(shm_without_cma shm FI_SHM_DISABLE_CMA=1)

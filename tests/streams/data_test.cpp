@@ -99,8 +99,8 @@ TEST_P(Data, VariablesComeAndGo) {
   std::uint64_t version = reader->variables_version();
   Names previous;
   for (const Names& present : {Names{"a", "b"}, {"a", "b"}, {"b"}, {}, {"a", "c"}, {"a", "b"}}) {
-    for (auto variable = present.rbegin(); variable != present.rend(); ++variable)
-      put_pattern(*variable, {5}, {{0}, {5}});
+    for (const auto& variable : Names(present.rbegin(), present.rend()))
+      put_pattern(variable, {5}, {{0}, {5}});
     deliver();
     EXPECT_EQ(names(), present);
     EXPECT_EQ(reader->find_variable("never"), nullptr);
