@@ -165,9 +165,9 @@ void measure_all() {
   measure_memory("TCP only", remote);
   measure_shrinking();
   measure_growth("bytes", {.block_bytes = 64 * MiB}, &Load::block_bytes);
-  measure_growth("variables", {.variables = 50'000}, &Load::variables);
-  measure_growth("blocks", {.blocks = 50'000}, &Load::blocks);
-  measure_growth("steps", {.steps = 50'000}, &Load::steps);
+  measure_growth("variables", {.block_bytes = 64, .variables = 10'000}, &Load::variables);
+  measure_growth("blocks", {.block_bytes = 64, .blocks = 10'000}, &Load::blocks);
+  measure_growth("steps", {.steps = 10'000}, &Load::steps);
 }
 
 }  // namespace
