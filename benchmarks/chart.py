@@ -6,6 +6,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
+TIMES = "\N{MULTIPLICATION SIGN}"
+TICKS = [1, 2, 5, 10, 20, 50]
 SERIES = {"one host": (3, "#1f6fb2"), "sockets": (7, "#e08a1e")}  # the table's column, a colour
 
 
@@ -20,12 +22,12 @@ def main() -> None:
     figure = Figure(figsize=(7.5, 3.8), layout="constrained")
     axes = figure.subplots()
     for shift, (label, (column, colour)) in zip((-0.2, 0.2), SERIES.items(), strict=True):
-        ratios = [float(row[column].rstrip("×")) for row in rows]
+        ratios = [float(row[column].rstrip(TIMES)) for row in rows]
         places = [number + shift for number in range(len(rows))]
         bars = axes.bar(places, [r - 1 for r in ratios], 0.4, bottom=1, color=colour, label=label)
         axes.bar_label(bars, [row[column] for row in rows], fontsize=9)
     axes.set_yscale("log")
-    axes.set_yticks([1, 2, 5, 10, 20, 50], ["1×", "2×", "5×", "10×", "20×", "50×"])
+    axes.set_yticks(TICKS, [f"{tick}{TIMES}" for tick in TICKS])
     axes.minorticks_off()
     axes.set_xticks(range(len(rows)), [row[0].strip("`") for row in rows])
     axes.set_ylabel("speed over the fastest SST")
