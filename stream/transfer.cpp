@@ -75,8 +75,7 @@ void Transfer::pump(Callback<void()> check_writer) {
 // Does what can be done without waiting, and returns whether there was anything.
 bool Transfer::advance(Job& job) {
   if (job.link == nullptr || job.link->state == State::down) {
-    for (Read& read : reads_)
-      if (read.job == &job && !read.in_flight) release(read);
+    release_unsent(job);
     // A read that is still in flight could yet overwrite what the next link fetches.
     if (job.reads > 0) return false;
     job.link = &router_.choose(*job.region);
@@ -163,6 +162,11 @@ Transfer::Read& Transfer::claim(Job& job) {
 void Transfer::release(Read& read) {
   if (std::exchange(read.in_flight, false)) --read.job->link->pending_reads;
   --std::exchange(read.job, nullptr)->reads;
+}
+
+void Transfer::release_unsent(const Job& job) {
+  for (Read& read : reads_)
+    if (read.job == &job && !read.in_flight) release(read);
 }
 
 bool Transfer::collect() {
@@ -291,8 +295,7 @@ void Transfer::sleep(control::Clock::duration longest) {
 // Makes sure that no plane touches a destination again.
 void Transfer::abort() noexcept {
   const auto has_reads = [](const Job* job) { return job->reads > 0; };
-  for (Read& read : reads_)
-    if (read.job != nullptr && !read.in_flight) release(read);
+  for (const Job* job : active_) release_unsent(*job);
   std::erase_if(active_, std::not_fn(has_reads));
   for (Job* job : active_) {
     Router::take_down(*job->link, {SLUICE_CANCELED, {}});
@@ -301,8 +304,7 @@ void Transfer::abort() noexcept {
   try {
     while (std::ranges::any_of(active_, has_reads)) {
       if (!collect()) control::sleep_on({}, 1ms);
-      for (Read& read : reads_)
-        if (read.job != nullptr && !read.in_flight) release(read);
+      for (const Job* job : active_) release_unsent(*job);
       for (const Job* job : active_) close_plane_if_stuck(*job);
     }
   } catch (const std::exception&) {

@@ -51,6 +51,7 @@ class Transfer {
   bool issue(Job& job);
   Read& claim(Job& job);
   void release(Read& read);
+  void release_unsent(const Job& job);
   bool collect();
   bool collect_from(PlaneSlot& slot);
   bool accept(const Read& read);
