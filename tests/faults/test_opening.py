@@ -90,7 +90,7 @@ def test_something_else_in_the_files_place_does_not_hang_the_reader(lab, kind):
 def test_a_reader_that_starts_first_sees_through_a_cached_absence(lab):
     preload = {
         "LD_PRELOAD": lab.build / "tests/lib/libsluice_stale_lookups.so",
-        "ASAN_OPTIONS": "verify_asan_link_order=0",
+        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + " verify_asan_link_order=0",
     }
     reader = lab.job("reader", env=preload)
     opening = reader.start_open()
