@@ -10,7 +10,7 @@ add_library(sluice_control STATIC
   "${generated}/control/wire_generated.h"
   beacon.cpp catalog.cpp collective.cpp contact.cpp contact_file.cpp dialer.cpp dispatcher.cpp
   error.cpp failure.cpp gatekeeper.cpp hub.cpp ledger.cpp log.cpp network.cpp ring.cpp
-  subscription.cpp switchboard.cpp system.cpp uplink.cpp wait.cpp zeromq.cpp)
+  spare_memory.cpp subscription.cpp switchboard.cpp system.cpp uplink.cpp wait.cpp zeromq.cpp)
 target_include_directories(sluice_control PUBLIC include "${PROJECT_SOURCE_DIR}")
 target_include_directories(sluice_control SYSTEM
   PUBLIC "${generated}" "${FLATBUFFERS_INCLUDE_DIR}" PRIVATE "${CPPZMQ_INCLUDE_DIR}")

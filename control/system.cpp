@@ -11,11 +11,11 @@
 #include <array>
 #include <climits>
 #include <csignal>
-#include <fstream>
 #include <list>
 #include <tuple>
 
 #include "control/failure.hpp"
+#include "control/spare_memory.hpp"
 #include "control/wait.hpp"
 
 namespace sluice::control {
@@ -40,24 +40,15 @@ class BlockedSignals {
   sigset_t outer_{};
 };
 
-std::uint64_t available_memory() {
-  std::ifstream meminfo("/proc/meminfo");
-  std::uint64_t kibibytes = 0;
-  for (std::string word; meminfo >> word;)
-    if (word == "MemAvailable:" && meminfo >> kibibytes) return kibibytes * KiB;
-  return UINT64_MAX;
-}
-
 // The kernel would answer these requests with a signal: SIGXFSZ, or the OOM killer's.
 void refuse_excess(std::uint64_t size, std::string_view action) {
   rlimit file_size{};
   if (getrlimit(RLIMIT_FSIZE, &file_size) == 0 && size > file_size.rlim_cur)
     fail_system(action, EFBIG);
-  if (size < 16 * MiB) return;
-  if (const std::uint64_t available = available_memory(); size > available)
+  if (size < MiB) return;  // Asking would take longer than allocating.
+  if (const SpareMemory spare = spare_memory(); size > spare.bytes)
     fail(ErrorCode::resource_exhausted,
-         "cannot {}: out of memory: the host has {} bytes available; put less, or lower QueueLimit",
-         action, available);
+         "cannot {}: out of memory: {}; put less, or lower QueueLimit", action, spare.bound);
 }
 
 // Where a mapping of huge pages could start. It is only a hint, since another thread may come
@@ -82,10 +73,6 @@ void use_huge_pages(std::span<std::byte> fresh) {
 }
 
 }  // namespace
-
-Descriptor::~Descriptor() {
-  if (fd_ >= 0) close(fd_);
-}
 
 Descriptor own(int fd, std::string_view action) {
   if (fd < 0) fail_system(action, errno);

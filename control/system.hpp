@@ -8,26 +8,9 @@
 #include <utility>
 
 #include "control/bytes.hpp"
+#include "control/descriptor.hpp"
 
 namespace sluice::control {
-
-class Descriptor {
- public:
-  Descriptor() = default;
-  explicit Descriptor(int fd) : fd_(fd) {}
-  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
-  Descriptor& operator=(Descriptor other) noexcept {
-    std::swap(fd_, other.fd_);
-    return *this;
-  }
-  ~Descriptor();
-
-  [[nodiscard]] int get() const { return fd_; }
-  explicit operator bool() const { return fd_ >= 0; }
-
- private:
-  int fd_ = -1;
-};
 
 // Takes a system call's result, and throws if it failed.
 Descriptor own(int fd, std::string_view action);

@@ -11,30 +11,17 @@
 #include <string>
 #include <system_error>
 
+#include "control/descriptor.hpp"
+
 namespace sluice::tools {
+
+using control::Descriptor;
 
 template <class Result>
 Result check_system(Result result, const char* call) {
   if (result < 0) throw std::system_error(errno, std::generic_category(), call);
   return result;
 }
-
-class Descriptor {
- public:
-  explicit Descriptor(int fd) : fd_(fd) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() { reset(); }
-
-  [[nodiscard]] int get() const { return fd_; }
-  void reset() {
-    if (fd_ >= 0) close(fd_);  // Nothing is buffered, so a failure loses nothing.
-    fd_ = -1;
-  }
-
- private:
-  int fd_;
-};
 
 // Memory that stays shared across a fork: a file's, or anonymous.
 class SharedMemory {

@@ -1,0 +1,72 @@
+#include "control/spare_memory.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <optional>
+
+#include "control/bytes.hpp"
+
+namespace sluice::control {
+namespace {
+
+using std::filesystem::path;
+
+struct Hierarchy {
+  std::string_view tag;  // what stands between its number and the group in /proc/self/cgroup
+  const char* mount;
+  const char* limit_file;
+  // In memory.stat. The rest is cache, which the kernel gives back before it kills.
+  std::array<std::string_view, 2> held;
+};
+
+constexpr std::array hierarchies{
+    Hierarchy{"::", "sys/fs/cgroup", "memory.max", {"anon", "shmem"}},
+    Hierarchy{
+        ":memory:", "sys/fs/cgroup/memory", "memory.limit_in_bytes", {"total_rss", "total_shmem"}}};
+
+// The number after `key`, or the file's first word if there is no key.
+std::optional<std::uint64_t> figure_in(const path& file, std::string_view key = {}) {
+  std::ifstream words(file);
+  for (std::string word; word != key && words >> word;) {
+  }
+  std::uint64_t figure = 0;
+  return words >> figure ? std::optional(figure) : std::nullopt;
+}
+
+std::optional<SpareMemory> spare_in(const path& group, const Hierarchy& hierarchy) {
+  const std::optional<std::uint64_t> limit = figure_in(group / hierarchy.limit_file);
+  if (!limit) return std::nullopt;
+  std::uint64_t bytes = *limit;
+  for (const std::string_view kind : hierarchy.held)
+    bytes -= std::min(bytes, figure_in(group / "memory.stat", kind).value_or(0));
+  return SpareMemory{bytes, fmt::format("the job has {} bytes left of its limit of {} ({})", bytes,
+                                        *limit, (group / hierarchy.limit_file).string())};
+}
+
+}  // namespace
+
+SpareMemory spare_memory(const path& root) {
+  const std::optional<std::uint64_t> kibibytes = figure_in(root / "proc/meminfo", "MemAvailable:");
+  const std::uint64_t on_host = kibibytes ? *kibibytes * KiB : UINT64_MAX;
+  SpareMemory least{on_host, fmt::format("the host has {} bytes available", on_host)};
+
+  std::ifstream memberships(root / "proc/self/cgroup");
+  int number = 0;
+  for (std::string line; std::getline(memberships >> number, line);) {
+    for (const Hierarchy& hierarchy : hierarchies) {
+      if (!line.starts_with(hierarchy.tag)) continue;
+      // A batch system limits the job, which is some way above the task's own group.
+      for (path group = line.substr(hierarchy.tag.size());; group = group.parent_path()) {
+        const auto spare = spare_in(root / hierarchy.mount / group.relative_path(), hierarchy);
+        if (spare && spare->bytes < least.bytes) least = *spare;
+        if (!group.has_relative_path()) break;
+      }
+    }
+  }
+  return least;
+}
+
+}  // namespace sluice::control
