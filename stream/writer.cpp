@@ -88,12 +88,12 @@ class OpenWriter {
     if (in_step_) fail(ErrorCode::invalid_state, "begin_step: step {} is still open", step_);
     in_step_ = true;
     ++steps_begun_;
-    shortage_.reset();
+    spoiled_.reset();
     draft_.begin();
   }
 
-  // A put that runs out of something spoils the step for all ranks, or it would be published with
-  // a hole in it.
+  // A put that fails through no mistake of the caller's spoils the step for all ranks, or it would
+  // be published with a hole in it.
   template <class Put>
   auto stage(const char* call, const PutRequest& request, Put put) {
     require_known_size(request.struct_size, sizeof request, "PutRequest");
@@ -102,7 +102,9 @@ class OpenWriter {
       return put(draft_);
     } catch (const std::exception&) {
       const Error error = control::current_error();
-      if (error.code() == ErrorCode::resource_exhausted && !shortage_) shortage_ = error;
+      const bool spoils =
+          error.code() == ErrorCode::resource_exhausted || breaks_stream(error.code());
+      if (spoils && !spoiled_) spoiled_ = error;
       throw;
     }
   }
@@ -158,7 +160,7 @@ class OpenWriter {
 
   const wire::Verdict& submit() {
     const auto report = [this] {
-      if (shortage_) fail(shortage_->code(), "the step is discarded: {}", shortage_->what());
+      if (spoiled_) fail(spoiled_->code(), "the step is discarded: {}", spoiled_->what());
       draft_.end();
       return reporter_.report(draft_, pool_->chunks());
     };
@@ -190,7 +192,7 @@ class OpenWriter {
   std::uint64_t step_ = 0;
   std::uint32_t steps_begun_ = 0;
   bool in_step_ = false;
-  std::optional<Error> shortage_;
+  std::optional<Error> spoiled_;
   StepCounts counts_;
 };
 
@@ -202,7 +204,7 @@ class [[gnu::visibility("hidden")]] Writer::Impl {
   Impl(std::string_view name, const Options& options, std::shared_ptr<Cohort> cohort)
       : party_("writer", name, options, std::move(cohort)), open_(std::in_place, party_) {}
 
-  // Labels whatever `call` throws, and remembers an error that breaks the stream.
+  // Labels whatever `call` throws.
   template <class Call>
   auto operator()(Call call) {
     if (broken_) throw Error(*broken_);
@@ -210,13 +212,23 @@ class [[gnu::visibility("hidden")]] Writer::Impl {
       if (!open_) control::fail(ErrorCode::invalid_state, "the stream is closed");
       return call(*open_);
     } catch (const std::exception&) {
-      const Error error = stream::labelled_error("writer", party_.name());
-      if (stream::breaks_stream(error.code())) {
-        broken_ = error;
-        open_->abandon(control::current_error());
-      }
-      throw Error(error);
+      throw stream::labelled_error("writer", party_.name());
     }
+  }
+
+  // Only a collective may break the stream: a rank that broke alone would leave the rest waiting.
+  StepOutcome end_step() {
+    return (*this)([this](stream::OpenWriter& writer) {
+      try {
+        return writer.end_step();
+      } catch (const std::exception&) {
+        if (const Error error = control::current_error(); stream::breaks_stream(error.code())) {
+          broken_ = stream::labelled_error("writer", party_.name());
+          writer.abandon(error);
+        }
+        throw;
+      }
+    });
   }
 
   void close() {
@@ -271,9 +283,7 @@ void Writer::begin_step() {
   impl()([](auto& writer) { writer.begin_step(); });
 }
 
-StepOutcome Writer::end_step() {
-  return impl()([](auto& writer) { return writer.end_step(); });
-}
+StepOutcome Writer::end_step() { return impl().end_step(); }
 
 void Writer::cancel_step() {
   impl()([](auto& writer) { writer.cancel_step(); });

@@ -39,6 +39,19 @@ def test_a_put_past_the_file_size_limit_raises_no_signal(lab):
     stream(writer, reader)
 
 
+def test_a_put_that_the_system_forbids_on_one_rank_leaves_no_rank_waiting(lab):
+    writer, reader = lab.pair(2, 1)
+    writer[1].forbid_memfds()
+    writer.begin_step()
+    writer[0].put()
+    with fails("internal", "not permitted"):
+        writer[1].put(shape=[2000, 1000])
+    with fails("internal", "not permitted", "rank 1"):
+        writer.end_step()
+    with fails("peer_lost", "not permitted"):
+        reader.begin_step()
+
+
 def refusals(job, kind, limits):
     """Opens under each limit in turn until that works, and gives each error with its limit."""
     errors = {}

@@ -1,5 +1,8 @@
 // What a test cannot do to a process, or learn of it, from outside.
 #include <linux/capability.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -41,6 +44,17 @@ void drop_privileges() {
   checked(syscall(SYS_capset, &header, none.data()), "capset");
 }
 
+// As a container's filter might. It lasts as long as the calling thread.
+void forbid_memfds() {
+  std::array<sock_filter, 4> filter{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                                     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_memfd_create, 0, 1),
+                                     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+                                     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
+  const sock_fprog program{filter.size(), filter.data()};
+  checked(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "prctl");
+  checked(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), "prctl");
+}
+
 rlim_t set_limit(int kind, rlim_t value) {
   rlimit limit{};
   checked(getrlimit(kind, &limit), "getrlimit");
@@ -73,6 +87,7 @@ Calls process_calls() {
       {"start_alarms", action([](const Json&) { start_alarms(); })},
       {"stop_alarms", [](const Json&) { return stop_alarms(); }},
       {"drop_privileges", action([](const Json&) { drop_privileges(); })},
+      {"forbid_memfds", action([](const Json&) { forbid_memfds(); })},
       {"set_limit", [](const Json& a) { return set_limit(a.at("kind"), a.at("value")); }},
       {"environment", [](const Json&) { return environment(); }},
       {"signal_handlers", [](const Json&) { return signal_handlers(); }},
