@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <cerrno>
+#include <fstream>
 #include <system_error>
 
 namespace sluice::control {
@@ -12,6 +13,14 @@ std::string limit_of(int resource, rlim_t unit = 1) {
   rlimit limit{};
   if (getrlimit(resource, &limit) != 0) return "unknown";
   return limit.rlim_cur == RLIM_INFINITY ? "unlimited" : std::to_string(limit.rlim_cur / unit);
+}
+
+std::string port_range() {
+  int first = 0;
+  int last = 0;
+  if (std::ifstream("/proc/sys/net/ipv4/ip_local_port_range") >> first >> last)
+    return fmt::format("{} to {}", first, last);
+  return "unknown";
 }
 
 // Empty if the number does not mean that something ran out.
@@ -31,7 +40,8 @@ std::string shortage(int number) {
       return fmt::format("shared memory counts as a file, and `ulimit -f` is {}; raise it",
                          limit_of(RLIMIT_FSIZE, 1024));
     case EADDRINUSE:
-      return "out of ports: the limit is the sysctl net.ipv4.ip_local_port_range";
+      return fmt::format("out of ports: the sysctl net.ipv4.ip_local_port_range is {}",
+                         port_range());
     case EAGAIN:
       return fmt::format(
           "out of threads, or of memory for their stacks: `ulimit -u` is {} and "

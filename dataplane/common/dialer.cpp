@@ -23,7 +23,7 @@ int weight_of(sluice_status status) {
 
 Failure connect_failure(const Endpoint& endpoint, int error) {
   if (error == EADDRNOTAVAIL && endpoint.family() == AF_INET)
-    return {SLUICE_EXHAUSTED, "connect: out of local ports (see net.ipv4.ip_local_port_range)"};
+    return {SLUICE_EXHAUSTED, "connect: out of local ports; see " + ephemeral_ports()};
   return system_failure("connect", error);
 }
 

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <fstream>
 #include <system_error>
 
 namespace sluice::dataplane {
@@ -27,6 +28,14 @@ Descriptor::~Descriptor() {
 }
 
 std::uint64_t descriptor_limit() { return soft_limit(RLIMIT_NOFILE); }
+
+std::string ephemeral_ports() {
+  const std::string name = "net.ipv4.ip_local_port_range";
+  std::string first;
+  std::string last;
+  std::ifstream("/proc/sys/net/ipv4/ip_local_port_range") >> first >> last;
+  return last.empty() ? name : name + " (" + first + " to " + last + ")";
+}
 
 Failure system_failure(std::string_view call, int error) {
   const std::string prefix = std::string(call) + ": ";

@@ -36,6 +36,8 @@ Failure system_failure(std::string_view call, int error = errno);
 Failure current_failure();
 
 std::uint64_t descriptor_limit();
+// The sysctl that limits them, with its value.
+std::string ephemeral_ports();
 
 template <class Result>
 Result checked(Result result, std::string_view call) {

@@ -148,7 +148,7 @@ Descriptor listen_on(IpEndpoint& endpoint, PortRange ports) {
       return socket;
     }
   }
-  const std::string limit = ports.first == 0 ? "net.ipv4.ip_local_port_range"
+  const std::string limit = ports.first == 0 ? ephemeral_ports()
                                              : "sockets.PortRange=" + std::to_string(ports.first) +
                                                    "-" + std::to_string(ports.last);
   throw Failure(SLUICE_EXHAUSTED, "out of ports on " + endpoint.host() + ": all of " + limit +
