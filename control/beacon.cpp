@@ -61,8 +61,8 @@ Beacon::Beacon(const std::string& interface) {
   });
 }
 
-bool beacon_is_out(const std::vector<Endpoint>& endpoints) {
-  const Deadline deadline = Clock::now() + std::chrono::milliseconds(100);
+bool beacon_is_out(const std::vector<Endpoint>& endpoints, std::chrono::milliseconds patience) {
+  const Deadline deadline = Clock::now() + patience;
   bool refused = false;
   for (const Endpoint& endpoint : endpoints) {
     const int outcome = knock(endpoint, deadline);

@@ -2,6 +2,8 @@
 // refuses connections to a port from the moment that its owner dies.
 #pragma once
 
+#include <chrono>
+
 #include "control/network.hpp"
 #include "control/system.hpp"
 
@@ -19,7 +21,7 @@ class Beacon {
   std::vector<Endpoint> endpoints_;
 };
 
-// True if an address refuses and none accepts or keeps silent. It takes at most 0.1 s.
-bool beacon_is_out(const std::vector<Endpoint>& endpoints);
+// True if an address refuses, and none accepts or keeps silent for that long.
+bool beacon_is_out(const std::vector<Endpoint>& endpoints, std::chrono::milliseconds patience);
 
 }  // namespace sluice::control

@@ -62,11 +62,10 @@ void Fetcher::wait(Callback<void()> check_writer) {
   plans_.plans_carried_out();
 }
 
-ByteView Fetcher::view(const Variable& variable, std::size_t block, Callback<void()> check_writer) {
-  const BlockPlace& place = arrangement().place(variable, block);
+ByteView Fetcher::view(int writer_rank, const BlockPlace& place, Callback<void()> check_writer) {
   if (place.bytes == 0) return {};
   const auto& [region, offset] =
-      source_.chunk(variable.blocks[block].writer_rank, place.chunk, place.offset + place.bytes);
+      source_.chunk(writer_rank, place.chunk, place.offset + place.bytes);
   router_.path_to(*region).route.bytes += place.bytes;
   transfer_.reach(*region);
   transfer_.run(check_writer);

@@ -19,7 +19,7 @@ class Fetcher {
   void get(const GetRequest& request, std::span<std::byte> out);
   void wait(Callback<void()> check_writer);
   // The block has been found by the caller, so any error is the stream's.
-  ByteView view(const Variable& variable, std::size_t block, Callback<void()> check_writer);
+  ByteView view(int writer_rank, const BlockPlace& place, Callback<void()> check_writer);
   [[nodiscard]] ByteView value(std::string_view name, Type type, std::size_t block) const;
 
   [[nodiscard]] std::uint64_t step() const { return step_; }

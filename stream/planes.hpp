@@ -22,6 +22,7 @@ struct PlaneSlot {
   std::string name;
   std::unique_ptr<host::Plane> plane{};
   std::optional<Refusal> refusal{};  // with no plane either, it has not been tried
+  bool fell_silent = false;          // a link of it timed out, and none has answered since
 };
 
 // What a plane learns about the stream and this rank.

@@ -95,8 +95,9 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
 
   ByteView view(std::string_view name, Type type, std::size_t block) {
     const Variable& variable = fetcher_->arrangement().variable(name, type, /*is_value=*/false);
-    (void)fetcher_->arrangement().place(variable, block);
-    return breaking([&] { return fetcher_->view(variable, block, [this] { check_writer(); }); });
+    const stream::BlockPlace& place = fetcher_->arrangement().place(variable, block);
+    const int writer_rank = variable.blocks[block].writer_rank;
+    return breaking([&] { return fetcher_->view(writer_rank, place, [this] { check_writer(); }); });
   }
 
   // What may be asked at any time, even after close.

@@ -7,6 +7,7 @@
 namespace sluice::stream {
 namespace {
 
+using namespace std::chrono_literals;
 using Accesses = wire::Vector<wire::Offset<wire::Access>>;
 
 const wire::Access* access_by(const Accesses& planes, std::string_view name) {
@@ -45,8 +46,17 @@ std::string planes_of(const wire::Rank& writer) {
   return listed(planes);
 }
 
+bool beacon_is_out(const wire::Rank& writer, std::chrono::milliseconds patience) {
+  std::vector<control::Endpoint> beacon;
+  for (const flatbuffers::String* url : *writer.beacon())
+    beacon.push_back(control::Endpoint::from_url(wire::text(url)));
+  return control::beacon_is_out(beacon, patience);
+}
+
 std::string detail_of(const Link& link) {
-  for (const plugin::Finding& finding : link.plane().describe(link.peer.get()))
+  const host::Plane::Peer& peer = link.mapper ? link.mapper : link.peer;
+  if (!peer) return {};
+  for (const plugin::Finding& finding : link.plane().describe(peer.get()))
     if (finding.verdict == SLUICE_FINDING_CHOSEN)
       return finding.subject + (finding.detail.empty() ? "" : ", " + finding.detail);
   return {};
@@ -77,6 +87,12 @@ Router::Router(const Settings& settings, const PlaneIdentity& identity, control:
     require_a_plane(slots_, settings);
   }
   require_common_plane();
+  // Rank 0 has only just spoken, so a refusal now is a firewall's, or another host's.
+  beacons_tell_ = !beacon_is_out(wire::trusted<wire::Rank>(roster_.parts.front()->body), 10ms);
+  if (!beacons_tell_)
+    log(Log::info,
+        "the writer's liveness port refuses this host, so a writer rank's death may take "
+        "PeerTimeoutSecs to show");
 }
 
 std::vector<Route> Router::routes() const {
@@ -118,7 +134,7 @@ void Router::confirm(const RemoteRegion& region, const Link& link) {
   Path& path = *region.path;
   if (std::exchange(path.in_use, &link) == &link) return;
   path.route.plane = link.slot->name;
-  path.route.detail = link.peer ? detail_of(link) : "";
+  path.route.detail = detail_of(link);
   path.route.passed_over.clear();
   std::vector<std::string> failures;
   for (Link* earlier = path.links.data(); earlier != &link; ++earlier) {
@@ -138,8 +154,7 @@ void Router::confirm(const RemoteRegion& region, const Link& link) {
 void Router::take_down(Link& link, Refusal refusal) {
   if (std::exchange(link.state, Link::State::down) != Link::State::down)
     link.refusal = std::move(refusal);
-  // Disconnecting would unmap the views that the program holds.
-  if (link.pending_reads > 0 || !link.has_mappings) link.peer.reset();
+  link.peer.reset();
 }
 
 void Router::take_down(PlaneSlot& slot, const Refusal& refusal, bool close) {
@@ -148,16 +163,13 @@ void Router::take_down(PlaneSlot& slot, const Refusal& refusal, bool close) {
     for (Link& link : path.links) {
       if (link.slot != &slot) continue;
       take_down(link, refusal);
-      if (close) link.peer.reset();
+      if (close) link.mapper.reset();
     }
   if (close) slot.plane.reset();
 }
 
-void Router::require_alive(const Path& path) {
-  std::vector<control::Endpoint> beacon;
-  for (const flatbuffers::String* url : *path.writer->beacon())
-    beacon.push_back(control::Endpoint::from_url(wire::text(url)));
-  if (control::beacon_is_out(beacon))
+void Router::require_alive(const Path& path) const {
+  if (beacons_tell_ && beacon_is_out(*path.writer, 100ms))
     fail(ErrorCode::peer_lost, "lost {}: its process, or its stream, is gone; see the writer's log",
          describe(path));
 }
@@ -165,8 +177,9 @@ void Router::require_alive(const Path& path) {
 void Router::forget(const RemoteRegion& region) {
   if (region.path == nullptr) return;
   for (const Link& link : region.path->links)
-    if (const auto key = region.key(link); key && link.peer && !link.slot->refusal)
-      link.plane().forget(link.peer, *key);
+    for (const host::Plane::Peer* peer : {&link.peer, &link.mapper})
+      if (const auto key = region.key(link); key && *peer && !link.slot->refusal)
+        link.plane().forget(*peer, *key);
 }
 
 void Router::require_common_plane() const {
@@ -192,14 +205,14 @@ void Router::connect(Link& link) {
   if (!slot.plane && !slot.refusal) open_plane(slot, settings_, identity_, log_);
   if (slot.refusal) return take_down(link, *slot.refusal);
   try {
-    link.peer = slot.plane->connect(wire::bytes(link.offer->address()));
+    link.connect();
     link.state = Link::State::connected;
   } catch (const plugin::Failure& failure) {
     take_down(link, Refusal::from(failure));
   }
 }
 
-void Router::give_up(const RemoteRegion& region) {
+void Router::give_up(const RemoteRegion& region) const {
   Path& path = *region.path;
   path.route.plane.clear();
   path.route.detail.clear();

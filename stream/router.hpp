@@ -19,15 +19,17 @@ struct Link {
   const wire::Access* offer;  // the writer's; null if it has never heard of the plane
   State state = State::untried;
   host::Plane::Peer peer{};
+  // Stopping reads takes a disconnect, which would unmap the program's views. So on a plane that
+  // maps, the peer that passed the probe comes here, and any reads get another.
+  host::Plane::Peer mapper{};
   Refusal refusal{};  // when down
-  std::size_t pending_reads = 0;
   control::Seconds last_progress{};
   control::Seconds failed_at{};
   bool was_up = false;
-  bool has_mappings = false;
   bool warned = false;
 
   [[nodiscard]] host::Plane& plane() const { return *slot->plane; }
+  void connect() { peer = plane().connect(wire::bytes(offer->address())); }
 };
 
 struct Path {
@@ -51,7 +53,7 @@ struct RemoteRegion {
 
   // Null unless this process has the region in its address space.
   [[nodiscard]] const std::byte* memory() const {
-    return mapped_by != nullptr && mapped_by->peer ? mapping : nullptr;
+    return mapped_by != nullptr && mapped_by->mapper ? mapping : nullptr;
   }
   // Empty if the plane has no way to the region.
   [[nodiscard]] std::optional<ByteView> key(const Link& link) const;
@@ -78,7 +80,7 @@ class Router {
   // The same for all of a plane's links. Closing it is the only way to stop reads that hang.
   void take_down(PlaneSlot& slot, const Refusal& refusal, bool close);
   // Throws if the writer rank is certainly dead.
-  static void require_alive(const Path& path);
+  void require_alive(const Path& path) const;
 
   // The writer has dropped the region.
   static void forget(const RemoteRegion& region);
@@ -86,7 +88,7 @@ class Router {
  private:
   void require_common_plane() const;
   void connect(Link& link);
-  [[noreturn]] static void give_up(const RemoteRegion& region);
+  [[noreturn]] void give_up(const RemoteRegion& region) const;
 
   const Settings& settings_;
   PlaneIdentity identity_;
@@ -94,6 +96,7 @@ class Router {
   const Log& log_;
   std::vector<PlaneSlot> slots_;
   std::map<int, Path> paths_;
+  bool beacons_tell_ = true;
 };
 
 // "writer rank 3 on node7".

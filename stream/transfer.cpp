@@ -91,7 +91,7 @@ bool Transfer::advance(Job& job) {
           std::min<std::uint64_t>(job.region->path->writer->nonce()->size(), 64));
       link.state = State::probing;
     }
-    if (link.state == State::up && link.plane().can_map() && !job.region->unmappable) {
+    if (link.state == State::up && link.mapper && !job.region->unmappable) {
       if (!map(job)) return false;
     } else if (const bool issued = issue(job);
                link.state != State::up || job.reads > 0 || !job.cursor.done()) {
@@ -112,7 +112,7 @@ bool Transfer::map(Job& job) {
   Link& link = *job.link;
   std::optional<ByteView> memory;
   try {
-    memory = link.plane().map(link.peer, *region.key(link));
+    memory = link.plane().map(link.mapper, *region.key(link));
   } catch (const plugin::Failure& failure) {
     if (failure.status() != SLUICE_UNAVAILABLE) throw;
     return region.unmappable = true;
@@ -122,7 +122,6 @@ bool Transfer::map(Job& job) {
     throw plugin::Failure(SLUICE_FAILED, "the mapping is smaller than the region");
   region.mapping = memory->data();
   region.mapped_by = &link;
-  link.has_mappings = true;
   note_progress(job);
   for (const Task& task : job.tasks) copy(region, task);
   return job.done = true;
@@ -133,10 +132,10 @@ bool Transfer::issue(Job& job) {
   // The shares never add up to more than there are, so no job waits for another's reads.
   const std::size_t share = std::min<std::size_t>(most_reads / active_.size(), 8);
   const auto submit = [&](Read& read) {
+    if (!link.peer) link.connect();
     const ByteView key = read.is_probe ? wire::bytes(link.offer->key()) : *job.region->key(link);
     read.in_flight = link.plane().read(link.peer, key, read.batch.segments(),
                                        static_cast<std::uint64_t>(&read - reads_.data()));
-    link.pending_reads += read.in_flight ? 1 : 0;
     return read.in_flight;
   };
   for (Read& read : reads_)
@@ -160,7 +159,7 @@ Transfer::Read& Transfer::claim(Job& job) {
 }
 
 void Transfer::release(Read& read) {
-  if (std::exchange(read.in_flight, false)) --read.job->link->pending_reads;
+  read.in_flight = false;
   --std::exchange(read.job, nullptr)->reads;
 }
 
@@ -194,7 +193,6 @@ bool Transfer::collect_from(PlaneSlot& slot) {
     Job& job = *read.job;
     if (completion.status == SLUICE_RETRY) {
       read.in_flight = false;
-      --job.link->pending_reads;
       continue;
     }
     moved = true;
@@ -217,8 +215,12 @@ bool Transfer::accept(const Read& read) {
   if (read.is_probe) {
     if (!control::same_bytes(read.batch.scratch(), wire::bytes(job.region->path->writer->nonce())))
       return false;
-    if (job.link->state == State::probing) job.link->state = State::up;
-    job.link->was_up = true;
+    Link& link = *job.link;
+    link.was_up = true;
+    if (link.state == State::probing) {
+      link.state = State::up;
+      if (link.plane().can_map()) link.mapper = std::move(link.peer);
+    }
   }
   read.batch.unpack();
   note_progress(job);
@@ -227,6 +229,7 @@ bool Transfer::accept(const Read& read) {
 
 void Transfer::note_progress(const Job& job) {
   job.link->last_progress = job.region->path->last_progress = now_;
+  job.link->slot->fell_silent = false;
 }
 
 void Transfer::fail_link(Job& job, Refusal refusal) {
@@ -235,7 +238,7 @@ void Transfer::fail_link(Job& job, Refusal refusal) {
   Router::take_down(*job.link, std::move(refusal));
   job.link->failed_at = now_;
   if (is_failure && job.link->refusal.status != SLUICE_EXHAUSTED)
-    Router::require_alive(*job.region->path);
+    router_.require_alive(*job.region->path);
 }
 
 // No completion will follow.
@@ -245,7 +248,16 @@ void Transfer::fail_plane(PlaneSlot& slot, const Refusal& refusal, bool close) {
   router_.take_down(slot, refusal, close);
 }
 
-// All the links to a silent rank share one PeerTimeoutSecs between them.
+// All the links to a silent rank share one PeerTimeoutSecs between them. A dead fabric costs that
+// once, and not again for every writer rank.
+Seconds Transfer::patience(const Job& job, Seconds link_silent_since) const {
+  const Seconds spent = link_silent_since - std::max(job.started, job.region->path->last_progress);
+  const Seconds left = 0.95 * peer_timeout_ - std::max(spent, Seconds(0));
+  const std::size_t choices = Router::choices(*job.region);
+  const Seconds share = left / static_cast<double>(choices);
+  return job.link->slot->fell_silent && choices > 1 ? std::min<Seconds>(share, 1s) : share;
+}
+
 void Transfer::watch_for_stalls() {
   constexpr Seconds suspicious_silence = 0.5s;
   for (Job* job : active_) {
@@ -255,18 +267,15 @@ void Transfer::watch_for_stalls() {
     }
     const Seconds link_silent_since = std::max(job->on_link_since, job->link->last_progress);
     const Seconds silence = now_ - link_silent_since;
-    if (silence < 10ms) continue;
-    const Seconds spent =
-        link_silent_since - std::max(job->started, job->region->path->last_progress);
-    const Seconds left = 0.95 * peer_timeout_ - std::max(spent, Seconds(0));
-    if (silence > left / static_cast<double>(Router::choices(*job->region)))
-      fail_link(*job, {SLUICE_CANCELED, fmt::format("no answer for {:.1f} s", silence.count())});
+    if (silence < 10ms || silence <= patience(*job, link_silent_since)) continue;
+    job->link->slot->fell_silent = true;
+    fail_link(*job, {SLUICE_CANCELED, fmt::format("no answer for {:.1f} s", silence.count())});
   }
   if (active_.empty() || now_ < next_beacon_check_) return;
   const Job& job = *active_[++beacon_checks_ % active_.size()];
   if (now_ - std::max(job.started, job.region->path->last_progress) < suspicious_silence) return;
   next_beacon_check_ = now_ + suspicious_silence / static_cast<double>(active_.size());
-  Router::require_alive(*job.region->path);
+  router_.require_alive(*job.region->path);
 }
 
 void Transfer::close_plane_if_stuck(const Job& job) {
@@ -284,7 +293,10 @@ void Transfer::sleep(control::Clock::duration longest) {
       if (wait->longest_sleep_us >= 0 && wait->longest_sleep_us < longest / 1us)
         longest = std::chrono::microseconds(wait->longest_sleep_us);
     } catch (const plugin::Failure& failure) {
-      return fail_plane(*slot, Refusal::from(failure), /*close=*/true);
+      // Its reads are cancelled and collected as usual. Closing it at once would unmap views.
+      for (Job* job : active_)
+        if (job->link->slot == slot) fail_link(*job, Refusal::from(failure));
+      longest = 1ms;
     }
   // A read that was pushed back, or is to be reissued, has no event to wait for.
   if (std::ranges::any_of(reads_, [](const Read& read) { return read.job && !read.in_flight; }))

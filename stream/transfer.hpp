@@ -58,6 +58,7 @@ class Transfer {
   void note_progress(const Job& job);
   void fail_link(Job& job, Refusal refusal);
   void fail_plane(PlaneSlot& slot, const Refusal& refusal, bool close);
+  [[nodiscard]] control::Seconds patience(const Job& job, control::Seconds link_silent_since) const;
   void watch_for_stalls();
   void close_plane_if_stuck(const Job& job);
   void sleep(control::Clock::duration longest);

@@ -141,6 +141,19 @@ def test_a_fabric_that_dies_in_mid_stream_is_left_for_sockets(lab, hosts, all_pl
     assert reader.planes() == [["sockets"] * 2] * 2
 
 
+def test_a_firewall_that_rejects_the_liveness_port_is_not_taken_for_a_death(lab, hosts):
+    ipv4(hosts)
+    flaky = {"SLUICE_PLUGIN_PATH": lab.build / "tests/flaky", "FLAKY_WRAPS": "sockets"}
+    options = {"DataTransport": "flaky,sockets", "sockets.PortRange": "20000-20099"}
+    writer = lab.job("writer", env=flaky, prefix=hosts[0].enter).open(**options)
+    control = {endpoint.rpartition(":")[2] for endpoint in lab.contact()["endpoints"]}
+    hosts[0].filter("input", f"tcp dport != {{ 20000-20099, {', '.join(control)} }} reject")
+    reader = lab.job("reader", env=flaky, prefix=hosts[1].enter)
+    reader.open(**options, **{"flaky.Fault": "fail", "flaky.After": 1000})
+    stream(writer, reader, shape=LARGE)
+    assert reader.planes() == [["sockets"]]
+
+
 def test_out_of_ports(hosts):
     writer = hosts[0].job("writer", 2)
     for last in range(40000, 40100):  # until each listener in turn has found its port
@@ -150,4 +163,5 @@ def test_out_of_ports(hosts):
             break
         for error in errors:
             assert error.code == "resource_exhausted" and "ip_local_port_range" in error.text
+            assert f"40000 to {last}" in error.text
     assert 40000 < last < 40099

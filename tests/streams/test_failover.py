@@ -1,5 +1,7 @@
 """Planes that fail while the peer lives. The plane `flaky` is tests/support/flaky_plane.cpp."""
 
+import re
+
 import pytest
 from harness.job import fails, stream
 
@@ -8,8 +10,9 @@ LARGE = [2000, 1000]  # 16 MB, which takes several reads
 
 @pytest.fixture
 def flaky(lab):
-    def open_job(side, ranks, fault=None, **options):
-        job = lab.job(side, ranks, env={"SLUICE_PLUGIN_PATH": lab.build / "tests/flaky"})
+    def open_job(side, ranks, fault=None, wraps="sockets", **options):
+        env = {"SLUICE_PLUGIN_PATH": lab.build / "tests/flaky", "FLAKY_WRAPS": wraps}
+        job = lab.job(side, ranks, env=env)
         faults = {"flaky.Fault": fault, "flaky.After": 6_000_000}
         return job.open(**{"DataTransport": "flaky,sockets", **faults, **options})
 
@@ -41,6 +44,34 @@ def test_a_long_silence_is_not_taken_for_a_plane_that_hangs(flaky):
     reader = flaky("reader", 1, "silent", PeerTimeoutSecs=11, **{"flaky.After": 1000})
     stream(writer, reader, steps=1, shape=LARGE, blocks=2)
     assert ["no answer" in warning for warning in reader.warnings] == [True, True]
+
+
+def test_a_silent_plane_costs_its_timeout_once_and_not_for_each_writer_rank(flaky):
+    writer = flaky("writer", 2)
+    reader = flaky("reader", 1, "silent", PeerTimeoutSecs=5, **{"flaky.After": 0})
+    writer.write(shape=[2, 10])
+    reader.begin_step()
+    for rank in range(2):
+        reader.check(start=[rank, 0], count=[1, 10])
+    waits = [int(re.search(r"no answer for (\d+)", warning)[1]) for warning in reader.warnings]
+    assert waits == [2, 1]
+
+
+@pytest.mark.parametrize("fault", ["silent", "sleepless"])
+def test_a_view_outlives_the_failure_of_reads_on_its_plane(flaky, fault):
+    """A plane may map some regions and read others, and disconnecting it unmaps."""
+    writer = flaky("writer", 1, wraps="shm")
+    reader = flaky("reader", 1, fault, wraps="shm", PeerTimeoutSecs=2)
+    writer.begin_step()
+    writer.put(shape=[1000])
+    writer.put(variable="large", shape=LARGE)
+    writer.end_step()
+    reader.begin_step()
+    reader.keep_view()
+    assert reader.planes() == [["flaky"]]
+    reader.check(variable="large")
+    assert reader.planes() == [["sockets"]]
+    reader.check_kept_view(step=0)
 
 
 def test_a_read_that_asks_to_be_retried_keeps_its_route(flaky):

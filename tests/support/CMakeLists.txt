@@ -23,8 +23,7 @@ endif()
 
 add_library(sluice_plane_flaky MODULE flaky_plane.cpp)
 target_link_libraries(sluice_plane_flaky PRIVATE sluice_plugin_api ${CMAKE_DL_LIBS})
-target_compile_definitions(sluice_plane_flaky
-                           PRIVATE REAL_PLANE="${SLUICE_PLANE_DIR}/libsluice_plane_sockets.so")
+target_compile_definitions(sluice_plane_flaky PRIVATE SLUICE_PLANE_DIR="${SLUICE_PLANE_DIR}")
 set_target_properties(sluice_plane_flaky
                       PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/flaky")
 add_dependencies(sluice_actor sluice_plane_flaky)

@@ -1,10 +1,11 @@
-// The sockets plane under another name, which goes wrong once it has handled flaky.After bytes.
-// flaky.Fault says how. A process may have one context of it.
+// The plane $FLAKY_WRAPS under another name. Once it has handled flaky.After bytes it maps nothing
+// more, and goes wrong as flaky.Fault says. A process may have one context of it.
 //
 //   fail      reads scribble on their destinations, and complete with an error
 //   retry     one read does so, and completes with SLUICE_RETRY
 //   refuse    reads are not accepted
 //   silent    reads are accepted, and complete only when the peer is disconnected
+//   sleepless the same, and prepare_wait fails
 //   break     the whole context fails, on either side
 //   register  the writer cannot register memory
 #include <dlfcn.h>
@@ -79,12 +80,18 @@ sluice_status read_flaky(sluice_context* context, const sluice_read* read, sluic
   for (const sluice_segment& segment : segments)
     std::fill_n(static_cast<char*>(segment.destination), segment.length, '?');
   if (fault == "fail") completed.push_back({read->token, SLUICE_PEER_LOST, cause});
-  if (fault == "silent") swallowed.push_back({read->peer, read->token});
+  if (fault == "silent" || fault == "sleepless") swallowed.push_back({read->peer, read->token});
   if (fault == "retry") {
     completed.push_back({read->token, SLUICE_RETRY, cause});
     fault.clear();
   }
   return SLUICE_OK;
+}
+
+sluice_status map(sluice_context* context, sluice_peer* peer, sluice_bytes key,
+                  sluice_bytes* memory, sluice_error* error) {
+  const sluice_status status = real->map(context, peer, key, memory, error);
+  return status == SLUICE_OK && trips_on(memory->size) ? SLUICE_UNAVAILABLE : status;
 }
 
 void disconnect(sluice_context* context, sluice_peer* peer) {
@@ -107,6 +114,7 @@ sluice_status poll_flaky(sluice_context* context, sluice_completion* room, size_
 
 sluice_status prepare_wait(sluice_context* context, sluice_wait* wait, sluice_error* error) {
   if (is_broken() || !completed.empty()) return SLUICE_AGAIN;
+  if (fault == "sleepless" && !swallowed.empty()) return failure(error);
   return real->prepare_wait(context, wait, error);
 }
 
@@ -118,13 +126,17 @@ sluice_plugin flaky_table() {
   table.disconnect = disconnect;
   table.poll = poll_flaky;
   table.prepare_wait = prepare_wait;
+  if (real->map != nullptr) table.map = map;
   return table;
 }
 
 }  // namespace
 
 const sluice_plugin* sluice_plugin_v1() {
-  void* library = dlopen(REAL_PLANE, RTLD_NOW | RTLD_LOCAL);
+  const char* wrapped = secure_getenv("FLAKY_WRAPS");
+  if (wrapped == nullptr) return nullptr;
+  const std::string file = std::string(SLUICE_PLANE_DIR "/libsluice_plane_") + wrapped + ".so";
+  void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = library == nullptr ? nullptr : dlsym(library, "sluice_plugin_v1");
   if (entry == nullptr) return nullptr;
   real = reinterpret_cast<decltype(&sluice_plugin_v1)>(entry)();
