@@ -9,7 +9,7 @@ target_link_libraries(sluice_python PRIVATE sluice pybind11::headers)
 # The binding copies no array itself, and pybind11 is slow to parse and to optimise.
 target_compile_options(sluice_python PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
 sluice_path_between(library "${SLUICE_PYTHON_PACKAGE_DIR}" "${CMAKE_INSTALL_LIBDIR}")
-set_target_properties(sluice_python PROPERTIES OUTPUT_NAME _native UNITY_BUILD ON
+set_target_properties(sluice_python PROPERTIES OUTPUT_NAME _native
                       LIBRARY_OUTPUT_DIRECTORY "${package}" INSTALL_RPATH "$ORIGIN/${library}")
 
 # The package can be imported from the build tree too.

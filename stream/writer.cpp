@@ -9,7 +9,6 @@
 
 namespace sluice {
 namespace stream {
-namespace {
 
 using control::Call;
 using control::Collective;
@@ -196,7 +195,6 @@ class OpenWriter {
   StepCounts counts_;
 };
 
-}  // namespace
 }  // namespace stream
 
 class [[gnu::visibility("hidden")]] Writer::Impl {

@@ -12,7 +12,7 @@ endif()
 add_library(sluice_cli_timed OBJECT bench/workload.cpp conntest/connector.cpp
                                     conntest/listener.cpp)
 
-# The rest spends its time waiting. Unoptimised and as one unit, it compiles many times faster.
+# The rest spends its time waiting. Unoptimised, it compiles many times faster.
 add_executable(sluice_cli
   main.cpp check_plugin.cpp command_line.cpp
   bench/bench.cpp
@@ -21,8 +21,7 @@ add_executable(sluice_cli
   inspect/ls.cpp inspect/pace.cpp inspect/status_json.cpp inspect/status_text.cpp inspect/watch.cpp
   probe/host_report.cpp probe/probe.cpp probe/trial.cpp)
 target_compile_options(sluice_cli PRIVATE -O0)
-set_target_properties(sluice_cli PROPERTIES OUTPUT_NAME sluice UNITY_BUILD ON
-                                            UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(sluice_cli PROPERTIES OUTPUT_NAME sluice)
 set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 foreach(target sluice_cli sluice_cli_launch sluice_cli_timed)

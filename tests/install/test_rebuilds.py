@@ -13,6 +13,7 @@ INHERITED = (
     "CMAKE_BUILD_TYPE",
     "CMAKE_C_FLAGS",
     "CMAKE_CXX_FLAGS",
+    "SLUICE_UNITY_BUILD",
     "SLUICE_WERROR",
     "pybind11_DIR",
 )

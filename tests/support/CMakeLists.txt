@@ -5,13 +5,12 @@ add_dependencies(sluice_test_support sluice_planes)
 # It touches every element that any test moves.
 target_compile_options(sluice_test_support PRIVATE -O2)
 
-# One unoptimised unit, because the JSON library is most of the time that it takes to compile.
+# Unoptimised, because the JSON library is most of the time that it takes to compile.
 add_library(sluice_actor_calls STATIC actor/actor.cpp actor/process_calls.cpp
                                       actor/reader_calls.cpp actor/writer_calls.cpp)
 target_link_libraries(sluice_actor_calls PUBLIC sluice_test_support
                                          PRIVATE nlohmann_json::nlohmann_json)
 target_compile_options(sluice_actor_calls PUBLIC -O0)
-set_target_properties(sluice_actor_calls PROPERTIES UNITY_BUILD ON)
 
 add_executable(sluice_actor actor/main.cpp)
 target_link_libraries(sluice_actor PRIVATE sluice_actor_calls)
