@@ -142,14 +142,23 @@ Worker::~Worker() {
 }
 
 void require_headroom(int descriptors, int threads) {
+  std::vector<pid_t> ids(static_cast<std::size_t>(threads));
   std::list<Worker> workers;
-  for (int i = 0; i < threads; ++i)
-    workers.emplace_back([](const std::stop_token& stop, int stop_fd) {
+  for (pid_t& id : ids)
+    workers.emplace_back([&id](const std::stop_token& stop, int stop_fd) {
+      id = gettid();
       pollfd stopped{stop_fd, POLLIN, 0};
       while (!stop.stop_requested()) poll(&stopped, 1, -1);
     });
   std::vector<Descriptor> files(static_cast<std::size_t>(descriptors));
   for (Descriptor& file : files) file = own(eventfd(0, EFD_CLOEXEC), "open the control link");
+
+  // A thread that has been joined counts against the limits until the kernel has reaped it.
+  workers.clear();
+  const Deadline deadline = deadline_after(Seconds(5));
+  for (const pid_t id : ids)
+    while (tgkill(getpid(), id, 0) == 0 && Clock::now() < deadline)
+      sleep_on({}, std::chrono::microseconds(50));
 }
 
 void fill_random(std::span<std::byte> bytes) {
