@@ -28,6 +28,7 @@ class WriterStep:
         self.number = native.step()
         # True once the step has been refused, under QueueFullPolicy=Discard.
         self.dropped = False
+        self._spoiled = False
 
     def put(
         self,
@@ -40,26 +41,30 @@ class WriterStep:
         if shape is None and start is not None:
             raise ArgumentError(f"{name!r} has a start, so it needs the whole array's shape too")
         if shape is None and isinstance(data, str):
-            self._open().put(encode(name), Kind.value, STRING, b"", (), (), encode(data))
+            self._put(name, Kind.value, STRING, b"", (), (), encode(data))
             return
         array, element_type, tag = to_elements(name, data)
         whole = array.shape if shape is None else to_dims(shape, f"the shape of {name!r}")
         corner = (0,) * len(whole) if start is None else to_dims(start, f"the start of {name!r}")
         kind = Kind.value if shape is None and array.ndim == 0 else Kind.global_array
-        self._open().put(encode(name), kind, element_type, tag, whole, corner, array)
+        self._put(name, kind, element_type, tag, whole, corner, array)
 
     def put_local(self, name: str, data: ArrayLike) -> None:
         """Puts a block that has no place in a global shape, such as one rank's particles."""
         array, element_type, tag = to_elements(name, data)
-        self._open().put(encode(name), Kind.local_array, element_type, tag, (), (), array)
+        self._put(name, Kind.local_array, element_type, tag, (), (), array)
 
     def __setitem__(self, name: str, data: ArrayLike) -> None:
         self.put(name, data)
 
-    def _open(self) -> _native.Writer:
+    def _put(self, name: str, *description: Any) -> None:
         if self._native is None:
             raise from_code("invalid_state", f"step {self.number} has ended: put inside its `with`")
-        return self._native
+        try:
+            self._native.put(encode(name), *description)
+        except Error as error:
+            self._spoiled |= error.code in ("resource_exhausted", "internal")
+            raise
 
 
 class _Attributes(MutableMapping[str, Any]):
@@ -130,9 +135,12 @@ class Writer(Stream[_native.Writer]):
         try:
             yield step
         except BaseException:
-            # On a broken stream this fails too, and must not hide the first exception.
+            # An error here must not hide the first exception.
             with contextlib.suppress(Error):
-                self._native.cancel_step()
+                if step._spoiled:
+                    self._native.end_step()  # It publishes nothing, and tells the other ranks why.
+                else:
+                    self._native.cancel_step()
             raise
         else:
             step.dropped = not self._native.end_step()

@@ -61,6 +61,25 @@ def test_an_exception_on_one_rank_publishes_no_part_of_a_step(python):
     writer.finish(3)
 
 
+def test_a_put_without_memory_on_one_rank_is_an_error_on_all_and_the_stream_goes_on(python):
+    job = python(
+        """
+        with sluice.Writer("s", comm=comm, RendezvousReaderCount=0) as writer:
+            code = None
+            try:
+                with writer.step() as step:
+                    step.put_local("T", np.broadcast_to(0.0, 1 << 40 * comm.rank))
+            except sluice.Error as error:
+                code = error.code
+            assert code == "resource_exhausted", code
+            with writer.step() as step:
+                assert step.number == 0
+        """,
+        ranks=2,
+    )
+    job.finish()
+
+
 def test_ctrl_c_ends_a_wait_for_another_rank(python):
     job = python(
         """
