@@ -1,6 +1,7 @@
 #include "stream/mirror.hpp"
 
 #include <algorithm>
+#include <deque>
 
 #include "stream/codec.hpp"
 
@@ -47,15 +48,26 @@ bool Mirror::select_arrangement(RecordId id) {
 
 bool Mirror::select_attributes(RecordId id) {
   if (id == attributes_id_) return false;
-  std::vector<Attribute> attributes;
+  // One that changes in every step must not have all the others decoded again.
+  std::deque<Attribute> changed;
+  std::vector<Attribute*> members;
+  std::unordered_map<RecordId, std::size_t> places;
   for (const auto& part :
        group(id, wire::RecordKind::attribute_set, wire::RecordKind::attribute).parts) {
-    Attribute attribute = decode_attribute(part->body);
-    wire::require(attributes.empty() || attributes.back().name < attribute.name,
+    const auto known = attribute_places_.find(part->id);
+    Attribute& attribute = known != attribute_places_.end()
+                               ? attributes_[known->second]
+                               : changed.emplace_back(decode_attribute(part->body));
+    wire::require(members.empty() || members.back()->name < attribute.name,
                   "attributes out of order");
-    attributes.push_back(std::move(attribute));
+    places.emplace(part->id, members.size());
+    members.push_back(&attribute);
   }
+  std::vector<Attribute> attributes;
+  attributes.reserve(members.size());
+  for (Attribute* member : members) attributes.push_back(std::move(*member));
   attributes_ = std::move(attributes);
+  attribute_places_ = std::move(places);
   attributes_id_ = id;
   return true;
 }

@@ -33,6 +33,7 @@ class Mirror {
   std::unique_ptr<Arrangement> arrangement_;
   RecordId attributes_id_ = 0;
   std::vector<Attribute> attributes_;
+  std::unordered_map<RecordId, std::size_t> attribute_places_;
 };
 
 }  // namespace sluice::stream

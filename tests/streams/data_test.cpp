@@ -279,9 +279,11 @@ TEST_F(Attributes, AreSeenAsTheyStoodAtTheStepInHand) {
   EXPECT_EQ(reader->attribute<int>("changed"), 1);
   EXPECT_EQ(reader->attribute<int>("removed"), 1);
   const std::uint64_t first_version = reader->attributes_version();
+  const std::byte* decoded_once = reader->find_attribute("kept")->data.data();
   next_step();
   deliver();
   EXPECT_EQ(reader->attribute<int>("kept"), 1);
+  EXPECT_EQ(reader->find_attribute("kept")->data.data(), decoded_once);
   EXPECT_EQ(reader->attribute<int>("changed"), 2);
   EXPECT_EQ(reader->find_attribute("removed"), nullptr);
   const std::uint64_t second_version = reader->attributes_version();
