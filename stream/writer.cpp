@@ -9,6 +9,7 @@
 
 namespace sluice {
 namespace stream {
+namespace {
 
 using control::Call;
 using control::Collective;
@@ -195,6 +196,7 @@ class OpenWriter {
   StepCounts counts_;
 };
 
+}  // namespace
 }  // namespace stream
 
 class [[gnu::visibility("hidden")]] Writer::Impl {
