@@ -2,7 +2,9 @@
 
 #include <netdb.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "control/failure.hpp"
@@ -11,6 +13,7 @@
 namespace sluice::control {
 namespace {
 
+using namespace std::chrono_literals;
 using Resolved = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
 
 Resolved resolve(const Endpoint& endpoint) {
@@ -26,21 +29,55 @@ int tcp_socket(const addrinfo& address) {
   return socket(address.ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 }
 
-// 0 if it connects, and ETIMEDOUT if there is no answer by the deadline.
-int knock(const Endpoint& endpoint, Deadline deadline) {
-  const Resolved address = resolve(endpoint);
-  const Descriptor link(tcp_socket(*address));
-  if (!link) return errno;
-  if (connect(link.get(), address->ai_addr, address->ai_addrlen) == 0) return 0;
-  if (errno != EINPROGRESS) return errno;
-  pollfd answer{link.get(), POLLOUT, 0};
-  while (answer.revents == 0) {
-    if (Clock::now() >= deadline) return ETIMEDOUT;
-    sleep_on({&answer, 1}, deadline - Clock::now());
+// One attempt to connect. It ends in a reset, so that it leaves nothing behind on either host.
+class Knock {
+ public:
+  explicit Knock(const Endpoint& endpoint) {
+    const Resolved address = resolve(endpoint);
+    link_ = Descriptor(tcp_socket(*address));
+    const linger reset{.l_onoff = 1, .l_linger = 0};
+    if (!link_ || setsockopt(link_.get(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset) != 0 ||
+        connect(link_.get(), address->ai_addr, address->ai_addrlen) != 0)
+      outcome_ = errno;
   }
-  int outcome = 0;
-  socklen_t size = sizeof outcome;
-  return getsockopt(link.get(), SOL_SOCKET, SO_ERROR, &outcome, &size) == 0 ? outcome : errno;
+
+  // 0 if it has connected, and EINPROGRESS if there is no answer by the deadline.
+  int outcome(Deadline deadline) {
+    while (outcome_ == EINPROGRESS) {
+      const Clock::duration left = std::max(deadline - Clock::now(), Clock::duration::zero());
+      pollfd answer{link_.get(), POLLOUT, 0};
+      sleep_on({&answer, 1}, left);
+      socklen_t size = sizeof outcome_;
+      if (answer.revents != 0 &&
+          getsockopt(link_.get(), SOL_SOCKET, SO_ERROR, &outcome_, &size) != 0)
+        outcome_ = errno;
+      if (left == Clock::duration::zero()) break;
+    }
+    return outcome_;
+  }
+
+ private:
+  Descriptor link_;
+  int outcome_ = 0;
+};
+
+std::vector<int> knock_on_all(const std::vector<Endpoint>& endpoints, Clock::duration patience) {
+  std::vector<Knock> knocks(endpoints.begin(), endpoints.end());
+  const Deadline deadline = Clock::now() + patience;
+  std::vector<int> outcomes;
+  outcomes.reserve(knocks.size());
+  for (Knock& knock : knocks) outcomes.push_back(knock.outcome(deadline));
+  return outcomes;
+}
+
+// Addresses on one network begin alike.
+std::ptrdiff_t likeness(const std::string& address, const std::vector<std::string>& others) {
+  std::ptrdiff_t longest = 0;
+  for (const std::string& other : others) {
+    if (other == address) return PTRDIFF_MAX;
+    longest = std::max(longest, std::ranges::mismatch(address, other).in1 - address.begin());
+  }
+  return longest;
 }
 
 }  // namespace
@@ -52,8 +89,11 @@ Beacon::Beacon(const std::string& interface) {
     Descriptor listener = own(tcp_socket(*address), action);
     sockaddr_in6 bound{};  // An IPv4 address has its port in the same place.
     socklen_t size = sizeof bound;
-    if (bind(listener.get(), address->ai_addr, address->ai_addrlen) != 0 ||
-        listen(listener.get(), 64) != 0 ||
+    // A knock that sends nothing then never enters the queue, which nobody would empty.
+    const int seconds = 60;
+    if (setsockopt(listener.get(), IPPROTO_TCP, TCP_DEFER_ACCEPT, &seconds, sizeof seconds) != 0 ||
+        bind(listener.get(), address->ai_addr, address->ai_addrlen) != 0 ||
+        listen(listener.get(), SOMAXCONN) != 0 ||
         getsockname(listener.get(), reinterpret_cast<sockaddr*>(&bound), &size) != 0)
       fail_system(action, errno, ErrorCode::unreachable);
     sockets_.push_back(std::move(listener));
@@ -61,17 +101,31 @@ Beacon::Beacon(const std::string& interface) {
   });
 }
 
-bool beacon_is_out(const std::vector<Endpoint>& endpoints, std::chrono::milliseconds patience) {
-  const Deadline deadline = Clock::now() + patience;
-  bool refused = false;
-  for (const Endpoint& endpoint : endpoints) {
-    const int outcome = knock(endpoint, deadline);
-    // This host may simply lack the address's family.
-    if (outcome == EAFNOSUPPORT || outcome == EADDRNOTAVAIL) continue;
-    if (outcome != ECONNREFUSED) return false;
-    refused = true;
+Lookout::Lookout(const std::vector<Endpoint>& lit) {
+  // Of another host's addresses, those that this one has too lead nowhere but here.
+  std::vector<Endpoint> tried = lit;
+  const std::vector<std::string> own = own_addresses();
+  const auto is_own = [&](const Endpoint& each) {
+    return std::ranges::count(own, each.address) > 0;
+  };
+  if (!std::ranges::all_of(tried, is_own)) std::erase_if(tried, is_own);
+
+  const std::vector<int> outcomes = knock_on_all(tried, 50ms);
+  for (std::size_t i = 0; i < tried.size(); ++i) {
+    if (outcomes[i] == EMFILE || outcomes[i] == ENFILE) fail_system("open a socket", outcomes[i]);
+    if (outcomes[i] == 0) answered_.push_back(tried[i].address);
   }
-  return refused;
+  for (const Endpoint& endpoint : lit)
+    if (std::ranges::count(answered_, endpoint.address) == 0)
+      unanswered_.push_back(endpoint.address);
+}
+
+bool Lookout::sees_out(std::vector<Endpoint> beacon) const {
+  std::erase_if(beacon, [this](const Endpoint& endpoint) {
+    return likeness(endpoint.address, answered_) <= likeness(endpoint.address, unanswered_);
+  });
+  const std::vector<int> outcomes = knock_on_all(beacon, 100ms);
+  return std::ranges::count(outcomes, ECONNREFUSED) > 0 && std::ranges::count(outcomes, 0) == 0;
 }
 
 }  // namespace sluice::control

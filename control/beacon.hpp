@@ -2,8 +2,6 @@
 // refuses connections to a port from the moment that its owner dies.
 #pragma once
 
-#include <chrono>
-
 #include "control/network.hpp"
 #include "control/system.hpp"
 
@@ -21,7 +19,21 @@ class Beacon {
   std::vector<Endpoint> endpoints_;
 };
 
-// True if an address refuses, and none accepts or keeps silent for that long.
-bool beacon_is_out(const std::vector<Endpoint>& endpoints, std::chrono::milliseconds patience);
+// A firewall refuses too, and so does another host with the same private address. A refusal
+// therefore counts only on a network where a beacon that was known to be lit has answered.
+class Lookout {
+ public:
+  Lookout() = default;
+  // Takes at most 50 ms.
+  explicit Lookout(const std::vector<Endpoint>& lit);
+
+  [[nodiscard]] bool is_blind() const { return answered_.empty(); }
+  // Takes at most 100 ms.
+  [[nodiscard]] bool sees_out(std::vector<Endpoint> beacon) const;
+
+ private:
+  std::vector<std::string> answered_;
+  std::vector<std::string> unanswered_;
+};
 
 }  // namespace sluice::control

@@ -79,6 +79,12 @@ std::vector<std::string> interface_names() {
   return names;
 }
 
+std::vector<std::string> own_addresses() {
+  std::vector<std::string> addresses;
+  for (LocalAddress& local : local_addresses()) addresses.push_back(std::move(local.address));
+  return addresses;
+}
+
 void require_interface(std::string_view option, const std::string& name) {
   if (name.empty()) return;
   if (const std::vector<std::string> names = interface_names();

@@ -26,6 +26,8 @@ struct Endpoint {
 // The interfaces that are up and have an address.
 std::vector<std::string> interface_names();
 
+std::vector<std::string> own_addresses();
+
 // Throws invalid_option, which lists the interfaces, unless `name` is one or is empty.
 void require_interface(std::string_view option, const std::string& name);
 

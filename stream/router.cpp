@@ -2,12 +2,9 @@
 
 #include <algorithm>
 
-#include "control/beacon.hpp"
-
 namespace sluice::stream {
 namespace {
 
-using namespace std::chrono_literals;
 using Accesses = wire::Vector<wire::Offset<wire::Access>>;
 
 const wire::Access* access_by(const Accesses& planes, std::string_view name) {
@@ -46,11 +43,20 @@ std::string planes_of(const wire::Rank& writer) {
   return listed(planes);
 }
 
-bool beacon_is_out(const wire::Rank& writer, std::chrono::milliseconds patience) {
+std::vector<control::Endpoint> beacon_of(const wire::Rank& writer) {
   std::vector<control::Endpoint> beacon;
   for (const flatbuffers::String* url : *writer.beacon())
     beacon.push_back(control::Endpoint::from_url(wire::text(url)));
-  return control::beacon_is_out(beacon, patience);
+  return beacon;
+}
+
+// A rank on another host if there is one, since only that shows what the network lets through.
+const wire::Rank& witness_among(const control::Record& roster) {
+  const std::string here = control::host_name();
+  for (const control::RecordPtr& record : roster.parts)
+    if (const auto& rank = wire::trusted<wire::Rank>(record->body); wire::text(rank.host()) != here)
+      return rank;
+  return wire::trusted<wire::Rank>(roster.parts.front()->body);
 }
 
 std::string detail_of(const Link& link) {
@@ -87,11 +93,10 @@ Router::Router(const Settings& settings, const PlaneIdentity& identity, control:
     require_a_plane(slots_, settings);
   }
   require_common_plane();
-  // Rank 0 has only just spoken, so a refusal now is a firewall's, or another host's.
-  beacons_tell_ = !beacon_is_out(wire::trusted<wire::Rank>(roster_.parts.front()->body), 10ms);
-  if (!beacons_tell_)
+  lookout_ = control::Lookout(beacon_of(witness_among(roster_)));
+  if (lookout_.is_blind())
     log(Log::info,
-        "the writer's liveness port refuses this host, so a writer rank's death may take "
+        "the writer's liveness port does not answer, so a writer rank's death may take "
         "PeerTimeoutSecs to show");
 }
 
@@ -140,6 +145,8 @@ void Router::confirm(const RemoteRegion& region, const Link& link) {
   for (Link* earlier = path.links.data(); earlier != &link; ++earlier) {
     const Refusal refusal = refusal_of(region, *earlier);
     path.route.passed_over.emplace_back(earlier->slot->name, refusal.text);
+    // The rank answers, so the silence was the plane's.
+    earlier->slot->fell_silent |= refusal.status == SLUICE_CANCELED;
     if ((refusal.is_failure() || earlier->was_up) && !std::exchange(earlier->warned, true))
       failures.push_back(fmt::format("{} failed: {}", earlier->slot->name, refusal.text));
   }
@@ -169,7 +176,7 @@ void Router::take_down(PlaneSlot& slot, const Refusal& refusal, bool close) {
 }
 
 void Router::require_alive(const Path& path) const {
-  if (beacons_tell_ && beacon_is_out(*path.writer, 100ms))
+  if (lookout_.sees_out(beacon_of(*path.writer)))
     fail(ErrorCode::peer_lost, "lost {}: its process, or its stream, is gone; see the writer's log",
          describe(path));
 }

@@ -4,6 +4,7 @@
 
 #include <sluice/reader.hpp>
 
+#include "control/beacon.hpp"
 #include "control/catalog.hpp"
 #include "control/wait.hpp"
 #include "stream/planes.hpp"
@@ -96,7 +97,7 @@ class Router {
   const Log& log_;
   std::vector<PlaneSlot> slots_;
   std::map<int, Path> paths_;
-  bool beacons_tell_ = true;
+  control::Lookout lookout_;
 };
 
 // "writer rank 3 on node7".

@@ -268,8 +268,9 @@ void Transfer::watch_for_stalls() {
     const Seconds link_silent_since = std::max(job->on_link_since, job->link->last_progress);
     const Seconds silence = now_ - link_silent_since;
     if (silence < 10ms || silence <= patience(*job, link_silent_since)) continue;
-    job->link->slot->fell_silent = true;
-    fail_link(*job, {SLUICE_CANCELED, fmt::format("no answer for {:.1f} s", silence.count())});
+    fail_link(*job,
+              {SLUICE_CANCELED, fmt::format("no answer for {:.1f} s, its share of PeerTimeoutSecs",
+                                            silence.count())});
   }
   if (active_.empty() || now_ < next_beacon_check_) return;
   const Job& job = *active_[++beacon_checks_ % active_.size()];

@@ -57,7 +57,7 @@ def test_at_any_point(lab, plane, reach):
     writer, reader = running_pair(lab)
     reach(lab, writer)
     writer.kill()
-    with reader.within(2), fails("peer_lost", "heat", writer.ranks[0].pid):
+    with reader.within(2), fails("peer_lost", "heat"):
         read_until_the_error(reader)
     with fails("peer_lost"):
         reader.begin_step()
@@ -69,7 +69,7 @@ def test_while_its_readers_wait(lab, ring, mode):
     observer = lab.observer()
     waiting = reader.start_waiting("begin_step")
     writer.kill()
-    with reader.within(2), fails("peer_lost"):
+    with reader.within(2), fails("peer_lost", writer.ranks[0].pid):
         waiting.result()
     with fails("peer_lost"):
         observer.status()

@@ -147,11 +147,27 @@ def test_a_firewall_that_rejects_the_liveness_port_is_not_taken_for_a_death(lab,
     options = {"DataTransport": "flaky,sockets", "sockets.PortRange": "20000-20099"}
     writer = lab.job("writer", env=flaky, prefix=hosts[0].enter).open(**options)
     control = {endpoint.rpartition(":")[2] for endpoint in lab.contact()["endpoints"]}
-    hosts[0].filter("input", f"tcp dport != {{ 20000-20099, {', '.join(control)} }} reject")
+    others = f"tcp dport != {{ 20000-20099, {', '.join(control)} }}"
+    hosts[0].filter("input", f"{others} reject with tcp reset")
     reader = lab.job("reader", env=flaky, prefix=hosts[1].enter)
-    reader.open(**options, **{"flaky.Fault": "fail", "flaky.After": 1000})
+    reader.open(**options, Verbose=1, **{"flaky.Fault": "fail", "flaky.After": 1000})
+    assert "liveness port does not answer" in reader.log
     stream(writer, reader, shape=LARGE)
     assert reader.planes() == [["sockets"]]
+
+
+def test_a_ranks_death_shows_on_a_silent_plane_though_one_address_drops_packets(lab, hosts):
+    dead, _ = ipv4(hosts, 0), ipv4(hosts, 1)
+    hosts[0].filter("input", f"ip daddr {dead} drop")
+    flaky = {"SLUICE_PLUGIN_PATH": lab.build / "tests/flaky", "FLAKY_WRAPS": "sockets"}
+    writer = lab.job("writer", 2, env=flaky, prefix=hosts[0].enter).open(DataTransport="flaky")
+    reader = lab.job("reader", env=flaky, prefix=hosts[1].enter)
+    reader.open(DataTransport="flaky", **{"flaky.Fault": "silent", "flaky.After": 0})
+    writer.write()
+    reader.begin_step()
+    writer[1].kill()
+    with reader.within(2), fails("peer_lost", "rank 1", "gone"):
+        reader.check()
 
 
 def test_out_of_ports(hosts):

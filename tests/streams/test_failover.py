@@ -22,7 +22,7 @@ def flaky(lab):
 @pytest.mark.parametrize("fault", ["fail", "refuse", "break", "silent"])
 def test_a_route_that_fails_in_mid_step_loses_nothing(flaky, fault):
     writer = flaky("writer", 1)
-    reader = flaky("reader", 1, fault, PeerTimeoutSecs=2 if fault == "silent" else 300)
+    reader = flaky("reader", 1, fault, PeerTimeoutSecs=4 if fault == "silent" else 300)
     writer.write()
     assert reader.read(steps=1) == [0]
     assert reader.planes() == [["flaky"]]
@@ -61,7 +61,7 @@ def test_a_silent_plane_costs_its_timeout_once_and_not_for_each_writer_rank(flak
 def test_a_view_outlives_the_failure_of_reads_on_its_plane(flaky, fault):
     """A plane may map some regions and read others, and disconnecting it unmaps."""
     writer = flaky("writer", 1, wraps="shm")
-    reader = flaky("reader", 1, fault, wraps="shm", PeerTimeoutSecs=2)
+    reader = flaky("reader", 1, fault, wraps="shm", PeerTimeoutSecs=4)
     writer.begin_step()
     writer.put(shape=[1000])
     writer.put(variable="large", shape=LARGE)

@@ -29,7 +29,10 @@ def test_its_threads_take_no_signals_and_its_descriptors_close_on_exec(lab, plan
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGALRM):
             assert all(mask >> (number - 1) & 1 for mask in others)
         for fd, target in rank.descriptors().items():
-            flags = int((rank.proc / f"fdinfo/{fd}").read_text().split()[3], 8)
+            try:
+                flags = int((rank.proc / f"fdinfo/{fd}").read_text().split()[3], 8)
+            except FileNotFoundError:
+                continue  # The connection that lost the race between addresses has just closed.
             # libfabric's providers open their sockets themselves.
             assert fd in own or plane == "rdma" or flags & os.O_CLOEXEC, target
 
