@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 #include <sys/epoll.h>
 
-#include <thread>
-
 #include "dataplane/common/system.hpp"
 #include "dataplane/rdma/advice.hpp"
 #include "dataplane/rdma/doorbell.hpp"
@@ -221,8 +219,7 @@ std::optional<microseconds> Channel::longest_sleep() {
   // No descriptor announces that a refused read would now be taken.
   if (endpoint.wait_descriptor() >= 0) return milliseconds(refused_ ? 1 : 10);
   if (Clock::now() - last_activity_ > spin_after_activity) return milliseconds(1);
-  std::this_thread::yield();
-  return std::nullopt;
+  return spinner_.pause();
 }
 
 }  // namespace sluice::rdma

@@ -5,6 +5,7 @@
 #include "dataplane/common/completions.hpp"
 #include "dataplane/rdma/pipeline.hpp"
 #include "dataplane/rdma/selection.hpp"
+#include "dataplane/rdma/spinner.hpp"
 
 namespace sluice::rdma {
 
@@ -56,6 +57,7 @@ class Channel {
   std::vector<Source*> busy_;  // Those with reads.
   const Failure canceled_{SLUICE_CANCELED, "the peer was disconnected"};
   bool refused_ = false;
+  Spinner spinner_;
 
   // Deadlines count only time that the host spends waiting: it may not poll for hours.
   Clock::duration time_waited_{};

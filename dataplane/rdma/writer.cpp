@@ -1,6 +1,4 @@
 // The writer's side: it registers regions, and makes progress so that reads of them are served.
-#include <thread>
-
 #include "dataplane/common/bytes.hpp"
 #include "dataplane/rdma/advice.hpp"
 #include "dataplane/rdma/contexts.hpp"
@@ -8,6 +6,7 @@
 #include "dataplane/rdma/job_key.hpp"
 #include "dataplane/rdma/selection.hpp"
 #include "dataplane/rdma/served_memory.hpp"
+#include "dataplane/rdma/spinner.hpp"
 #include "dataplane/rdma/wire.hpp"
 
 namespace sluice::rdma {
@@ -76,7 +75,7 @@ class WriterContext final : public plugin::Context {
     }
     if (const auto sleep = doorbell_.longest_sleep(); sleep.count() > 0)
       return sluice_wait{-1, sleep.count()};
-    std::this_thread::yield();
+    if (const auto nap = spinner_.pause()) return sluice_wait{-1, nap->count()};
     return std::nullopt;
   }
 
@@ -103,6 +102,7 @@ class WriterContext final : public plugin::Context {
 
   Selection selection_;
   Doorbell doorbell_;
+  Spinner spinner_;
   std::unique_ptr<Domain> domain_;
   std::unique_ptr<Endpoint> endpoint_;
   std::optional<ServedMemory> served_;

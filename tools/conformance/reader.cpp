@@ -115,8 +115,10 @@ void Reader::await(const std::function<bool()>& done, std::string_view what) {
           patience_.count(), what);
 }
 
+// Patience starts afresh at each completion, since a slow plane is no breach.
 void Reader::await_completions() {
-  await([this] { return pending_ == 0; }, "a completion");
+  while (pending_ > 0)
+    await([this, before = pending_] { return pending_ < before; }, "a completion");
 }
 
 void Reader::abandon(Peer& peer) {
