@@ -6,7 +6,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/lib")
 add_custom_target(sluice_threaded_tests)
 add_dependencies(sluice_threaded_tests sluice_planes)
 
-set(excuse_net_provider "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/net-provider.leaks")
+set(excuse_libfabric "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/libfabric.leaks")
 
 # sluice_add_test(NAME SOURCES ... [LIBRARIES ...] [LABEL label] [TIMEOUT seconds]
 #                 [ENVIRONMENT variable=value])

@@ -103,12 +103,12 @@ def test_a_peer_that_sends_garbage_is_dropped(lab, running):
 
 @pytest.mark.parametrize("kind", [*NONSENSE_MESSAGES, "oversized"])
 def test_a_peer_with_the_key_that_sends_garbage_is_dropped(lab, running, kind):
-    connections = running.ranks[0].connections
-    before = connections()
+    sockets = running.ranks[0].sockets
+    before = sockets()  # Some may be about to close, so a count would not do.
     peer = zeromq.client(lab)
-    until(lambda: connections() > before, "the peer to connect")
+    peers = until(lambda: sockets() - before, "the peer to connect")
     peer.send(*NONSENSE_MESSAGES.get(kind) or [bytes(200 << 20)])
-    until(lambda: connections() == before, "the peer to be dropped")
+    until(lambda: not sockets() & peers, "the peer to be dropped")
 
 
 @pytest.mark.parametrize("kind", NONSENSE_MESSAGES)

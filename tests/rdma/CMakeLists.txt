@@ -15,7 +15,7 @@ set_target_properties(rdma_stand_in_test PROPERTIES ENABLE_EXPORTS ON)
 add_dependencies(rdma_stand_in_test sluice_planes)
 
 sluice_add_test(rdma_libfabric_test SOURCES libfabric_test.cpp
-                LIBRARIES sluice_conformance fmt::fmt ENVIRONMENT "${excuse_net_provider}")
+                LIBRARIES sluice_conformance fmt::fmt ENVIRONMENT "${excuse_libfabric}")
 add_dependencies(rdma_libfabric_test sluice_planes)
 
 if(MPI_CXX_FOUND AND NOT SLUICE_SANITIZE)

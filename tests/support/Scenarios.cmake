@@ -9,6 +9,8 @@ function(sluice_add_scenarios)
   if(NOT scenario_LABEL)
     set(scenario_LABEL unit)
   endif()
+  set(environment "PYTHONPATH=${CMAKE_CURRENT_FUNCTION_LIST_DIR}" PYTHONDONTWRITEBYTECODE=1
+                  "${excuse_libfabric}")
   file(GLOB files CONFIGURE_DEPENDS test_*.py)
   foreach(file IN LISTS files)
     string(REGEX REPLACE ".*/(.*)/test_(.*)\\.py$" "\\1.\\2" name "${file}")
@@ -17,6 +19,6 @@ function(sluice_add_scenarios)
                      "--build=${PROJECT_BINARY_DIR}" "${file}")
     set_tests_properties(
       ${name} PROPERTIES LABELS ${scenario_LABEL} TIMEOUT 600 SKIP_RETURN_CODE 77
-      ENVIRONMENT "PYTHONPATH=${CMAKE_CURRENT_FUNCTION_LIST_DIR};PYTHONDONTWRITEBYTECODE=1")
+      ENVIRONMENT "${environment}")
   endforeach()
 endfunction()

@@ -95,8 +95,8 @@ class Rank:
                 targets[int(link.name)] = os.readlink(link)
         return targets
 
-    def connections(self):
-        return sum(target.startswith("socket:") for target in self.descriptors().values())
+    def sockets(self):
+        return {target for target in self.descriptors().values() if target.startswith("socket:")}
 
     def listening(self):
         """The address and port of each TCP socket that this process listens on."""
