@@ -114,8 +114,11 @@ def test_a_view_outlives_an_abandoned_reader(connect, transport):
 
 def test_a_view_outlives_a_killed_writer(python, shell):
     writer = python(f"""
-        with sluice.Writer("s") as writer, writer.step() as step:
+        import signal
+        writer = sluice.Writer("s")
+        with writer.step() as step:
             step["a"] = np.full({SIZE}, 7)
+        signal.pause()  # Once it had called close, the stream would have ended cleanly.
     """)
     with pytest.raises(sluice.PeerLostError), sluice.Reader(shell.folder / "s") as reader:
         view = reader.next_step().view("a")
