@@ -11,6 +11,10 @@ endif()
 # What is timed.
 add_library(sluice_cli_timed OBJECT bench/workload.cpp conntest/connector.cpp
                                     conntest/listener.cpp)
+if(SLUICE_SANITIZE)
+  # The tests run whole workloads, which are too slow both unoptimised and instrumented.
+  target_compile_options(sluice_cli_timed PRIVATE -O2)
+endif()
 
 # The rest spends its time waiting. Unoptimised, it compiles many times faster.
 add_executable(sluice_cli
