@@ -25,6 +25,17 @@ def open_pair(hosts, **options):
     return hosts[0].job("writer", 2).open(**options), hosts[1].job("reader", 2).open(**options)
 
 
+def flaky_job(lab, host, side, ranks=1):
+    env = {"SLUICE_PLUGIN_PATH": lab.build / "tests/flaky", "FLAKY_WRAPS": "sockets"}
+    return lab.job(side, ranks, env=env, prefix=host.enter)
+
+
+def other_ports(lab):
+    """Matches all but the control link's ports and sockets.PortRange=20000-20099."""
+    control = {endpoint.rpartition(":")[2] for endpoint in lab.contact()["endpoints"]}
+    return f"tcp dport != {{ 20000-20099, {', '.join(control)} }}"
+
+
 def stream_across(hosts, address, **options):
     writer, reader = open_pair(hosts, **options)
     stream(writer, reader, shape=LARGE)
@@ -135,21 +146,17 @@ def test_a_fabric_that_dies_in_mid_stream_is_left_for_sockets(lab, hosts, all_pl
     writer.write(shape=LARGE)
     assert reader.read(steps=1) == [0]
     assert reader.planes() == [["rdma"] * 2] * 2
-    control = {endpoint.rpartition(":")[2] for endpoint in lab.contact()["endpoints"]}
-    hosts[0].filter("input", f"tcp dport != {{ 20000-20099, {', '.join(control)} }} drop")
+    hosts[0].filter("input", f"{other_ports(lab)} drop")
     stream(writer, reader, shape=LARGE)
     assert reader.planes() == [["sockets"] * 2] * 2
 
 
 def test_a_firewall_that_rejects_the_liveness_port_is_not_taken_for_a_death(lab, hosts):
     ipv4(hosts)
-    flaky = {"SLUICE_PLUGIN_PATH": lab.build / "tests/flaky", "FLAKY_WRAPS": "sockets"}
     options = {"DataTransport": "flaky,sockets", "sockets.PortRange": "20000-20099"}
-    writer = lab.job("writer", env=flaky, prefix=hosts[0].enter).open(**options)
-    control = {endpoint.rpartition(":")[2] for endpoint in lab.contact()["endpoints"]}
-    others = f"tcp dport != {{ 20000-20099, {', '.join(control)} }}"
-    hosts[0].filter("input", f"{others} reject with tcp reset")
-    reader = lab.job("reader", env=flaky, prefix=hosts[1].enter)
+    writer = flaky_job(lab, hosts[0], "writer").open(**options)
+    hosts[0].filter("input", f"{other_ports(lab)} reject with tcp reset")
+    reader = flaky_job(lab, hosts[1], "reader")
     reader.open(**options, Verbose=1, **{"flaky.Fault": "fail", "flaky.After": 1000})
     assert "liveness port does not answer" in reader.log
     stream(writer, reader, shape=LARGE)
@@ -159,9 +166,8 @@ def test_a_firewall_that_rejects_the_liveness_port_is_not_taken_for_a_death(lab,
 def test_a_ranks_death_shows_on_a_silent_plane_though_one_address_drops_packets(lab, hosts):
     dead, _ = ipv4(hosts, 0), ipv4(hosts, 1)
     hosts[0].filter("input", f"ip daddr {dead} drop")
-    flaky = {"SLUICE_PLUGIN_PATH": lab.build / "tests/flaky", "FLAKY_WRAPS": "sockets"}
-    writer = lab.job("writer", 2, env=flaky, prefix=hosts[0].enter).open(DataTransport="flaky")
-    reader = lab.job("reader", env=flaky, prefix=hosts[1].enter)
+    writer = flaky_job(lab, hosts[0], "writer", 2).open(DataTransport="flaky")
+    reader = flaky_job(lab, hosts[1], "reader")
     reader.open(DataTransport="flaky", **{"flaky.Fault": "silent", "flaky.After": 0})
     writer.write()
     reader.begin_step()
