@@ -3,7 +3,7 @@
 import ctypes
 import subprocess
 
-from harness.waiting import PATIENCE
+from harness.waiting import PATIENCE, until
 
 CLONE_NEWNET = 0x40000000
 
@@ -55,3 +55,9 @@ def cable(interface, one, one_address, other, other_address):
         at_once = ["nodad"] if ":" in address else []
         host.run("ip", "address", "add", address, "dev", interface, *at_once)
         host.run("ip", "link", "set", interface, "up")
+
+    # The kernel marks a link as running a moment later, and until then libfabric does not list it.
+    def is_running(host):
+        return "state UP" in host.run("ip", "link", "show", interface)
+
+    until(lambda: is_running(one) and is_running(other), f"{interface} to run")
