@@ -149,6 +149,7 @@ class OpenWriter {
 
   Reporter& reporter() { return reporter_; }
   [[nodiscard]] std::uint64_t step() const { return step_; }
+  [[nodiscard]] bool step_is_spoiled() const { return in_step_ && spoiled_; }
   [[nodiscard]] const StepCounts& counts() const { return counts_; }
   [[nodiscard]] std::uint64_t staged_bytes() const { return pool_->staged_bytes(); }
 
@@ -247,6 +248,7 @@ class [[gnu::visibility("hidden")]] Writer::Impl {
   }
 
   [[nodiscard]] std::uint64_t step() const { return open_ ? open_->step() : final_step_; }
+  [[nodiscard]] bool step_is_spoiled() const { return open_ && open_->step_is_spoiled(); }
   [[nodiscard]] StepCounts counts() const { return open_ ? open_->counts() : final_counts_; }
   [[nodiscard]] std::uint64_t staged_bytes() const { return open_ ? open_->staged_bytes() : 0; }
 
@@ -313,6 +315,7 @@ void Writer::remove_attribute(std::string_view name) {
 }
 
 std::uint64_t Writer::step() const { return impl().step(); }
+bool Writer::step_is_spoiled() const { return impl().step_is_spoiled(); }
 StepCounts Writer::counts() const { return impl().counts(); }
 std::uint64_t Writer::staged_bytes() const { return impl().staged_bytes(); }
 

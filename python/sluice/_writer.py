@@ -28,7 +28,6 @@ class WriterStep:
         self.number = native.step()
         # True once the step has been refused, under QueueFullPolicy=Discard.
         self.dropped = False
-        self._spoiled = False
 
     def put(
         self,
@@ -60,11 +59,7 @@ class WriterStep:
     def _put(self, name: str, *description: Any) -> None:
         if self._native is None:
             raise from_code("invalid_state", f"step {self.number} has ended: put inside its `with`")
-        try:
-            self._native.put(encode(name), *description)
-        except Error as error:
-            self._spoiled |= error.code in ("resource_exhausted", "internal")
-            raise
+        self._native.put(encode(name), *description)
 
 
 class _Attributes(MutableMapping[str, Any]):
@@ -137,7 +132,7 @@ class Writer(Stream[_native.Writer]):
         except BaseException:
             # An error here must not hide the first exception.
             with contextlib.suppress(Error):
-                if step._spoiled:
+                if self._native.step_is_spoiled():
                     self._native.end_step()  # It publishes nothing, and tells the other ranks why.
                 else:
                     self._native.cancel_step()

@@ -15,8 +15,10 @@ def test_a_put_without_memory_fails_the_step_on_every_rank(lab, plane):
     writer[0].put()
     with fails("resource_exhausted", "memory", "ulimit -v"):
         writer[1].put(shape=GIB, in_place=True)
+    assert writer.start("step_is_spoiled").each() == [False, True]
     with fails("resource_exhausted", "memory", "ulimit -v", "rank 1"):
         writer.end_step()
+    assert not writer.step_is_spoiled()
     stream(writer, reader)
 
 

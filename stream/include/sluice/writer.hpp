@@ -110,6 +110,9 @@ class SLUICE_API Writer {
 
   // The number of the open step, or of the next one. Dropped steps have numbers too.
   [[nodiscard]] std::uint64_t step() const;
+  // Whether a put has failed for want of resources, so that end_step will throw on every rank. A
+  // rank that gives up on such a step should still call end_step, which tells the others why.
+  [[nodiscard]] bool step_is_spoiled() const;
   // As of the last collective call, and the same on every rank.
   [[nodiscard]] StepCounts counts() const;
   // The bytes that this rank holds for steps that are published and not yet freed.

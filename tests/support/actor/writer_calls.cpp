@@ -79,6 +79,7 @@ Calls writer_calls(const Role& role) {
       {"end_step", [=](const Json&) { return end_step(writer()); }},
       {"cancel_step", action([=](const Json&) { writer().cancel_step(); })},
       {"write", [=, &role](const Json& a) { return write_steps(writer(), role, a); }},
+      {"step_is_spoiled", [=](const Json&) { return writer().step_is_spoiled(); }},
       {"counts", [=](const Json&) { return describe(writer().counts()); }},
       {"staged_bytes", [=](const Json&) { return writer().staged_bytes(); }},
       {"close", action([=](const Json&) { writer().close(); })},
