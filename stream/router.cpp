@@ -135,6 +135,13 @@ std::size_t Router::choices(const RemoteRegion& region) {
                                [&](const Link& link) { return is_choice(region, link); });
 }
 
+bool Router::may_map(const RemoteRegion& region) {
+  for (const Link& link : region.path->links)
+    if (is_choice(region, link))
+      return !region.unmappable && (link.state != Link::State::up || link.mapper);
+  return false;
+}
+
 void Router::confirm(const RemoteRegion& region, const Link& link) {
   Path& path = *region.path;
   if (std::exchange(path.in_use, &link) == &link) return;

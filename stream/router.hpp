@@ -73,6 +73,8 @@ class Router {
   // The best link that is not down, connected if need be. Throws if there is none.
   Link& choose(RemoteRegion& region);
   [[nodiscard]] static std::size_t choices(const RemoteRegion& region);
+  // False once it is clear that the region's bytes have to be read.
+  [[nodiscard]] static bool may_map(const RemoteRegion& region);
   // The link has delivered. If that is a change of plane after a failure, a warning says so.
   void confirm(const RemoteRegion& region, const Link& link);
 

@@ -9,7 +9,7 @@ using control::Seconds;
 using State = Link::State;
 
 void Transfer::reach(RemoteRegion& region) {
-  if (region.memory() == nullptr) job_for(region);
+  if (region.memory() == nullptr && Router::may_map(region)) job_for(region);
 }
 
 void Transfer::copy(RemoteRegion& region, const Task& task) {
