@@ -40,8 +40,10 @@ std::optional<SpareMemory> spare_in(const path& group, const Hierarchy& hierarch
   const std::optional<std::uint64_t> limit = figure_in(group / hierarchy.limit_file);
   if (!limit) return std::nullopt;
   std::uint64_t bytes = *limit;
-  for (const std::string_view kind : hierarchy.held)
-    bytes -= std::min(bytes, figure_in(group / "memory.stat", kind).value_or(0));
+  std::ifstream statistics(group / "memory.stat");
+  std::uint64_t used = 0;
+  for (std::string kind; statistics >> kind >> used;)
+    if (std::ranges::count(hierarchy.held, kind) > 0) bytes -= std::min(bytes, used);
   return SpareMemory{bytes, fmt::format("the job has {} bytes left of its limit of {} ({})", bytes,
                                         *limit, (group / hierarchy.limit_file).string())};
 }

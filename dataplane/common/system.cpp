@@ -86,6 +86,12 @@ Failure current_failure() {
   }
 }
 
+InterfaceAddresses interface_addresses() {
+  ifaddrs* first = nullptr;
+  checked(uninterrupted([&] { return getifaddrs(&first); }), "getifaddrs");
+  return {first, freeifaddrs};
+}
+
 Descriptor open_socket(int family) {
   return Descriptor(
       checked(socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), "socket"));

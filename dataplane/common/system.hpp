@@ -1,9 +1,11 @@
 // Descriptors, nonblocking socket calls, and system errors as the ABI's failures.
 #pragma once
 
+#include <ifaddrs.h>
 #include <sys/types.h>
 
 #include <cerrno>
+#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -51,6 +53,10 @@ auto uninterrupted(Call call) {
   while (result < 0 && errno == EINTR) result = call();
   return result;
 }
+
+// The head of the kernel's list.
+using InterfaceAddresses = std::unique_ptr<ifaddrs, decltype(&freeifaddrs)>;
+InterfaceAddresses interface_addresses();
 
 // A nonblocking stream socket.
 Descriptor open_socket(int family);

@@ -3,7 +3,6 @@
 #include <arpa/inet.h>
 #include <fmt/core.h>
 #include <glob.h>
-#include <ifaddrs.h>
 #include <sys/resource.h>
 #ifdef SLUICE_HAVE_VERBS
 #include <infiniband/verbs.h>
@@ -59,10 +58,8 @@ std::string subnet_of(const ifaddrs& entry) {
 }
 
 void find_interfaces(Devices& devices) {
-  ifaddrs* first = nullptr;
-  dataplane::checked(getifaddrs(&first), "getifaddrs");
-  const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> owner(first, freeifaddrs);
-  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+  const dataplane::InterfaceAddresses first = dataplane::interface_addresses();
+  for (const ifaddrs* entry = first.get(); entry != nullptr; entry = entry->ifa_next) {
     add_once(devices.interfaces, entry->ifa_name);
     const std::string address = entry->ifa_addr != nullptr ? address_text(*entry->ifa_addr) : "";
     if (!address.empty())

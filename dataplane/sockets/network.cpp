@@ -1,13 +1,11 @@
 #include "dataplane/sockets/network.hpp"
 
-#include <ifaddrs.h>
 #include <net/if.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
 #include <algorithm>
 #include <charconv>
-#include <memory>
 #include <set>
 
 namespace sluice::dataplane::sockets {
@@ -26,12 +24,10 @@ bool is_reachable(const ifaddrs& entry) {
 }
 
 Interfaces list_interfaces() {
-  ifaddrs* first = nullptr;
-  checked(uninterrupted([&] { return getifaddrs(&first); }), "getifaddrs");
-  const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> owner(first, freeifaddrs);
+  const InterfaceAddresses first = interface_addresses();
   Interfaces interfaces;
   for (const bool loopback : {true, false}) {
-    for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+    for (const ifaddrs* entry = first.get(); entry != nullptr; entry = entry->ifa_next) {
       if (((entry->ifa_flags & IFF_LOOPBACK) != 0) != loopback) continue;
       interfaces.names.insert(entry->ifa_name);
       if (is_reachable(*entry))

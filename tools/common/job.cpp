@@ -3,6 +3,7 @@
 #include <optional>
 #include <thread>
 
+#include "stream/settings.hpp"
 #include "tools/common/interruption.hpp"
 #include "tools/common/system.hpp"
 #include "tools/common/terminal.hpp"
@@ -11,9 +12,9 @@ namespace sluice::tools {
 namespace {
 
 // The first of these variables that is set.
-std::optional<std::string_view> first_of(std::initializer_list<const char*> names) {
+std::optional<std::string> first_of(std::initializer_list<const char*> names) {
   for (const char* name : names)
-    if (const std::string_view value = environment(name); !value.empty()) return value;
+    if (std::string value = stream::environment(name); !value.empty()) return value;
   return std::nullopt;
 }
 

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdlib>
 #include <span>
 #include <string>
 #include <system_error>
@@ -41,12 +40,6 @@ class SharedMemory {
  private:
   std::span<std::byte> bytes_;
 };
-
-// Empty if it is not set.
-inline std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets any.
-  return value == nullptr ? "" : value;
-}
 
 inline std::string host_name() {
   utsname system{};

@@ -7,10 +7,13 @@
 #include <cstdio>
 #include <sluice/error.hpp>
 
+#include "stream/settings.hpp"
 #include "tools/common/system.hpp"
 
 namespace sluice::tools {
 namespace {
+
+using stream::environment;
 
 constexpr std::size_t column_gap = 2;
 // One very long name should not push every row aside.
