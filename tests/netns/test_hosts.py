@@ -3,6 +3,7 @@
 import pytest
 from harness.job import fails, stream
 from harness.network import cable
+from harness.waiting import until
 
 LARGE = [1000, 1000]
 TIMEOUT = 2
@@ -187,3 +188,13 @@ def test_out_of_ports(hosts):
             assert error.code == "resource_exhausted" and "ip_local_port_range" in error.text
             assert f"40000 to {last}" in error.text
     assert 40000 < last < 40099
+
+
+def test_knocks_leave_nothing_in_the_liveness_ports_queue(hosts):
+    ipv4(hosts)
+    stream(*open_pair(hosts))
+
+    def queued():
+        return {row.split()[1] for row in hosts[0].run("ss", "-Hltn").splitlines()}
+
+    until(lambda: queued() == {"0"}, "the writer's listening sockets to have empty queues")
