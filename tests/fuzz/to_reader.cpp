@@ -1,7 +1,10 @@
 // Control messages from a writer to a reader, which then reads all that they describe. Plain memory
 // stands in for the writer's regions, so no address in a message is ever dialed.
+#include <cstring>
+
 #include "stream/assembler.hpp"
 #include "stream/planner.hpp"
+#include "stream/read_batch.hpp"
 #include "stream/report.hpp"
 #include "stream/step_source.hpp"
 #include "tests/fuzz/errors.hpp"
@@ -14,6 +17,12 @@ using namespace stream;
 
 constexpr std::size_t writer_ranks = 2;
 constexpr std::uint64_t largest_copied = 64 * KiB;
+
+Bytes numbered_bytes(std::size_t size) {
+  Bytes bytes(size);
+  for (std::size_t i = 0; i < size; ++i) bytes[i] = static_cast<std::byte>(1 + i % 251);
+  return bytes;
+}
 
 // One rank of the writer whose messages are the seeds.
 class SeedRank {
@@ -105,7 +114,8 @@ class ScriptedReader {
     if (!accepts({ErrorCode::not_covered, ErrorCode::limit_exceeded},
                  [&] { plan = &plans_.plan(mirror_.arrangement(), request, bytes); }))
       return;
-    Bytes buffer(bytes <= largest_copied ? bytes : 0);
+    Bytes mapped(bytes <= largest_copied ? bytes : 0);
+    Bytes fetched = mapped;
     std::uint64_t planned = 0;
     for (const Piece& piece : plan->pieces) {
       planned += piece.bytes;
@@ -113,18 +123,35 @@ class ScriptedReader {
       const std::uint64_t size = chunk.region->description->size();
       expect(chunk.offset <= size && piece.block_end <= size - chunk.offset,
              "a block lies within its region");
-      if (buffer.empty() || piece.block_end > largest_copied) continue;
-      const Bytes source(piece.block_end);
-      copy_strided(buffer.data() + piece.to, source.data() + piece.from, piece.run,
-                   plan->axes_of(piece));
+      if (mapped.empty() || piece.block_end > largest_copied) continue;
+      const Bytes source = numbered_bytes(piece.block_end);
+      const Axes axes = plan->axes_of(piece);
+      copy_strided(mapped.data() + piece.to, source.data() + piece.from, piece.run, axes);
+      read(source, {piece.from, fetched.data() + piece.to, piece.run, axes});
       ++pieces_copied_;
     }
     expect(planned == bytes, "a plan fills its buffer");
+    expect(fetched == mapped, "reads bring the same bytes as a mapping");
+  }
+
+  // As a plane that cannot map would.
+  void read(ByteView source, const Task& task) {
+    constexpr std::uint64_t merge_below = 16;
+    RowCursor cursor;
+    for (cursor.start({&task, 1}); !cursor.done(); batch_.unpack()) {
+      batch_.fill(cursor, merge_below);
+      for (const sluice_segment& segment : batch_.segments()) {
+        expect(segment.offset <= source.size() && segment.length <= source.size() - segment.offset,
+               "a read stays within its block");
+        std::memcpy(segment.destination, &source[segment.offset], segment.length);
+      }
+    }
   }
 
   Mirror mirror_;
   StepSource source_;
   PlanCache plans_;
+  ReadBatch batch_;
   int pieces_copied_ = 0;
 };
 
