@@ -28,6 +28,9 @@ std::uint64_t registration_flags(const Provider& provider) {
 // Where what a provider grants is not what suits it best.
 Owned<fi_info> adapted(Owned<fi_info> info, const Provider& provider) {
   info->tx_attr->size = std::min(info->tx_attr->size, deepest_queue);
+  // When a peer is late, ofi_rxd resends all that is in flight every millisecond. Before libfabric
+  // 2.4, udp then overruns its own completion queue, and the endpoint stalls for good.
+  if (provider.has("udp")) info->tx_attr->size = std::min<std::size_t>(info->tx_attr->size, 16);
   // Not a hint: a build of opx that has only FI_AV_MAP would grant it, and then refuse the vector.
   if (info->domain_attr->av_type == FI_AV_UNSPEC) info->domain_attr->av_type = FI_AV_TABLE;
   // Without this flag, opx 1 reports no read's completion.

@@ -80,6 +80,15 @@ TEST(Reads, AreSplitAtTheSmallerLimitOfTheTwoSides) {
   }
 }
 
+TEST(Reads, AreFewAtATimeOverUdp) {
+  Device device = pose_as("udp;ofi_rxd", "lo");
+  device.queue = 1024;
+  const StandIn stand_in({device});
+  Pair pair(rdma_plane({.fabric_provider = "udp"}), 8 * mib);
+  pair.fetch_all();
+  EXPECT_EQ(stand_in.tally().most_reads_in_flight, 4U);
+}
+
 TEST(Reads, ArePipelinedStraightIntoTheDestination) {
   const StandIn stand_in({pose_as("verbs;ofi_rxm")});
   Pair pair(rdma_plane(), 8 * mib);
