@@ -192,7 +192,7 @@ def test_out_of_ports(hosts):
 
 def test_knocks_leave_nothing_in_the_liveness_ports_queue(hosts):
     ipv4(hosts)
-    stream(*open_pair(hosts))
+    open_pair(hosts)
 
     def queued():
         return {row.split()[1] for row in hosts[0].run("ss", "-Hltn").splitlines()}
