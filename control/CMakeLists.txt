@@ -9,7 +9,7 @@ add_custom_command(
 add_library(sluice_control STATIC
   "${generated}/control/wire_generated.h"
   beacon.cpp catalog.cpp collective.cpp contact.cpp contact_file.cpp dialer.cpp dispatcher.cpp
-  error.cpp failure.cpp gatekeeper.cpp hub.cpp ledger.cpp log.cpp network.cpp ring.cpp
+  error.cpp failure.cpp fork.cpp gatekeeper.cpp hub.cpp ledger.cpp log.cpp network.cpp ring.cpp
   spare_memory.cpp subscription.cpp switchboard.cpp system.cpp uplink.cpp wait.cpp zeromq.cpp)
 target_include_directories(sluice_control PUBLIC include "${PROJECT_SOURCE_DIR}")
 target_include_directories(sluice_control SYSTEM

@@ -35,6 +35,8 @@ class [[gnu::visibility("hidden")]] Observer::Impl {
     status_.writer = job_info(uplink_.writer());
   }
 
+  [[nodiscard]] const stream::Party& party() const { return party_; }
+
   const StreamStatus& ask(bool with_contents) try {
     uplink_.poll(/*thoroughly=*/true);
     if (!closed()) {
@@ -100,13 +102,15 @@ Observer::Observer(std::string_view name, const Options& options) try
 }
 
 Observer::Observer(Observer&&) noexcept = default;
-Observer& Observer::operator=(Observer&&) noexcept = default;
-Observer::~Observer() = default;
 
-Observer::Impl& Observer::impl() const {
-  if (!impl_) control::fail(ErrorCode::invalid_state, "this sluice::Observer has been moved from");
-  return *impl_;
+Observer& Observer::operator=(Observer&& other) noexcept {
+  stream::dispose_of(std::exchange(impl_, std::move(other.impl_)));
+  return *this;
 }
+
+Observer::~Observer() { stream::dispose_of(std::move(impl_)); }
+
+Observer::Impl& Observer::impl() const { return stream::usable(impl_, "Observer"); }
 
 const StreamStatus& Observer::status() { return impl().ask(/*with_contents=*/false); }
 const StreamStatus& Observer::contents() { return impl().ask(/*with_contents=*/true); }

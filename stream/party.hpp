@@ -3,6 +3,7 @@
 #pragma once
 
 #include "control/collective.hpp"
+#include "control/fork.hpp"
 #include "control/uplink.hpp"
 #include "stream/base.hpp"
 #include "stream/settings.hpp"
@@ -22,16 +23,36 @@ class Party {
   // This rank's index among those of its job on this host.
   [[nodiscard]] std::uint32_t host_rank() const { return host_rank_; }
   [[nodiscard]] control::UplinkOptions uplink_options() const;
+  // Whether this is a forked child's copy.
+  [[nodiscard]] bool is_inherited() const { return !home_.is_this_one(); }
 
  private:
   void configure(std::string_view name, const Options& options);
 
+  control::HomeProcess home_;
   std::string name_;
   Settings settings_;
   Log log_;
   control::Collective collective_;
   std::uint32_t host_rank_ = 0;
 };
+
+// What is behind a public class, if its calls may go there.
+template <class Impl>
+Impl& usable(const std::unique_ptr<Impl>& impl, std::string_view type) {
+  if (!impl) fail(ErrorCode::invalid_state, "this sluice::{} has been moved from", type);
+  if (impl->party().is_inherited())
+    fail(ErrorCode::invalid_state,
+         "this sluice::{} of '{}' belongs to the parent process; a forked child must open its own",
+         type, impl->party().name());
+  return *impl;
+}
+
+// A forked child leaves its copy as it is: taking that down would end the parent's stream.
+template <class Impl>
+void dispose_of(std::unique_ptr<Impl> impl) noexcept {
+  if (impl && impl->party().is_inherited()) std::ignore = impl.release();
+}
 
 // "sluice writer 'run/heat'".
 std::string label_of(std::string_view role, std::string_view name);

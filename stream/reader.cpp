@@ -100,6 +100,8 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
     return breaking([&] { return fetcher_->view(writer_rank, place, [this] { check_writer(); }); });
   }
 
+  [[nodiscard]] const stream::Party& party() const { return party_; }
+
   // What may be asked at any time, even after close.
   struct Summary {
     std::uint64_t step = 0;
@@ -219,13 +221,15 @@ Reader::Reader(std::string_view name, const Options& options, std::shared_ptr<Co
 }
 
 Reader::Reader(Reader&&) noexcept = default;
-Reader& Reader::operator=(Reader&&) noexcept = default;
-Reader::~Reader() = default;
 
-Reader::Impl& Reader::impl() const {
-  if (!impl_) fail(ErrorCode::invalid_state, "this sluice::Reader has been moved from");
-  return *impl_;
+Reader& Reader::operator=(Reader&& other) noexcept {
+  stream::dispose_of(std::exchange(impl_, std::move(other.impl_)));
+  return *this;
 }
+
+Reader::~Reader() { stream::dispose_of(std::move(impl_)); }
+
+Reader::Impl& Reader::impl() const { return stream::usable(impl_, "Reader"); }
 
 StepStatus Reader::begin_step() {
   return impl().labelled([this] { return impl_->begin_step(control::never); });

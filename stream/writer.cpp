@@ -247,6 +247,7 @@ class [[gnu::visibility("hidden")]] Writer::Impl {
     release();
   }
 
+  [[nodiscard]] const stream::Party& party() const { return party_; }
   [[nodiscard]] std::uint64_t step() const { return open_ ? open_->step() : final_step_; }
   [[nodiscard]] bool step_is_spoiled() const { return open_ && open_->step_is_spoiled(); }
   [[nodiscard]] StepCounts counts() const { return open_ ? open_->counts() : final_counts_; }
@@ -273,13 +274,15 @@ Writer::Writer(std::string_view name, const Options& options, std::shared_ptr<Co
 }
 
 Writer::Writer(Writer&&) noexcept = default;
-Writer& Writer::operator=(Writer&&) noexcept = default;
-Writer::~Writer() = default;
 
-Writer::Impl& Writer::impl() const {
-  if (!impl_) control::fail(ErrorCode::invalid_state, "this sluice::Writer has been moved from");
-  return *impl_;
+Writer& Writer::operator=(Writer&& other) noexcept {
+  stream::dispose_of(std::exchange(impl_, std::move(other.impl_)));
+  return *this;
 }
+
+Writer::~Writer() { stream::dispose_of(std::move(impl_)); }
+
+Writer::Impl& Writer::impl() const { return stream::usable(impl_, "Writer"); }
 
 void Writer::begin_step() {
   impl()([](auto& writer) { writer.begin_step(); });
