@@ -93,11 +93,6 @@ void Dispatcher::close() {
 }
 
 void Dispatcher::finish() {
-  for (const auto& [reader, account] : ledger_.accounts())
-    if (account.held() > 0)
-      send_failure(
-          sessions_.at(reader), ErrorCode::peer_lost,
-          "closed before this reader had released its steps, as its CloseTimeoutSecs ran out");
   carry_out(ledger_.finished());
   set_state(wire::State::closed);
   for (auto& [session, peer] : peers_) {
@@ -195,6 +190,9 @@ void Dispatcher::carry_out(const Decisions& decisions) {
   for (const auto [reader, step] : decisions.deliveries) announce(reader, step);
   for (const ReaderId reader : decisions.ended)
     send_end(sessions_.at(reader), ledger_.accounts().at(reader).skipped);
+  for (const ReaderId reader : decisions.cut_short)
+    send_failure(sessions_.at(reader), ErrorCode::peer_lost,
+                 "closed before its last steps were released, as its CloseTimeoutSecs ran out");
 }
 
 void Dispatcher::forget_dead_records() {

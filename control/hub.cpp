@@ -51,7 +51,7 @@ ByteView Hub::publish(const StepDescription& step) {
     }
     dispatcher_.set_state(wire::State::blocked);
     try {
-      await_releases(lock, has_room, "room in the queue", never);
+      await_releases(lock, has_room, "room in the queue", /*limit=*/Seconds(-1));
     } catch (const Error&) {
       dispatcher_.set_state(wire::State::running);
       throw;
@@ -73,7 +73,7 @@ ByteView Hub::close() {
   catch_up();
   dispatcher_.close();
   const auto drained = [this] { return dispatcher_.ledger().drained(); };
-  if (!await_releases(lock, drained, "the last steps", deadline_after(options_.close_timeout)))
+  if (!await_releases(lock, drained, "the last steps", options_.close_timeout))
     log_(Log::warning, "closing after CloseTimeoutSecs={}, without waiting longer for {}",
          options_.close_timeout.count(), dispatcher_.describe_holders());
   dispatcher_.finish();
@@ -147,9 +147,10 @@ bool Hub::await(Lock& lock, Callback<bool()> done, Wait::Subject what,
   return true;
 }
 
-// Waits for live readers until `limit`, and for a required one that is missing, OpenTimeoutSecs.
+// Waits for live readers for `limit`, and for a required one that is missing, OpenTimeoutSecs. Each
+// time starts when its wait does, so a reader that was waited for gets all of `limit`.
 bool Hub::await_releases(Lock& lock, Callback<bool()> done, std::string_view purpose,
-                         Deadline limit) {
+                         Seconds limit) {
   const Ledger& ledger = dispatcher_.ledger();
   const auto what = [&] {
     if (!ledger.lacks_reader())
@@ -158,16 +159,15 @@ bool Hub::await_releases(Lock& lock, Callback<bool()> done, std::string_view pur
         "{}, and so for a required reader: {} of RequiredReaderCount={} are attached", purpose,
         ledger.accounts().size(), ledger.policy().required_readers);
   };
-  std::optional<Deadline> reader_due;
+  std::optional<bool> lacks_reader;
+  Deadline due;
   const auto deadline = [&] {
-    if (!ledger.lacks_reader())
-      reader_due.reset();
-    else if (!reader_due)
-      reader_due = deadline_after(options_.open_timeout);
-    return reader_due.value_or(limit);
+    if (std::exchange(lacks_reader, ledger.lacks_reader()) != ledger.lacks_reader())
+      due = deadline_after(ledger.lacks_reader() ? options_.open_timeout : limit);
+    return due;
   };
   if (await(lock, done, what, deadline)) return true;
-  if (reader_due)
+  if (ledger.lacks_reader())
     fail(ErrorCode::timeout, "waited OpenTimeoutSecs={} for {}; start the reader, or wait longer",
          options_.open_timeout.count(), what());
   return false;

@@ -44,7 +44,7 @@ class Hub {
   void serve(const std::stop_token& stop, int stop_fd) noexcept;
   void catch_up();
   bool await(Lock& lock, Callback<bool()> done, Wait::Subject what, Callback<Deadline()> deadline);
-  bool await_releases(Lock& lock, Callback<bool()> done, std::string_view purpose, Deadline limit);
+  bool await_releases(Lock& lock, Callback<bool()> done, std::string_view purpose, Seconds limit);
   ByteView verdict(bool queued);
 
   HubOptions options_;

@@ -14,6 +14,13 @@ StepNumber pop_oldest(Ledger::Steps& steps) {
 
 }  // namespace
 
+bool Ledger::Account::is_past(StepNumber step) const {
+  const auto has_newer = [step](const Steps& steps) {
+    return steps.upper_bound(step) != steps.end();
+  };
+  return latest_only && (step < last_released || has_newer(in_hand) || has_newer(owed));
+}
+
 const Decisions& Ledger::published(StepNumber step, std::uint64_t bytes) {
   begin_event();
   ++totals_.queued;
@@ -88,6 +95,7 @@ const Decisions& Ledger::left(ReaderId reader, bool cleanly) {
   Account account = std::move(accounts_.at(reader));
   accounts_.erase(reader);
   std::erase(line_, reader);
+  if (account.ended && account.held() == 0) ++readers_done_;
   for (const StepNumber step : account.in_hand) entries_.at(step).exposed |= !cleanly;
   account.owed.merge(account.in_hand);
   for (const StepNumber step : account.owed) {
@@ -109,11 +117,15 @@ const Decisions& Ledger::closed() {
 const Decisions& Ledger::finished() {
   begin_event();
   closed_ = true;
+  for (auto& [reader, account] : accounts_) {
+    if (account.held() == 0 && is_over_for(account)) continue;
+    account.ended = true;
+    decisions_.cut_short.push_back(reader);
+  }
   for (Steps* steps : {&queue_, &reserve_, &awaited_, &backlog_}) steps->clear();
   queued_bytes_ = 0;
   for (auto& [reader, account] : accounts_) {
     for (const StepNumber step : account.in_hand) entries_.at(step).exposed = true;
-    account.ended |= account.held() > 0;
     account.owed.clear();
     account.in_hand.clear();
   }
@@ -137,7 +149,7 @@ bool Ledger::has_room(std::uint64_t bytes) const {
 }
 
 bool Ledger::lacks_reader() const {
-  return !awaited_.empty() || (!backlog_.empty() && accounts_.empty());
+  return !awaited_.empty() || (!backlog_.empty() && short_of_readers());
 }
 
 bool Ledger::drained() const {
@@ -156,11 +168,20 @@ bool Ledger::goes_to_all(StepNumber step) const {
   return policy_.distribution == Distribution::all_to_all || is_precious(step);
 }
 
-bool Ledger::short_of_readers() const { return accounts_.size() < policy_.required_readers; }
+bool Ledger::short_of_readers() const {
+  return accounts_.size() + readers_done_ < policy_.required_readers;
+}
 
 bool Ledger::all_want_latest() const {
   return !accounts_.empty() && !short_of_readers() &&
          std::ranges::all_of(accounts_, [](const auto& each) { return each.second.latest_only; });
+}
+
+bool Ledger::nobody_wants_oldest() const {
+  if (policy_.distribution == Distribution::on_demand && backlog_.size() > 1 && all_want_latest())
+    return true;
+  return std::ranges::all_of(
+      accounts_, [this](const auto& each) { return each.second.is_past(*backlog_.begin()); });
 }
 
 ReaderId Ledger::next_in_turn() const {
@@ -183,7 +204,7 @@ std::optional<StepNumber> Ledger::superseded_by_next() const {
     }
     case Distribution::round_robin:
       if (const Account& next = accounts_.at(next_in_turn());
-          next.latest_only && !next.owed.empty())
+          next.latest_only && !next.owed.empty() && !short_of_readers())
         return *next.owed.rbegin();
       break;
     case Distribution::on_demand:
@@ -207,6 +228,7 @@ void Ledger::begin_event() {
   decisions_.deliveries.clear();
   decisions_.freed.clear();
   decisions_.ended.clear();
+  decisions_.cut_short.clear();
 }
 
 const Decisions& Ledger::conclude() {
@@ -241,20 +263,31 @@ void Ledger::let_go(StepNumber step) {
 }
 
 void Ledger::deal_backlog() {
-  if (accounts_.empty()) {
-    while (!short_of_readers() && !backlog_.empty()) settle(pop_oldest(backlog_));
-  } else if (policy_.distribution == Distribution::round_robin) {
-    while (!backlog_.empty()) {
-      last_dealt_to_ = next_in_turn();
-      owe(accounts_.at(*last_dealt_to_), pop_oldest(backlog_));
-    }
-  } else {
-    while (backlog_.size() > 1 && all_want_latest()) {
-      for (auto& [reader, account] : accounts_) ++account.skipped;
-      ++totals_.skipped;
-      settle(pop_oldest(backlog_));
-    }
+  while (!backlog_.empty() && !short_of_readers()) {
+    if (nobody_wants_oldest())
+      pass_over(pop_oldest(backlog_));
+    else if (policy_.distribution == Distribution::round_robin)
+      deal(pop_oldest(backlog_));
+    else
+      return;
   }
+}
+
+void Ledger::deal(StepNumber step) {
+  do last_dealt_to_ = next_in_turn();
+  while (accounts_.at(*last_dealt_to_).is_past(step));
+  owe(accounts_.at(*last_dealt_to_), step);
+}
+
+void Ledger::pass_over(StepNumber step) {
+  bool is_skipped = false;
+  for (auto& [reader, account] : accounts_) {
+    if (account.is_past(step)) continue;
+    ++account.skipped;
+    is_skipped = true;
+  }
+  if (is_skipped) ++totals_.skipped;
+  settle(step);
 }
 
 void Ledger::serve_requests() {
@@ -269,11 +302,9 @@ void Ledger::serve_requests() {
 }
 
 void Ledger::take_from_backlog(Account& account) {
-  if (backlog_.empty()) return;
+  if (backlog_.empty() || short_of_readers()) return;
   const StepNumber step = account.latest_only ? *backlog_.rbegin() : *backlog_.begin();
-  const bool thorough_reader_attached =
-      std::ranges::any_of(accounts_, [](const auto& each) { return !each.second.latest_only; });
-  if (account.latest_only && step < account.last_released && thorough_reader_attached) return;
+  if (account.is_past(step)) return;
   backlog_.erase(step);
   owe(account, step);
 }

@@ -37,6 +37,7 @@ struct Decisions {
   std::vector<Delivery> deliveries;
   std::vector<Freed> freed;
   std::vector<ReaderId> ended;
+  std::vector<ReaderId> cut_short;  // they get an error, though they may have been told the end
 };
 
 class Ledger {
@@ -55,6 +56,8 @@ class Ledger {
     bool ended = false;
 
     [[nodiscard]] std::size_t held() const { return owed.size() + in_hand.size(); }
+    // It wants only the latest step, and has come to a newer one.
+    [[nodiscard]] bool is_past(StepNumber step) const;
   };
 
   struct Totals {
@@ -76,7 +79,7 @@ class Ledger {
   const Decisions& left(ReaderId reader, bool cleanly);
   // No more steps will come.
   const Decisions& closed();
-  // Frees every step. A reader that still held one is evicted, and is not told the end.
+  // Frees every step. A reader that held one, or might yet have been dealt one, is cut short.
   const Decisions& finished();
 
   [[nodiscard]] bool has_room(std::uint64_t bytes) const;
@@ -103,6 +106,7 @@ class Ledger {
   [[nodiscard]] bool goes_to_all(StepNumber step) const;
   [[nodiscard]] bool short_of_readers() const;
   [[nodiscard]] bool all_want_latest() const;
+  [[nodiscard]] bool nobody_wants_oldest() const;
   [[nodiscard]] ReaderId next_in_turn() const;
   [[nodiscard]] std::optional<StepNumber> superseded_by_next() const;
   [[nodiscard]] bool is_over_for(const Account& account) const;
@@ -112,6 +116,8 @@ class Ledger {
   void owe(Account& account, StepNumber step);
   void let_go(StepNumber step);
   void deal_backlog();
+  void deal(StepNumber step);
+  void pass_over(StepNumber step);
   void serve_requests();
   void take_from_backlog(Account& account);
   void deliver_next(ReaderId reader, Account& account);
@@ -127,6 +133,7 @@ class Ledger {
   Steps backlog_{&memory_};  // to be dealt to one reader
   std::uint64_t queued_bytes_ = 0;
   std::map<ReaderId, Account> accounts_;
+  std::uint64_t readers_done_ = 0;  // that have left, having read to the end
   std::optional<ReaderId> last_dealt_to_;
   std::vector<ReaderId> line_;  // those that are asking, the earliest first
   bool closed_ = false;

@@ -31,7 +31,7 @@ class Trial {
   // With enough readers that keep working, the stream must reach its end.
   void run_to_the_end() {
     close();
-    while (readers_.size() < policy_.required_readers) join(false);
+    while (readers_.size() + readers_done_ < policy_.required_readers) join(false);
     for (std::uint64_t round = 0; round < 2 * published_ + 2; ++round)
       for (const auto& [id, reader] : readers_) work(id);
     ENSURE(ledger_.drained() && ledger_.depth() == 0);
@@ -41,6 +41,21 @@ class Trial {
     ENSURE(live_.empty() && ledger_.totals().queued == published_);
     ENSURE(ledger_.totals().unread == published_ - read_.size());
     if (policy_.required_readers > 0 && !anyone_skips_) ENSURE(read_.size() == published_);
+  }
+
+  // As when CloseTimeoutSecs runs out: a reader gets an error just if it misses something.
+  void cut_short() {
+    const bool drained = ledger_.drained();
+    const bool steps_undone = dealing() && ledger_.depth() > 0;
+    const control::Decisions& decisions = ledger_.finished();
+    ENSURE(decisions.freed.size() == live_.size());
+    ENSURE(!drained || decisions.cut_short.empty());
+    for (const auto& [id, reader] : readers_) {
+      const auto failures = std::ranges::count(decisions.cut_short, id);
+      ENSURE(failures == 1 || (reader.in_hand.empty() && !steps_undone));
+      ENSURE(failures == 1 || reader.ended);
+    }
+    ENSURE(ledger_.totals().unread == published_ - read_.size());
   }
 
  private:
@@ -84,6 +99,7 @@ class Trial {
 
   void leave(ReaderId id, bool cleanly) {
     if (!cleanly) exposed_.insert(readers_[id].in_hand.begin(), readers_[id].in_hand.end());
+    if (readers_[id].ended && readers_[id].in_hand.empty()) ++readers_done_;
     readers_.erase(id);
     heed(ledger_.left(id, cleanly));
   }
@@ -132,6 +148,7 @@ class Trial {
     ENSURE(!reader.pulls || std::exchange(reader.asking, false));
     if (dealing()) {
       ENSURE(precious(step) || holders(step) == 0);
+      ENSURE(!reader.latest_only || reader.newest < step);
     } else {
       ENSURE(reader.newest < step);
       if (!reader.latest_only && step > reader.joined_at) ENSURE(reader.newest == step - 1);
@@ -152,6 +169,7 @@ class Trial {
   control::Ledger ledger_;
   std::map<ReaderId, Reader> readers_;
   ReaderId last_reader_ = 0;
+  std::uint64_t readers_done_ = 0;
   StepNumber published_ = 0;
   std::map<StepNumber, std::uint64_t> live_;
   std::set<StepNumber> read_;
@@ -171,6 +189,7 @@ void try_random_histories(Distribution distribution) {
     for (std::uint64_t events = pick(0, 80); events > 0; --events) trial.random_event();
     trial.close();
     for (std::uint64_t events = pick(0, 12); events > 0; --events) trial.random_event();
+    if (one_in(5)) return trial.cut_short();
     trial.run_to_the_end();
   });
 }

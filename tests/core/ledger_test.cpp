@@ -16,6 +16,7 @@ std::string told(const control::Decisions& decisions) {
   for (const auto [reader, step] : decisions.deliveries)
     add(std::to_string(reader) + "<-" + std::to_string(step));
   for (const auto reader : decisions.ended) add("end " + std::to_string(reader));
+  for (const auto reader : decisions.cut_short) add("fail " + std::to_string(reader));
   return text;
 }
 
@@ -101,8 +102,48 @@ TEST(Ledger, FinishingRetiresWhatAReaderStillHolds) {
   for (const int reader : {1, 2}) ledger.joined(reader, false);
   ledger.published(0, 1);
   ledger.closed();
-  EXPECT_EQ(told(ledger.finished()), "retire 0; end 2");
+  EXPECT_EQ(told(ledger.finished()), "retire 0; fail 1; fail 2");
   EXPECT_EQ(ledger.totals().unread, 1);
+}
+
+TEST(Ledger, FinishingFailsAReaderThatHadStepsToAskFor) {
+  Ledger ledger({.distribution = control::Distribution::on_demand});
+  ledger.joined(1, false);
+  ledger.published(0, 1);
+  ledger.closed();
+  EXPECT_EQ(told(ledger.finished()), "free 0; fail 1");
+}
+
+TEST(Ledger, ARequiredReaderThatHasFinishedStillCountsWhenAnotherRestarts) {
+  Ledger ledger({.required_readers = 2});
+  for (const int reader : {1, 2}) ledger.joined(reader, false);
+  ledger.published(0, 1);
+  ledger.closed();
+  ledger.released(1, 0);
+  ledger.left(1, true);
+  ledger.left(2, true);
+  EXPECT_TRUE(ledger.lacks_reader());
+  EXPECT_EQ(told(ledger.joined(3, false)), "3<-0; end 3");
+  EXPECT_EQ(told(ledger.released(3, 0)), "free 0");
+  EXPECT_TRUE(ledger.drained());
+}
+
+TEST(Ledger, NoStepIsDealtWhileARequiredReaderIsMissing) {
+  Ledger ledger({.required_readers = 2, .distribution = control::Distribution::round_robin});
+  ledger.joined(1, false);
+  for (const int step : {0, 1}) EXPECT_EQ(told(ledger.published(step, 1)), "");
+  EXPECT_TRUE(ledger.lacks_reader());
+  EXPECT_EQ(told(ledger.joined(2, false)), "1<-0; 2<-1");
+}
+
+TEST(Ledger, ADeadReadersStepPassesALatestOnlyReaderThatIsAhead) {
+  Ledger ledger({.step_limit = 0, .distribution = control::Distribution::round_robin});
+  ledger.joined(1, false);
+  ledger.joined(2, false);
+  ledger.joined(3, true);
+  for (const int step : {0, 1, 2, 3, 4}) ledger.published(step, 1);
+  EXPECT_EQ(told(ledger.left(1, true)), "free 2; 2<-0");
+  EXPECT_EQ(told(ledger.requested(3)), "3<-3");
 }
 
 }  // namespace

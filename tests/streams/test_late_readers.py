@@ -113,3 +113,12 @@ def test_close_times_out_on_a_reader_of_kept_steps(lab, mode):
     with fails("peer_lost"):
         reader.end_step()
         reader.read()
+
+
+def test_another_readers_join_never_sends_a_latest_only_reader_backwards(lab, mode):
+    writer, reader = lab.pair(ReserveQueueLimit=3, AlwaysProvideLatestTimestep=True)
+    writer.write(steps=10)
+    assert reader.read(steps=1) == [9]
+    late = lab.reader(AlwaysProvideLatestTimestep=True)
+    assert reader.begin_step(timeout=0) == "not_ready"
+    assert late.read(steps=1) == [9 if mode == "AllToAll" else 8]

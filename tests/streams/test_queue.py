@@ -1,5 +1,7 @@
 """How many steps the writer keeps, and what it does when they are too many."""
 
+import time
+
 import pytest
 from harness.job import fails
 
@@ -109,6 +111,26 @@ def test_steps_wait_for_the_required_readers(lab, ring):
     assert blocked.result() == first.read(steps=1) == [2]
 
 
+def test_steps_are_dealt_only_once_the_required_readers_are_there(lab, shared_mode):
+    writer = lab.writer(RequiredReaderCount=2)
+    first = lab.reader()
+    writer.write(steps=2)
+    assert first.begin_step(timeout=0) == "not_ready"
+    second = lab.reader()
+    assert (first.read(steps=1), second.read(steps=1)) == ([0], [1])
+
+
+def test_close_counts_a_required_reader_that_has_finished(lab):
+    writer = lab.writer(RequiredReaderCount=2)
+    first = lab.reader()
+    writer.write(steps=2)
+    closing = writer.start("close")
+    assert first.read() == [0, 1]
+    first.close()
+    assert lab.reader().read() == [0, 1]
+    closing.result()
+
+
 def test_waits_for_a_missing_required_reader_time_out(lab, mode):
     writer = lab.writer(ranks=2, RequiredReaderCount=1, QueueLimit=1, OpenTimeoutSecs=0.3)
     writer.write()
@@ -150,3 +172,25 @@ def test_close_gives_up_on_a_reader_after_its_timeout(lab, mode, ring):
     with fails("peer_lost", "CloseTimeoutSecs"):
         reader.end_step()
         reader.read()
+
+
+def test_a_close_that_times_out_is_no_end_for_a_reader_between_steps(lab, mode):
+    writer, reader = lab.pair(CloseTimeoutSecs=0.1)
+    writer.write(steps=2)
+    assert reader.read(steps=1) == [0]
+    writer.close()
+    with fails("peer_lost", "CloseTimeoutSecs"):
+        reader.read()
+
+
+def test_close_gives_a_required_reader_its_time_from_when_it_comes(lab):
+    writer = lab.writer(RequiredReaderCount=1, CloseTimeoutSecs=1)
+    reader = lab.job("reader")
+    writer.write()
+    closing = writer.start("close")
+    lab.observer().wait_for(state="closing")
+    time.sleep(1)  # CloseTimeoutSecs, which must not count while the reader is missing
+    came = time.monotonic()
+    reader.open()
+    closing.result()
+    assert time.monotonic() - came >= 1
