@@ -95,7 +95,9 @@ const Decisions& Ledger::left(ReaderId reader, bool cleanly) {
   Account account = std::move(accounts_.at(reader));
   accounts_.erase(reader);
   std::erase(line_, reader);
-  if (account.ended && account.held() == 0) ++readers_done_;
+  // A passing viewer that skipped steps must not stand in for a reader that still needs them.
+  if (account.ended && account.held() == 0 && (account.skipped == 0 || short_of_readers()))
+    ++readers_done_;
   for (const StepNumber step : account.in_hand) entries_.at(step).exposed |= !cleanly;
   account.owed.merge(account.in_hand);
   for (const StepNumber step : account.owed) {

@@ -31,7 +31,7 @@ class Trial {
   // With enough readers that keep working, the stream must reach its end.
   void run_to_the_end() {
     close();
-    while (readers_.size() + readers_done_ < policy_.required_readers) join(false);
+    while (ledger_.lacks_reader() && readers_.size() < policy_.required_readers) join(false);
     for (std::uint64_t round = 0; round < 2 * published_ + 2; ++round)
       for (const auto& [id, reader] : readers_) work(id);
     ENSURE(ledger_.drained() && ledger_.depth() == 0);
@@ -99,7 +99,6 @@ class Trial {
 
   void leave(ReaderId id, bool cleanly) {
     if (!cleanly) exposed_.insert(readers_[id].in_hand.begin(), readers_[id].in_hand.end());
-    if (readers_[id].ended && readers_[id].in_hand.empty()) ++readers_done_;
     readers_.erase(id);
     heed(ledger_.left(id, cleanly));
   }
@@ -169,7 +168,6 @@ class Trial {
   control::Ledger ledger_;
   std::map<ReaderId, Reader> readers_;
   ReaderId last_reader_ = 0;
-  std::uint64_t readers_done_ = 0;
   StepNumber published_ = 0;
   std::map<StepNumber, std::uint64_t> live_;
   std::set<StepNumber> read_;

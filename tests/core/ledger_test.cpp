@@ -128,6 +128,19 @@ TEST(Ledger, ARequiredReaderThatHasFinishedStillCountsWhenAnotherRestarts) {
   EXPECT_TRUE(ledger.drained());
 }
 
+TEST(Ledger, APassingViewerDoesNotStandInForTheRequiredReader) {
+  Ledger ledger({.required_readers = 1});
+  ledger.joined(1, false);
+  for (const int step : {0, 1}) ledger.published(step, 1);
+  ledger.closed();
+  ledger.joined(2, true);
+  ledger.requested(2);
+  EXPECT_EQ(told(ledger.released(2, 1)), "end 2");
+  ledger.left(2, true);
+  EXPECT_EQ(told(ledger.left(1, false)), "");
+  EXPECT_EQ(told(ledger.joined(3, false)), "3<-0; 3<-1; end 3");
+}
+
 TEST(Ledger, NoStepIsDealtWhileARequiredReaderIsMissing) {
   Ledger ledger({.required_readers = 2, .distribution = control::Distribution::round_robin});
   ledger.joined(1, false);
