@@ -1,12 +1,45 @@
 #include "control/log.hpp"
 
+#include <fcntl.h>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
+#include <unistd.h>
 
 #include <array>
+#include <csignal>
 #include <sluice/error.hpp>
 
 namespace sluice::control {
+namespace {
+
+// Once the program has closed stderr, its number may go to a socket of Sluice's. Those close on
+// exec, which a real stderr does not.
+bool has_stderr() { return fcntl(STDERR_FILENO, F_GETFD) == 0; }
+
+// Keeps a write to a pipe that nobody reads from killing the program. These calls cannot fail.
+class MutedSigpipe {
+ public:
+  MutedSigpipe() {
+    sigemptyset(&only_);
+    sigaddset(&only_, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &only_, &outer_);
+    sigpending(&programs_own_);
+  }
+  MutedSigpipe(const MutedSigpipe&) = delete;
+  MutedSigpipe& operator=(const MutedSigpipe&) = delete;
+  ~MutedSigpipe() {
+    const timespec at_once{};
+    if (sigismember(&programs_own_, SIGPIPE) == 0) sigtimedwait(&only_, nullptr, &at_once);
+    pthread_sigmask(SIG_SETMASK, &outer_, nullptr);
+  }
+
+ private:
+  sigset_t only_{};
+  sigset_t outer_{};
+  sigset_t programs_own_{};
+};
+
+}  // namespace
 
 // The logger stays out of spdlog's registry, which the application may be using.
 Log::Log(const std::string& label)
@@ -19,6 +52,8 @@ Log::Log(const std::string& label)
 void Log::write(Level level, std::string_view text) const {
   static constexpr std::array levels{spdlog::level::warn, spdlog::level::info,
                                      spdlog::level::debug};
+  if (!has_stderr()) return;
+  const MutedSigpipe muted;
   logger_->log(levels.at(level), spdlog::string_view_t(printable(text)));
 }
 

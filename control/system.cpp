@@ -79,9 +79,16 @@ Descriptor own(int fd, std::string_view action) {
   return Descriptor(fd);
 }
 
+void reserve_standard_descriptors() {
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd)
+    if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) < 0)
+      fail_system("fill the place of a closed standard stream", errno);
+}
+
 SharedMemory SharedMemory::create(const char* name, std::uint64_t size) {
   const std::string action = fmt::format("allocate {} bytes of shared memory", size);
   refuse_excess(size, action);
+  reserve_standard_descriptors();
   Descriptor file = own(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING), action);
   if (ftruncate(file.get(), static_cast<off_t>(size)) != 0 ||
       fcntl(file.get(), F_ADD_SEALS, size_seals) != 0)

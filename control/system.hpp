@@ -15,6 +15,10 @@ namespace sluice::control {
 // Takes a system call's result, and throws if it failed.
 Descriptor own(int fd, std::string_view action);
 
+// If the program has closed stdin, stdout or stderr, the next descriptor would get that number, and
+// whatever is printed would land in it. This takes the number with one that refuses all use.
+void reserve_standard_descriptors();
+
 constexpr std::uint64_t huge_page_size = 2 * MiB;
 
 // Memory that other processes can map. Its size is sealed, so none of them can cause a SIGBUS.

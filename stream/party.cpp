@@ -31,6 +31,7 @@ Party::Party(std::string_view role, std::string_view name, const Options& option
 }
 
 void Party::configure(std::string_view name, const Options& options) {
+  control::reserve_standard_descriptors();
   require_name(name);
   if (name.find('\0') != std::string_view::npos)
     fail(ErrorCode::invalid_argument, "the name contains a NUL character");
