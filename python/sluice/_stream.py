@@ -25,7 +25,7 @@ class StepCounts(NamedTuple):
     queued: int  # accepted from the writer
     dropped: int  # refused under QueueFullPolicy=Discard
     unread: int  # queued, and then freed before any reader finished them
-    skipped: int  # passed over by this reader, or for a writer by any reader
+    skipped: int  # passed over by this reader; for a writer, the sum over readers
 
 
 def _option_text(value: Option) -> bytes:

@@ -151,7 +151,7 @@ struct StepCounts {
   std::uint64_t queued = 0;   // the writer's end_step accepted them
   std::uint64_t dropped = 0;  // QueueFullPolicy=Discard refused them
   std::uint64_t unread = 0;   // queued, and then freed before any reader finished them
-  std::uint64_t skipped = 0;  // passed over by this reader, or for a writer by any reader
+  std::uint64_t skipped = 0;  // passed over by this reader; for a writer, the sum over readers
 };
 
 }  // namespace sluice
