@@ -1,6 +1,7 @@
 #include "tests/dataplane/rig.hpp"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -12,6 +13,11 @@
 
 namespace sluice::dataplane {
 namespace {
+
+// A thread's first malloc would reserve 64 MiB for an arena, at any moment, and so upset a limit
+// that is measured from what the process has. A sanitizer refuses this, and has no such arenas.
+// NOLINTNEXTLINE(concurrency-mt-unsafe): there is no thread yet.
+[[maybe_unused]] const int one_arena = mallopt(M_ARENA_MAX, 1);
 
 void make_blocking(int socket) {
   checked(fcntl(socket, F_SETFL, 0), "fcntl");
