@@ -11,6 +11,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Planes.cmake)
 include(cmake/Python.cmake)
 
+add_subdirectory(base)
 add_subdirectory(plugin_api)
 add_subdirectory(dataplane)
 add_subdirectory(control)

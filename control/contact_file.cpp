@@ -80,7 +80,6 @@ ContactFile::ContactFile(const fs::path& path, const Contact& contact, mode_t mo
   file_ = Descriptor(
       TEMP_FAILURE_RETRY(open(draft.path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)));
   if (!file_) fail_on("create", path_, errno);
-  uninherited_.emplace(file_);
   const std::string json = to_json(contact);
   const ssize_t written = TEMP_FAILURE_RETRY(write(file_.get(), json.data(), json.size()));
   if (written != std::ssize(json)) fail_on("write", path_, written < 0 ? errno : ENOSPC);

@@ -4,11 +4,9 @@
 #include <sys/types.h>
 
 #include <filesystem>
-#include <optional>
 #include <sluice/error.hpp>
 
 #include "control/contact.hpp"
-#include "control/fork.hpp"
 #include "control/system.hpp"
 
 namespace sluice::control {
@@ -31,7 +29,6 @@ class ContactFile {
 
   std::filesystem::path path_;  // absolute, as the program may change its directory
   Descriptor file_;
-  std::optional<KeptFromChildren> uninherited_;
 };
 
 // An error that waiting may cure: the file is missing, or is not a whole contact.

@@ -9,6 +9,7 @@ namespace sluice::control {
 Connection::Connection(zmq::context_t& context, const Contact& contact, const Endpoint& to,
                        Seconds peer_timeout)
     : endpoint(to),
+      uninherited(to.address, to.port),
       socket(open_link(context, zmq::socket_type::dealer, peer_timeout,
                        wire::largest_message_to_reader)),
       monitor(context, socket, ZMQ_EVENT_ALL) {

@@ -1,6 +1,7 @@
 // Reaches a writer's control socket, by whichever of its addresses answers first.
 #pragma once
 
+#include "base/fork.hpp"
 #include "control/zeromq.hpp"
 
 namespace sluice::control {
@@ -11,6 +12,7 @@ struct Connection {
              Seconds peer_timeout);
 
   Endpoint endpoint;
+  base::CloseSocketsOnFork uninherited;
   zmq::socket_t socket;
   Monitor monitor;
 };

@@ -29,6 +29,8 @@ Switchboard::Switchboard(const std::string& interface, Seconds peer_timeout, boo
     };
     return zmq_call("listen on " + endpoint.address, bind, ErrorCode::unreachable);
   });
+  for (const Endpoint& endpoint : contact_.endpoints)
+    uninherited_.emplace_back(endpoint.address, endpoint.port);
   gatekeeper_.guard(contact_.endpoints);
   if (use_rings) door_.emplace();
 }

@@ -1,6 +1,8 @@
 // The writer's end of the control link: its socket, its rings, and who is on each.
 #pragma once
 
+#include <list>
+
 #include "control/channel.hpp"
 #include "control/gatekeeper.hpp"
 #include "control/session.hpp"
@@ -45,6 +47,7 @@ class Switchboard final : public Outlet {
   void call_roll();
   void attach(const Key& token, Ring ring);
 
+  std::list<base::CloseSocketsOnFork> uninherited_;
   zmq::context_t context_ = open_context();
   zmq::socket_t socket_;
   Contact contact_;

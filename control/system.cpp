@@ -108,9 +108,11 @@ SharedMemory SharedMemory::adopt(Descriptor file, std::uint64_t size) {
 SharedMemory::SharedMemory(Descriptor file, std::uint64_t size) : file_(std::move(file)) {
   const auto map = [&](void* address, int flags) {
     void* start = mmap(address, size, PROT_READ | PROT_WRITE, MAP_SHARED | flags, file_.get(), 0);
-    if (start != MAP_FAILED) return std::span(static_cast<std::byte*>(start), size);
-    const int number = errno;
-    fail_system(fmt::format("map {} bytes of shared memory", size), number);
+    if (const int number = errno; start == MAP_FAILED)
+      fail_system(fmt::format("map {} bytes of shared memory", size), number);
+    const std::span mapping(static_cast<std::byte*>(start), size);
+    base::withhold_from_children(mapping);
+    return mapping;
   };
   if (size % huge_page_size != 0) {
     bytes_ = map(nullptr, MAP_POPULATE);

@@ -7,10 +7,12 @@
 #include <thread>
 #include <utility>
 
+#include "base/descriptor.hpp"
 #include "control/bytes.hpp"
-#include "control/descriptor.hpp"
 
 namespace sluice::control {
+
+using base::Descriptor;
 
 // Takes a system call's result, and throws if it failed.
 Descriptor own(int fd, std::string_view action);

@@ -2,8 +2,8 @@
 // errors that say whose they are.
 #pragma once
 
+#include "base/fork.hpp"
 #include "control/collective.hpp"
-#include "control/fork.hpp"
 #include "control/uplink.hpp"
 #include "stream/base.hpp"
 #include "stream/settings.hpp"
@@ -24,12 +24,12 @@ class Party {
   [[nodiscard]] std::uint32_t host_rank() const { return host_rank_; }
   [[nodiscard]] control::UplinkOptions uplink_options() const;
   // Whether this is a forked child's copy.
-  [[nodiscard]] bool is_inherited() const { return !home_.is_this_one(); }
+  [[nodiscard]] bool is_inherited() const { return home_.has_forked(); }
 
  private:
   void configure(std::string_view name, const Options& options);
 
-  control::HomeProcess home_;
+  base::ForkDetector home_;
   std::string name_;
   Settings settings_;
   Log log_;

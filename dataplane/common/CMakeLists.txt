@@ -4,5 +4,5 @@ target_include_directories(sluice_dataplane_common SYSTEM PRIVATE "${ASIO_INCLUD
 # The host serializes all calls, so Asio needs no fences.
 target_compile_definitions(sluice_dataplane_common PRIVATE ASIO_NO_DEPRECATED
                                                            ASIO_DISABLE_FENCED_BLOCK)
-target_link_libraries(sluice_dataplane_common PUBLIC sluice_plugin_api
+target_link_libraries(sluice_dataplane_common PUBLIC sluice_base sluice_plugin_api
                                               PRIVATE PkgConfig::Sodium Threads::Threads)

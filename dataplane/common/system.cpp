@@ -22,11 +22,6 @@ std::string memory_limit_text() {
 
 }  // namespace
 
-// Linux releases the descriptor whatever close returns, and a socket has nothing to write back.
-Descriptor::~Descriptor() {
-  if (fd_ >= 0) close(fd_);
-}
-
 std::uint64_t descriptor_limit() { return soft_limit(RLIMIT_NOFILE); }
 
 std::string ephemeral_ports() {

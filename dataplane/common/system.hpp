@@ -9,27 +9,13 @@
 #include <optional>
 #include <string_view>
 
+#include "base/descriptor.hpp"
 #include "dataplane/common/bytes.hpp"
 #include "dataplane/common/endpoint.hpp"
 
 namespace sluice::dataplane {
 
-class Descriptor {
- public:
-  explicit Descriptor(int fd = -1) noexcept : fd_(fd) {}
-  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
-  Descriptor& operator=(Descriptor other) noexcept {
-    std::swap(fd_, other.fd_);
-    return *this;
-  }
-  ~Descriptor();
-
-  [[nodiscard]] int get() const noexcept { return fd_; }
-  explicit operator bool() const noexcept { return fd_ >= 0; }
-
- private:
-  int fd_;
-};
+using base::Descriptor;
 
 // When a resource has run out, the text names it and its limit.
 Failure system_failure(std::string_view call, int error = errno);

@@ -17,6 +17,7 @@ Alias::Alias(const sluice_memory& memory, bool reserve) : reserve_(reserve) {
   void* start = mmap(nullptr, memory.length, PROT_READ | PROT_WRITE, MAP_SHARED, memory.fd, 0);
   if (start == MAP_FAILED) throw dataplane::system_failure("mmap");
   bytes_ = {static_cast<std::byte*>(start), memory.length};
+  base::withhold_from_children(bytes_);
 }
 
 // If either call fails, the pages merely stay.

@@ -47,6 +47,7 @@ Mapping::Mapping(int memfd, std::uint64_t length) {
   std::align(alignment, length, start, room);
   const int flags = MAP_SHARED | MAP_FIXED | (length <= populate_up_to ? MAP_POPULATE : 0);
   bytes_ = {static_cast<std::byte*>(map_or_throw(start, length, PROT_READ, flags, memfd)), length};
+  base::withhold_from_children(bytes_);
 }
 
 }  // namespace sluice::dataplane::shm

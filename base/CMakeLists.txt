@@ -1,0 +1,4 @@
+# The library, each plane and the command have a private copy of this.
+add_library(sluice_base STATIC descriptor.cpp fork.cpp)
+target_include_directories(sluice_base PUBLIC "${PROJECT_SOURCE_DIR}")
+target_link_libraries(sluice_base PUBLIC Threads::Threads)
