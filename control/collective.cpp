@@ -13,8 +13,10 @@ namespace sluice::control {
 struct Collective::Header {
   std::uint64_t size = 0;  // with the header
   Call call;
-  std::int32_t error = -1;  // otherwise an ErrorCode, and the bytes are its text
-  std::uint32_t next_slot_size = 0;
+  std::uint32_t stream = 0;
+  std::uint16_t next_slot_size = 0;
+  std::int8_t error = -1;  // otherwise an ErrorCode, and the bytes are its text
+  bool timed_out = false;
 };
 
 namespace {
@@ -42,7 +44,8 @@ Collective::Collective(std::shared_ptr<Cohort> cohort, const Log& log)
     : cohort_(std::move(cohort)),
       log_(log),
       rank_(cohort_ ? cohort_->rank() : 0),
-      size_(cohort_ ? cohort_->size() : 1) {
+      size_(cohort_ ? cohort_->size() : 1),
+      stream_(size_ > 1 ? ++state_of(*cohort_).streams_opened : 0) {
   if (rank_ < 0 || rank_ >= size_)
     fail(ErrorCode::cohort, "the cohort says that this is rank {} of {}", rank_, size_);
 }
@@ -63,6 +66,8 @@ ByteView Collective::exchange(Call call, Callback<ByteView()> report,
     return decide({&mine, 1});
   }
   call_ = call;
+  if (state_of(*cohort_).in_flight)
+    fail(ErrorCode::cohort, "an earlier collective on this cohort was left unfinished");
   if (!std::exchange(ready_, true)) complete([] {});
   try {
     frame(buffers_->outgoing, call, report);
@@ -80,19 +85,21 @@ ByteView Collective::exchange(Call call, Callback<ByteView()> report,
 
   const auto header = load<Header>(buffers_->reply);
   const ByteView reply = ByteView(buffers_->reply).first(header.size).subspan(sizeof header);
-  if (header.error >= 0) throw Error(static_cast<ErrorCode>(header.error), text_of(reply));
+  if (header.error >= 0)
+    throw Error(static_cast<ErrorCode>(header.error), text_of(reply), header.timed_out);
   return reply;
 }
 
-void Collective::frame(Bytes& out, Call call, Callback<ByteView()> produce) {
-  Header header{.call = call};
+void Collective::frame(Bytes& out, Call call, Callback<ByteView()> produce) const {
+  Header header{.call = call, .stream = stream_};
   out.resize(sizeof header);
   ByteView bytes;
   try {
     bytes = produce();
   } catch (const std::exception&) {
     const Error error = current_error();
-    header.error = static_cast<std::int32_t>(error.code());
+    header.error = static_cast<std::int8_t>(error.code());
+    header.timed_out = error.timed_out();
     append(out, std::as_bytes(std::span(std::string_view(error.what()))));
   }
   append(out, bytes);
@@ -102,40 +109,47 @@ void Collective::frame(Bytes& out, Call call, Callback<ByteView()> produce) {
 
 void Collective::gather() {
   Buffers& buffers = *buffers_;
+  const std::size_t slot_size = state_of(*cohort_).slot_size;
   const std::size_t ranks_here = rank_ == 0 ? static_cast<std::size_t>(size_) : 0;
-  buffers.outgoing.resize(std::max(buffers.outgoing.size(), slot_size_));
-  buffers.slots.resize(ranks_here * slot_size_);
+  buffers.outgoing.resize(std::max(buffers.outgoing.size(), slot_size));
+  buffers.slots.resize(ranks_here * slot_size);
   shed_excess(buffers.outgoing);
   shed_excess(buffers.slots);
   const ByteView mine = buffers.outgoing;
-  complete([&] { cohort_->start_gather(mine.first(slot_size_), buffers.slots); });
+  complete([&] { cohort_->start_gather(mine.first(slot_size), buffers.slots); });
 
   reports_.resize(ranks_here);
   buffers.oversized.resize(ranks_here);
   buffers.overflow.assign(ranks_here, {});
   for (std::size_t rank = 0; rank < ranks_here; ++rank) {
-    const ByteView slot = ByteView(buffers.slots).subspan(rank * slot_size_, slot_size_);
+    const ByteView slot = ByteView(buffers.slots).subspan(rank * slot_size, slot_size);
     const std::uint64_t size = load<Header>(slot).size;
     Bytes& whole = buffers.oversized[rank];
-    if (rank == 0 || size <= slot_size_) {
+    if (rank == 0 || size <= slot_size) {
       whole = Bytes();
       reports_[rank] = (rank == 0 ? mine : slot).first(size);
       continue;
     }
     whole.resize(size);
     std::ranges::copy(slot, whole.begin());
-    buffers.overflow[rank] = std::span(whole).subspan(slot_size_);
+    buffers.overflow[rank] = std::span(whole).subspan(slot_size);
     reports_[rank] = whole;
   }
-  const ByteView rest = rank_ == 0 ? ByteView() : mine.subspan(slot_size_);
+  const ByteView rest = rank_ == 0 ? ByteView() : mine.subspan(slot_size);
   complete([&] { cohort_->start_gather_uneven(rest, buffers.overflow); });
 
   sizes_.resize(ranks_here);
   std::ranges::transform(reports_, sizes_.begin(), &ByteView::size);
 }
 
-// An error comes before a mismatch, since a rank that has failed may well call close next.
+// An error comes before a different call, since a rank that has failed may well call close next.
 void Collective::check_reports(Call call) {
+  for (std::size_t rank = 0; rank < reports_.size(); ++rank)
+    if (const auto header = load<Header>(reports_[rank]); header.stream != stream_)
+      fail(ErrorCode::cohort,
+           "the ranks called different streams: rank 0 is in {} of the cohort's stream number {}, "
+           "and rank {} in {} of number {}; call streams that share a cohort in one order",
+           name_of(call), stream_, rank, name_of(header.call), header.stream);
   for (std::size_t rank = 0; rank < reports_.size(); ++rank)
     if (const auto header = load<Header>(reports_[rank]); header.error >= 0)
       fail(static_cast<ErrorCode>(header.error), "on rank {}: {}", rank,
@@ -154,14 +168,14 @@ void Collective::broadcast() {
   Bytes& reply = buffers_->reply;
   if (rank_ == 0) {
     auto header = load<Header>(reply);
-    header.next_slot_size = static_cast<std::uint32_t>(slot_for_next_time());
+    header.next_slot_size = static_cast<std::uint16_t>(slot_for_next_time());
     std::ranges::copy(bytes_of(header), reply.begin());
   }
   reply.resize(std::max(reply.size(), reply_head_size));
   complete([&] { cohort_->start_broadcast(std::span(reply).first(reply_head_size)); });
 
   const auto header = load<Header>(reply);
-  slot_size_ = header.next_slot_size;
+  state_of(*cohort_).slot_size = header.next_slot_size;
   reply.resize(std::max(header.size, reply_head_size));
   shed_excess(reply);
   if (header.size > reply_head_size)
@@ -184,7 +198,7 @@ void Collective::complete(Callback<void()> start) {
       fail(ErrorCode::cohort, "a collective failed in {}: {}", name_of(call_), error.what());
     }
   };
-  in_flight_ = true;
+  in_flight_ = state_of(*cohort_).in_flight = true;
   if (!done(start)) {
     const auto what = [this] {
       return fmt::format("the job's other ranks to reach {}{}", name_of(call_),
@@ -193,7 +207,7 @@ void Collective::complete(Callback<void()> start) {
     for (Wait wait(log_, what); !done([] {});)
       if (!wait.spin()) sleep_on({}, wait.polling_interval());
   }
-  in_flight_ = false;
+  in_flight_ = state_of(*cohort_).in_flight = false;
 }
 
 }  // namespace sluice::control

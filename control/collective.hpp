@@ -47,7 +47,7 @@ class Collective {
     Buffers* earlier_orphan = nullptr;
   };
 
-  static void frame(Bytes& out, Call call, Callback<ByteView()> produce);
+  void frame(Bytes& out, Call call, Callback<ByteView()> produce) const;
   void gather();
   void check_reports(Call call);
   void broadcast();
@@ -58,10 +58,10 @@ class Collective {
   const Log& log_;
   int rank_;
   int size_;
+  std::uint32_t stream_;  // its number among those that share the cohort
   Call call_;
   bool ready_ = false;
   bool in_flight_ = false;
-  std::size_t slot_size_ = 64;
   std::unique_ptr<Buffers> buffers_ = std::make_unique<Buffers>();
   std::vector<ByteView> reports_;
   std::vector<std::size_t> sizes_;

@@ -71,6 +71,26 @@ std::vector<Endpoint> endpoints_field(const Json& json) {
   return endpoints;
 }
 
+Json parse_contact(std::string_view text) {
+  if (text.empty()) fail(ErrorCode::contact_file, "it is empty");
+  if (text.size() > largest_contact)
+    fail(ErrorCode::contact_file, "it is larger than the limit of {} bytes", largest_contact);
+  // The parser's own message would quote the text.
+  Json json = Json::parse(text, nullptr, false);
+  if (!json.is_object()) fail(ErrorCode::contact_file, "it is cut short, or is not a JSON object");
+  require_version(json, "format", contact_format);
+  return json;
+}
+
+Contact contact_in(const Json& json) {
+  return {.run = field(json, "run", &Json::is_string).get<std::string>(),
+          .host = field(json, "host", &Json::is_string).get<std::string>(),
+          .pid = field(json, "pid", &Json::is_number_integer).get<std::int64_t>(),
+          .endpoints = endpoints_field(json),
+          .server_key = key_field(json, "server_key"),
+          .secret = key_field(json, "secret")};
+}
+
 }  // namespace
 
 std::string to_json(const Contact& contact) {
@@ -86,20 +106,26 @@ std::string to_json(const Contact& contact) {
 }
 
 Contact contact_from_json(std::string_view text) {
-  if (text.empty()) fail(ErrorCode::contact_file, "it is empty");
-  if (text.size() > largest_contact)
-    fail(ErrorCode::contact_file, "it is larger than the limit of {} bytes", largest_contact);
-  // The parser's own message would quote the text.
-  const Json json = Json::parse(text, nullptr, false);
-  if (!json.is_object()) fail(ErrorCode::contact_file, "it is cut short, or is not a JSON object");
-  require_version(json, "format", contact_format);
+  const Json json = parse_contact(text);
   require_version(json, "protocol", wire::protocol_version);
-  return {.run = field(json, "run", &Json::is_string).get<std::string>(),
-          .host = field(json, "host", &Json::is_string).get<std::string>(),
-          .pid = field(json, "pid", &Json::is_number_integer).get<std::int64_t>(),
-          .endpoints = endpoints_field(json),
-          .server_key = key_field(json, "server_key"),
-          .secret = key_field(json, "secret")};
+  return contact_in(json);
+}
+
+std::optional<Contact> owner_from_json(std::string_view json) try {
+  return contact_in(parse_contact(json));
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+bool is_remnant_of_contact(std::string_view text) {
+  if (text.size() > largest_contact) return false;
+  if (const Json json = Json::parse(text, nullptr, false); json.is_object())
+    return json.contains("format") && json.contains("protocol") && json.contains("server_key");
+  constexpr std::string_view opening = R"({"endpoints":["tcp://)";
+  std::string start(text.substr(0, 2 * opening.size()));
+  std::erase(start, ' ');
+  return start.starts_with(opening) ||
+         (opening.starts_with(start) && text.size() < 2 * opening.size());
 }
 
 std::string to_word(const Contact& contact) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "control/bytes.hpp"
 #include "control/network.hpp"
@@ -28,6 +29,11 @@ struct Contact {
 // quote nothing that could be a secret.
 std::string to_json(const Contact& contact);
 Contact contact_from_json(std::string_view json);
+
+// For a writer that finds a file in its place. This is the file's owner, of any protocol version.
+std::optional<Contact> owner_from_json(std::string_view json);
+// Whether the text is a contact of any version, or as much of one as a crash would leave.
+bool is_remnant_of_contact(std::string_view text);
 
 // One word that no shell changes, for RegistrationMethod=Screen.
 std::string to_word(const Contact& contact);

@@ -1,19 +1,21 @@
 #include "control/contact_file.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <optional>
 
 #include "control/failure.hpp"
+#include "control/wait.hpp"
 
 namespace sluice::control {
 namespace {
 
 namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+constexpr std::string_view draft_prefix = ".sluice-draft-";
 
 [[noreturn]] void fail_on(std::string_view verb, const fs::path& path, int number) {
   fail_system(fmt::format("{} the contact file {}", verb, path.native()), number,
@@ -44,9 +46,23 @@ bool is_still_at(const Descriptor& file, const fs::path& path) {
          held.st_dev == named.st_dev && held.st_ino == named.st_ino;
 }
 
-// A file system without locks gives another error, and then nobody holds one.
+// For writing if it may be, since only then can it be locked exclusively.
+Descriptor open_to_lock(const fs::path& path) {
+  Descriptor file = open_existing(path, O_RDWR);
+  return file ? std::move(file) : open_existing(path, O_RDONLY);
+}
+
+// Takes the lock if it is free. GPFS shares fcntl's locks between nodes, and not flock's; this kind
+// belongs to the descriptor, so a reader in the same process does not drop it. A file system
+// without locks gives other errors, and then nobody holds one.
 bool locked_by_another(const Descriptor& file) {
-  return flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  const bool is_writable = (fcntl(file.get(), F_GETFL) & O_ACCMODE) == O_RDWR;
+  struct flock lock {
+    .l_type = static_cast<short>(is_writable ? F_WRLCK : F_RDLCK), .l_whence = SEEK_SET
+  };
+  if (fcntl(file.get(), F_OFD_SETLK, &lock) != 0) return errno == EAGAIN || errno == EACCES;
+  lock.l_type = F_WRLCK;
+  return !is_writable && fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
 // NFS and Lustre remember that a name was missing, until its directory is read again.
@@ -60,7 +76,7 @@ void refresh_directory(const fs::path& path) {
 // A name that is removed with its owner.
 struct DraftName {
   explicit DraftName(const fs::path& beside)
-      : path(beside.parent_path() / (".sluice-draft-" + random_name())) {}
+      : path(beside.parent_path() / (std::string(draft_prefix) + random_name())) {}
   DraftName(const DraftName&) = delete;
   DraftName& operator=(const DraftName&) = delete;
   ~DraftName() { unlink(path.c_str()); }
@@ -68,32 +84,71 @@ struct DraftName {
   fs::path path;
 };
 
+// Errors name `path`, which is the one that the user knows.
+Descriptor write_draft(const fs::path& draft, const fs::path& path, std::string_view json,
+                       mode_t mode) {
+  Descriptor file(
+      TEMP_FAILURE_RETRY(open(draft.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)));
+  if (!file) fail_on("create", path, errno);
+  if (locked_by_another(file)) return {};
+  const ssize_t written = TEMP_FAILURE_RETRY(write(file.get(), json.data(), json.size()));
+  if (written != std::ssize(json)) fail_on("write", path, written < 0 ? errno : ENOSPC);
+  if (fchmod(file.get(), mode) != 0) fail_on("set the mode of", path, errno);
+  // On a network file system, closing any descriptor of a file sends its data to the server.
+  if (const int copy = fcntl(file.get(), F_DUPFD_CLOEXEC, 0); copy < 0 || close(copy) != 0)
+    fail_on("write", path, errno);
+  return file;
+}
+
+// Another host's lock may not show here, so its drafts get a minute. A live writer that loses its
+// draft all the same makes another.
+bool is_dead_draft(const Descriptor& file, const fs::path& path) try {
+  const std::string text = read_text(file, path);
+  const std::optional<Contact> owner = owner_from_json(text);
+  std::error_code gone;
+  const bool is_recent = fs::file_time_type::clock::now() - 1min < fs::last_write_time(path, gone);
+  return is_remnant_of_contact(text) && !(owner && owner->host != host_name() && is_recent) &&
+         !locked_by_another(file);
+} catch (const Error&) {
+  return false;
+}
+
+void remove_dead_drafts(const fs::path& folder) {
+  std::error_code unlisted;
+  for (fs::directory_iterator entry(folder, unlisted), end; !unlisted && entry != end;
+       entry.increment(unlisted)) {
+    const fs::path& path = entry->path();
+    if (!path.filename().native().starts_with(draft_prefix)) continue;
+    if (const Descriptor file = open_to_lock(path); file && is_dead_draft(file, path))
+      unlink(path.c_str());  // If this fails, it merely stays.
+  }
+}
+
+// An empty file may be a live writer's hold on the name, which it is about to replace.
+bool is_soon_replaced(const Descriptor& file, const fs::path& path) {
+  for (const Deadline deadline = Clock::now() + 1s; Clock::now() < deadline; sleep_on({}, 10ms))
+    if (!is_still_at(file, path)) return true;
+  return false;
+}
+
 }  // namespace
 
-fs::path contact_path(std::string_view stream_name) { return std::string(stream_name) + ".sluice"; }
+fs::path contact_path(std::string_view stream_name) {
+  constexpr std::string_view suffix = ".sst";
+  if (stream_name.ends_with(suffix)) stream_name.remove_suffix(suffix.size());
+  return std::string(stream_name) + ".sluice";
+}
 
 ContactFile::ContactFile(const fs::path& path, const Contact& contact, mode_t mode,
                          Callback<bool(const Contact&)> answers)
     : path_(fs::absolute(path)) {
-  // Written and locked under another name, so that nobody sees it half made.
-  const DraftName draft(path_);
-  file_ = Descriptor(
-      TEMP_FAILURE_RETRY(open(draft.path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)));
-  if (!file_) fail_on("create", path_, errno);
-  const std::string json = to_json(contact);
-  const ssize_t written = TEMP_FAILURE_RETRY(write(file_.get(), json.data(), json.size()));
-  if (written != std::ssize(json)) fail_on("write", path_, written < 0 ? errno : ENOSPC);
-  if (fchmod(file_.get(), mode) != 0) fail_on("set the mode of", path_, errno);
-  // On a network file system, closing any descriptor of a file sends its data to the server.
-  if (const int copy = fcntl(file_.get(), F_DUPFD_CLOEXEC, 0); copy < 0 || close(copy) != 0)
-    fail_on("write", path_, errno);
-  if (locked_by_another(file_)) fail_on("lock", path_, EBUSY);
-
-  // Another round is needed only when the old file goes or changes under our eyes.
+  remove_dead_drafts(path_.parent_path());
+  // Another round is needed only when a file goes or changes under our eyes.
   for (int round = 0; round < 10; ++round) {
-    if (link(draft.path.c_str(), path_.c_str()) == 0) return;
-    if (errno != EEXIST && errno != EINTR) fail_on("create", path_, errno);
-    if (is_still_at(file_, path_) || take_over(draft.path, answers)) return;
+    // Written and locked under another name, so that nobody sees it half made.
+    const DraftName draft(path_);
+    file_ = write_draft(draft.path, path_, to_json(contact), mode);
+    if (file_ && claim(draft.path, mode, answers)) return;
   }
   fail(ErrorCode::contact_file,
        "cannot claim the contact file {}: it is a dangling link, or keeps changing",
@@ -104,29 +159,43 @@ ContactFile::~ContactFile() {
   if (is_still_at(file_, path_)) unlink(path_.c_str());
 }
 
+bool ContactFile::claim(const fs::path& draft, mode_t mode,
+                        Callback<bool(const Contact&)> answers) const {
+  // NFS can report a failure for a link that it has made.
+  if (link(draft.c_str(), path_.c_str()) == 0 || is_still_at(file_, path_)) return true;
+  // DAOS and many FUSE file systems have no hard links. There an empty file holds the name.
+  const Descriptor hold(
+      TEMP_FAILURE_RETRY(open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode)));
+  if (!hold && errno != EEXIST) fail_on("create", path_, errno);
+  return hold ? !locked_by_another(hold) && replace(hold, draft) : take_over(draft, answers);
+}
+
 bool ContactFile::take_over(const fs::path& draft, Callback<bool(const Contact&)> answers) const {
-  // NFS grants an exclusive lock only on a file that is open for writing.
-  Descriptor old = open_existing(path_, O_RDWR);
-  if (!old) old = open_existing(path_, O_RDONLY);
+  const Descriptor old = open_to_lock(path_);
   if (!old && errno == ENOENT) return false;
   if (!old) fail_on("replace", path_, errno);
 
   const std::string text = read_text(old, path_);
-  std::optional<Contact> owner;
-  try {
-    owner = contact_from_json(text);
-  } catch (const Error&) {
-    // Then only the lock can speak for its writer.
-  }
+  if (!is_remnant_of_contact(text))
+    fail(ErrorCode::contact_file,
+         "{} is there already, and is no contact file; move it away, or choose another name",
+         path_.native());
+  if (text.empty() && is_soon_replaced(old, path_)) return false;
   // Holding the lock also keeps a second newcomer from taking over at the same time.
+  const std::optional<Contact> owner = owner_from_json(text);
   if (locked_by_another(old) || (owner && answers(*owner)))
     fail(ErrorCode::name_in_use,
          "the name is in use: {} belongs to a live writer{}; end that run, "
          "or choose another name",
          path_.native(), owner ? fmt::format(", pid {} on {}", owner->pid, owner->host) : "");
+  return replace(old, draft);
+}
+
+bool ContactFile::replace(const Descriptor& old, const fs::path& draft) const {
   if (!is_still_at(old, path_)) return false;
-  if (rename(draft.c_str(), path_.c_str()) != 0) fail_on("replace", path_, errno);
-  return true;
+  if (rename(draft.c_str(), path_.c_str()) == 0) return true;
+  if (errno != ENOENT) fail_on("replace", path_, errno);
+  return false;
 }
 
 Contact read_contact_file(const fs::path& path) {

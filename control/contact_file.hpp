@@ -11,13 +11,15 @@
 
 namespace sluice::control {
 
+// A ".sst" at the end of the name is dropped, since openPMD-api adds it under some settings only.
 std::filesystem::path contact_path(std::string_view stream_name);
 
 // A published contact file, which is removed with its owner.
 class ContactFile {
  public:
-  // Takes over a file that a dead writer left, and throws name_in_use for a live one. The owner
-  // holds a lock on its file, but not every file system shares locks, so `answers` has a say too.
+  // Takes over a file that a dead writer left, and no other. It throws name_in_use for a live
+  // writer's. The owner holds a lock on its file, but not every file system shares locks, so
+  // `answers` has a say too.
   ContactFile(const std::filesystem::path& path, const Contact& contact, mode_t mode,
               Callback<bool(const Contact&)> answers);
   ContactFile(const ContactFile&) = delete;
@@ -25,7 +27,10 @@ class ContactFile {
   ~ContactFile();
 
  private:
+  bool claim(const std::filesystem::path& draft, mode_t mode,
+             Callback<bool(const Contact&)> answers) const;
   bool take_over(const std::filesystem::path& draft, Callback<bool(const Contact&)> answers) const;
+  bool replace(const Descriptor& old, const std::filesystem::path& draft) const;
 
   std::filesystem::path path_;  // absolute, as the program may change its directory
   Descriptor file_;

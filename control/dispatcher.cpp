@@ -1,5 +1,7 @@
 #include "control/dispatcher.hpp"
 
+#include <algorithm>
+
 namespace sluice::control {
 namespace {
 
@@ -87,7 +89,8 @@ void Dispatcher::set_state(wire::State state) {
   accounted_until_ = Clock::now();
 }
 
-void Dispatcher::close() {
+void Dispatcher::close(RecordPtr attributes) {
+  if (attributes) latest_attributes_ = std::move(attributes);
   set_state(wire::State::closing);
   carry_out(ledger_.closed());
 }
@@ -131,8 +134,13 @@ void Dispatcher::greet(SessionId session, const wire::Hello& hello) {
                              wire::protocol_version, hello.protocol()));
     return outlet_.hang_up(session);
   }
-  Peer& peer =
-      peers_.emplace(session, Peer{Job::from(*hello.job()), hello.observer()}).first->second;
+  Peer newcomer{Job::from(*hello.job()), hello.observer(), hello.command()};
+  if (!newcomer.observer && has_already_read(newcomer)) {
+    log_(Log::info, "{} has read this run, and waits for the next", newcomer.job.describe());
+    send(session, wire::CreateAlreadyRead(builder_));
+    return outlet_.hang_up(session);
+  }
+  Peer& peer = peers_.emplace(session, std::move(newcomer)).first->second;
   const std::optional<RingTicket> ticket = outlet_.admit(session);
   const auto job = introduction_.job.add_to(builder_);
   if (peer.observer) return send(session, wire::CreateWelcome(builder_, job));
@@ -142,6 +150,20 @@ void Dispatcher::greet(SessionId session, const wire::Hello& hello) {
   const auto door = builder_.CreateString(ticket ? ticket->door : "");
   const auto token = wire::add_bytes(builder_, ticket ? ByteView(ticket->token) : ByteView());
   send(session, wire::CreateWelcome(builder_, job, introduction_.roster->id, secret, door, token));
+}
+
+// A program that loops over runs opens the name again while slower readers keep this run in close.
+// So does a script that starts the same command again, but that may be a required reader too.
+bool Dispatcher::has_already_read(const Peer& newcomer) const {
+  const auto is_newcomer = [&](const Peer& earlier) {
+    const bool same_process =
+        earlier.job.pid == newcomer.job.pid && earlier.job.host == newcomer.job.host;
+    return earlier.command == newcomer.command && (same_process || !ledger_.lacks_reader());
+  };
+  return std::ranges::any_of(finished_, is_newcomer) ||
+         std::ranges::any_of(ledger_.accounts(), [&](const auto& each) {
+           return each.second.has_read_to_end() && is_newcomer(peers_.at(sessions_.at(each.first)));
+         });
 }
 
 void Dispatcher::join(SessionId session, Peer& peer, const wire::Join& join) {
@@ -173,7 +195,10 @@ void Dispatcher::heed_reader(SessionId session, Peer& peer, const wire::Message&
 }
 
 void Dispatcher::part_with(SessionId session, bool cleanly) {
-  const std::optional<ReaderId> reader = peers_.at(session).reader;
+  const Peer& peer = peers_.at(session);
+  const std::optional<ReaderId> reader = peer.reader;
+  if (reader && ledger_.accounts().at(*reader).has_read_to_end())
+    finished_.push_back({.job = peer.job, .command = peer.command});
   peers_.erase(session);
   outlet_.hang_up(session);
   if (!reader) return;
@@ -239,8 +264,9 @@ void Dispatcher::teach(SessionId session, Peer& peer,
 }
 
 void Dispatcher::send_end(SessionId session, std::uint64_t skipped) {
+  teach(session, peers_.at(session), {latest_attributes_.get()});
   const wire::Counts counts = counts_for(skipped);
-  send(session, wire::CreateEnd(builder_, &counts));
+  send(session, wire::CreateEnd(builder_, &counts, id_of(latest_attributes_.get())));
 }
 
 void Dispatcher::send_failure(SessionId session, ErrorCode code, std::string_view text) {

@@ -39,8 +39,8 @@ class Dispatcher final : public Inlet {
   void publish(const StepDescription& step);
   void drop(const StepDescription& step);
   void set_state(wire::State state);
-  // No more steps will come.
-  void close();
+  // No more steps will come. Readers get these attributes with the end, unless they are null.
+  void close(RecordPtr attributes = nullptr);
   // Ends the stream. Readers that still hold steps get an error.
   void finish();
   // Ends it with an error for everyone.
@@ -59,6 +59,7 @@ class Dispatcher final : public Inlet {
   struct Peer {
     Job job;
     bool observer = false;
+    std::uint64_t command = 0;
     std::optional<ReaderId> reader{};  // once it has joined
     std::uint64_t request = 0;
     Seconds blocked_writer{};
@@ -73,6 +74,7 @@ class Dispatcher final : public Inlet {
   };
 
   void greet(SessionId session, const wire::Hello& hello);
+  [[nodiscard]] bool has_already_read(const Peer& newcomer) const;
   void join(SessionId session, Peer& peer, const wire::Join& join);
   void heed_reader(SessionId session, Peer& peer, const wire::Message& message);
   void part_with(SessionId session, bool cleanly);
@@ -97,6 +99,7 @@ class Dispatcher final : public Inlet {
   std::map<SessionId, Peer> peers_;
   std::map<ReaderId, SessionId> sessions_;
   ReaderId last_reader_ = 0;
+  std::vector<Peer> finished_;  // readers that have left, having read to the end
   std::pmr::unsynchronized_pool_resource memory_{{.largest_required_pool_block = MiB}};
   std::pmr::map<StepNumber, Published> steps_{&memory_};
   std::vector<wire::Freed> freed_;

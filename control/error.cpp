@@ -32,8 +32,10 @@ bool is_plain_text(wchar_t c) {
 
 }  // namespace
 
-Error::Error(ErrorCode code, const std::string& text)
-    : runtime_error(printable(text)), code_(code) {}
+Error::Error(ErrorCode code, const std::string& text, bool timed_out)
+    : runtime_error(printable(text)),
+      code_(code),
+      timed_out_(timed_out || code == ErrorCode::timeout) {}
 
 Error::~Error() = default;
 

@@ -68,15 +68,16 @@ ByteView Hub::publish(const StepDescription& step) {
   }
 }
 
-ByteView Hub::close() {
+ByteView Hub::close(RecordPtr attributes) {
   Lock lock(mutex_);
   catch_up();
-  dispatcher_.close();
+  dispatcher_.close(std::move(attributes));
   const auto drained = [this] { return dispatcher_.ledger().drained(); };
   if (!await_releases(lock, drained, "the last steps", options_.close_timeout))
     log_(Log::warning, "closing after CloseTimeoutSecs={}, without waiting longer for {}",
          options_.close_timeout.count(), dispatcher_.describe_holders());
   dispatcher_.finish();
+  report_unread();
   over_ = true;
   switchboard_->linger_on_close(std::chrono::seconds(1));
   return verdict(false);
@@ -156,8 +157,9 @@ bool Hub::await_releases(Lock& lock, Callback<bool()> done, std::string_view pur
     if (!ledger.lacks_reader())
       return fmt::format("{}, and so for {}", purpose, dispatcher_.describe_holders());
     return fmt::format(
-        "{}, and so for a required reader: {} of RequiredReaderCount={} are attached", purpose,
-        ledger.accounts().size(), ledger.policy().required_readers);
+        "{}, and so for a required reader: {} of RequiredReaderCount={} are attached, and {} steps "
+        "are in the queue",
+        purpose, ledger.accounts().size(), ledger.policy().required_readers, ledger.depth());
   };
   std::optional<bool> lacks_reader;
   Deadline due;
@@ -171,6 +173,15 @@ bool Hub::await_releases(Lock& lock, Callback<bool()> done, std::string_view pur
     fail(ErrorCode::timeout, "waited OpenTimeoutSecs={} for {}; start the reader, or wait longer",
          options_.open_timeout.count(), what());
   return false;
+}
+
+// Steps that a reader skipped, or that Discard dropped, were given up by the user's own choice.
+void Hub::report_unread() const {
+  const Ledger::Totals& totals = dispatcher_.ledger().totals();
+  if (totals.unread == totals.unread_by_choice) return;
+  log_(Log::warning, "{} of {} steps went unread{}; RequiredReaderCount=1 keeps steps for a reader",
+       totals.unread, totals.queued,
+       dispatcher_.readers_joined() == 0 ? ", as no reader came" : "");
 }
 
 ByteView Hub::verdict(bool queued) {

@@ -34,7 +34,7 @@ class Hub {
   void await_readers(std::uint64_t count, std::string_view whereabouts);
   // Each of these returns a wire::Verdict, valid until the next.
   ByteView publish(const StepDescription& step);
-  ByteView close();
+  ByteView close(RecordPtr attributes);
 
   void abandon(std::string_view cause) noexcept;
 
@@ -45,6 +45,7 @@ class Hub {
   void catch_up();
   bool await(Lock& lock, Callback<bool()> done, Wait::Subject what, Callback<Deadline()> deadline);
   bool await_releases(Lock& lock, Callback<bool()> done, std::string_view purpose, Seconds limit);
+  void report_unread() const;
   ByteView verdict(bool queued);
 
   HubOptions options_;

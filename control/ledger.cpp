@@ -45,6 +45,7 @@ const Decisions& Ledger::joined(ReaderId reader, bool latest_only) {
   Account& account =
       accounts_.emplace(reader, Account{latest_only, pulls, Steps(&memory_), Steps(&memory_)})
           .first->second;
+  count_was_met_ |= !short_of_readers();
   std::vector<StepNumber> kept;
   for (const auto& [step, entry] : entries_)
     if (goes_to_all(step) && (is_precious(step) || queue_.contains(step) ||
@@ -96,8 +97,7 @@ const Decisions& Ledger::left(ReaderId reader, bool cleanly) {
   accounts_.erase(reader);
   std::erase(line_, reader);
   // A passing viewer that skipped steps must not stand in for a reader that still needs them.
-  if (account.ended && account.held() == 0 && (account.skipped == 0 || short_of_readers()))
-    ++readers_done_;
+  if (account.has_read_to_end() && (account.skipped == 0 || short_of_readers())) ++readers_done_;
   for (const StepNumber step : account.in_hand) entries_.at(step).exposed |= !cleanly;
   account.owed.merge(account.in_hand);
   for (const StepNumber step : account.owed) {
@@ -171,7 +171,10 @@ bool Ledger::goes_to_all(StepNumber step) const {
 }
 
 bool Ledger::short_of_readers() const {
-  return accounts_.size() + readers_done_ < policy_.required_readers;
+  // Readers that share the steps can stand in for each other, once they have all come.
+  const bool one_will_do = count_was_met_ && policy_.distribution != Distribution::all_to_all;
+  const std::uint64_t present = accounts_.size() + readers_done_;
+  return present < policy_.required_readers && !(one_will_do && present > 0);
 }
 
 bool Ledger::all_want_latest() const {
@@ -256,6 +259,7 @@ void Ledger::owe(Account& account, StepNumber step) {
   account.owed.erase(oldest);
   ++account.skipped;
   ++totals_.skipped;
+  entries_.at(stale).skipped = true;
   let_go(stale);
 }
 
@@ -289,6 +293,7 @@ void Ledger::pass_over(StepNumber step) {
     is_skipped = true;
   }
   if (is_skipped) ++totals_.skipped;
+  entries_.at(step).skipped |= is_skipped;
   settle(step);
 }
 
@@ -332,6 +337,7 @@ void Ledger::free_if_idle(StepNumber step) {
   const auto entry = entries_.find(step);
   if (entry->second.holders > 0 || awaited_.contains(step)) return;
   if (!entry->second.read) ++totals_.unread;
+  if (!entry->second.read && entry->second.skipped) ++totals_.unread_by_choice;
   decisions_.freed.push_back({step, entry->second.exposed});
   entries_.erase(entry);
 }

@@ -56,6 +56,7 @@ class Ledger {
     bool ended = false;
 
     [[nodiscard]] std::size_t held() const { return owed.size() + in_hand.size(); }
+    [[nodiscard]] bool has_read_to_end() const { return ended && held() == 0; }
     // It wants only the latest step, and has come to a newer one.
     [[nodiscard]] bool is_past(StepNumber step) const;
   };
@@ -63,6 +64,7 @@ class Ledger {
   struct Totals {
     std::uint64_t queued = 0;
     std::uint64_t unread = 0;
+    std::uint64_t unread_by_choice = 0;  // those of them that a latest-only reader passed over
     std::uint64_t skipped = 0;
   };
 
@@ -99,6 +101,7 @@ class Ledger {
     std::uint64_t bytes = 0;
     std::uint64_t holders = 0;
     bool read = false;
+    bool skipped = false;
     bool exposed = false;  // to a reader that did not leave cleanly
   };
 
@@ -136,6 +139,7 @@ class Ledger {
   std::uint64_t readers_done_ = 0;  // that have left, having read to the end
   std::optional<ReaderId> last_dealt_to_;
   std::vector<ReaderId> line_;  // those that are asking, the earliest first
+  bool count_was_met_ = false;  // of required readers
   bool closed_ = false;
   bool end_announced_ = false;
   Totals totals_;

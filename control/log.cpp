@@ -8,6 +8,7 @@
 #include <array>
 #include <csignal>
 #include <sluice/error.hpp>
+#include <sluice/log.hpp>
 
 namespace sluice::control {
 namespace {
@@ -50,11 +51,19 @@ Log::Log(const std::string& label)
 }
 
 void Log::write(Level level, std::string_view text) const {
-  static constexpr std::array levels{spdlog::level::warn, spdlog::level::info,
+  static constexpr std::array levels{spdlog::level::err, spdlog::level::warn, spdlog::level::info,
                                      spdlog::level::debug};
   if (!has_stderr()) return;
   const MutedSigpipe muted;
-  logger_->log(levels.at(level), spdlog::string_view_t(printable(text)));
+  logger_->log(levels.at(level - error), spdlog::string_view_t(printable(text)));
 }
 
 }  // namespace sluice::control
+
+void sluice::log_warning(std::string_view label, std::string_view text) {
+  control::Log(std::string(label)).write(control::Log::warning, text);
+}
+
+void sluice::log_error(std::string_view label, std::string_view text) {
+  control::Log(std::string(label)).write(control::Log::error, text);
+}

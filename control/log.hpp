@@ -15,7 +15,7 @@ namespace sluice::control {
 class Log {
  public:
   // The option Verbose is the highest level that shows.
-  enum Level { warning = 0, info = 1, debug = 2 };
+  enum Level { error = -1, warning = 0, info = 1, debug = 2 };
 
   explicit Log(const std::string& label);
 

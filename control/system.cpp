@@ -15,13 +15,16 @@
 #include <tuple>
 
 #include "control/failure.hpp"
-#include "control/spare_memory.hpp"
 #include "control/wait.hpp"
 
 namespace sluice::control {
 namespace {
 
 constexpr int size_seals = F_SEAL_SHRINK | F_SEAL_GROW;
+// The C library may not know these yet.
+constexpr int seal_future_write = 0x10;  // F_SEAL_FUTURE_WRITE, from Linux 5.1
+constexpr int populate_write = 23;       // MADV_POPULATE_WRITE, from 5.14
+constexpr int collapse = 25;             // MADV_COLLAPSE, from 6.1
 
 class BlockedSignals {
  public:
@@ -40,15 +43,11 @@ class BlockedSignals {
   sigset_t outer_{};
 };
 
-// The kernel would answer these requests with a signal: SIGXFSZ, or the OOM killer's.
-void refuse_excess(std::uint64_t size, std::string_view action) {
+// The kernel would answer with SIGXFSZ.
+void refuse_past_file_limit(std::uint64_t size, std::string_view action) {
   rlimit file_size{};
   if (getrlimit(RLIMIT_FSIZE, &file_size) == 0 && size > file_size.rlim_cur)
     fail_system(action, EFBIG);
-  if (size < MiB) return;  // Asking would take longer than allocating.
-  if (const SpareMemory spare = spare_memory(); size > spare.bytes)
-    fail(ErrorCode::resource_exhausted,
-         "cannot {}: out of memory: {}; put less, or lower QueueLimit", action, spare.bound);
 }
 
 // Where a mapping of huge pages could start. It is only a hint, since another thread may come
@@ -58,18 +57,6 @@ void* aligned_vacancy(std::uint64_t size) {
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (room == MAP_FAILED || munmap(room, size + huge_page_size) != 0) return nullptr;
   return reinterpret_cast<void*>(round_up(reinterpret_cast<std::uintptr_t>(room), huge_page_size));
-}
-
-// Distributions turn huge pages off for shared memory, but from Linux 6.1 it can be collapsed into
-// them where one small page of each exists. If the kernel will not, small pages work too.
-void use_huge_pages(std::span<std::byte> fresh) {
-  constexpr int collapse = 25;  // MADV_COLLAPSE, which the C library may not know yet
-  const auto touch_every = [&](std::uint64_t stride) {
-    for (std::uint64_t at = 0; at < fresh.size(); at += stride) fresh[at] = std::byte{0};
-  };
-  touch_every(huge_page_size);
-  std::ignore = madvise(fresh.data(), fresh.size(), collapse);
-  touch_every(4 * KiB);
 }
 
 }  // namespace
@@ -85,15 +72,29 @@ void reserve_standard_descriptors() {
       fail_system("fill the place of a closed standard stream", errno);
 }
 
-SharedMemory SharedMemory::create(const char* name, std::uint64_t size) {
+SharedMemory SharedMemory::create(const char* name, std::uint64_t size, const MemoryGuard& guard) {
   const std::string action = fmt::format("allocate {} bytes of shared memory", size);
-  refuse_excess(size, action);
+  refuse_past_file_limit(size, action);
+  std::uint64_t slice = guard.next_slice(size, action);
   reserve_standard_descriptors();
   Descriptor file = own(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING), action);
   if (ftruncate(file.get(), static_cast<off_t>(size)) != 0 ||
       fcntl(file.get(), F_ADD_SEALS, size_seals) != 0)
     fail_system(action, errno);
-  return {std::move(file), size};
+  SharedMemory memory(std::move(file), size);
+  for (std::span rest = memory.bytes(); !rest.empty();
+       slice = guard.next_slice(rest.size(), action)) {
+    // Distributions turn huge pages off for shared memory, but it can be collapsed into them where
+    // one small page of each exists. If the kernel will not, small pages work too.
+    if (size % huge_page_size == 0) {
+      for (std::uint64_t at = 0; at < slice; at += huge_page_size)
+        memory.populate(rest.subspan(at, 1), action);
+      std::ignore = madvise(rest.data(), slice, collapse);
+    }
+    memory.populate(rest.first(slice), action);
+    rest = rest.subspan(slice);
+  }
+  return memory;
 }
 
 SharedMemory SharedMemory::adopt(Descriptor file, std::uint64_t size) {
@@ -106,20 +107,28 @@ SharedMemory SharedMemory::adopt(Descriptor file, std::uint64_t size) {
 }
 
 SharedMemory::SharedMemory(Descriptor file, std::uint64_t size) : file_(std::move(file)) {
-  const auto map = [&](void* address, int flags) {
-    void* start = mmap(address, size, PROT_READ | PROT_WRITE, MAP_SHARED | flags, file_.get(), 0);
-    if (const int number = errno; start == MAP_FAILED)
-      fail_system(fmt::format("map {} bytes of shared memory", size), number);
-    const std::span mapping(static_cast<std::byte*>(start), size);
-    base::withhold_from_children(mapping);
-    return mapping;
-  };
-  if (size % huge_page_size != 0) {
-    bytes_ = map(nullptr, MAP_POPULATE);
+  void* const hint = size % huge_page_size == 0 ? aligned_vacancy(size) : nullptr;
+  void* const start = mmap(hint, size, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), 0);
+  if (const int number = errno; start == MAP_FAILED)
+    fail_system(fmt::format("map {} bytes of shared memory", size), number);
+  bytes_ = {static_cast<std::byte*>(start), size};
+  base::withhold_from_children(bytes_);
+}
+
+// Where touching a page would bring a signal, these calls fail. EFAULT stands for SIGBUS.
+void SharedMemory::populate(std::span<std::byte> part, std::string_view action) const {
+  if (TEMP_FAILURE_RETRY(madvise(part.data(), part.size(), populate_write)) == 0) return;
+  if (errno == EINVAL && TEMP_FAILURE_RETRY(fallocate(file_.get(), 0, part.data() - bytes_.data(),
+                                                      std::ssize(part))) == 0)
     return;
-  }
-  bytes_ = map(aligned_vacancy(size), 0);
-  use_huge_pages(bytes_);
+  fail_system(action, errno == EFAULT || errno == ENOSPC ? ENOMEM : errno);
+}
+
+// A kernel without that seal leaves the file's mode, which stops other users.
+void SharedMemory::seal_against_writing() {
+  if ((fcntl(file_.get(), F_ADD_SEALS, seal_future_write | F_SEAL_SEAL) != 0 && errno != EINVAL) ||
+      fchmod(file_.get(), 0444) != 0)
+    fail_system("seal shared memory", errno);
 }
 
 SharedMemory::~SharedMemory() {

@@ -9,6 +9,7 @@
 
 #include "base/descriptor.hpp"
 #include "control/bytes.hpp"
+#include "control/spare_memory.hpp"
 
 namespace sluice::control {
 
@@ -27,7 +28,8 @@ constexpr std::uint64_t huge_page_size = 2 * MiB;
 class SharedMemory {
  public:
   // Its pages are all present when this returns. They may be huge, if the size is a multiple.
-  static SharedMemory create(const char* name, std::uint64_t size);
+  static SharedMemory create(const char* name, std::uint64_t size,
+                             const MemoryGuard& guard = MemoryGuard());
   // Throws unless `file` is such memory, of this size.
   static SharedMemory adopt(Descriptor file, std::uint64_t size);
 
@@ -38,11 +40,15 @@ class SharedMemory {
   [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
   [[nodiscard]] int fd() const { return file_.get(); }
 
+  // From now on only the mappings that exist can change the bytes, whoever has the descriptor.
+  void seal_against_writing();
+
   // Lets go of the pages, but keeps their addresses from ever holding anything else.
   void retire() noexcept;
 
  private:
   SharedMemory(Descriptor file, std::uint64_t size);
+  void populate(std::span<std::byte> part, std::string_view action) const;
 
   Descriptor file_;
   std::span<std::byte> bytes_;

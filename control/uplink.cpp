@@ -1,5 +1,8 @@
 #include "control/uplink.hpp"
 
+#include <fstream>
+#include <sstream>
+
 #include "control/contact_file.hpp"
 #include "control/dialer.hpp"
 
@@ -23,6 +26,13 @@ Contact given_contact(std::string_view word) try {
        error.what());
 }
 
+// The same for each start of one command.
+std::uint64_t command_hash() {
+  std::ostringstream command;
+  command << std::ifstream("/proc/self/cmdline").rdbuf();
+  return std::hash<std::string>()(command.str());
+}
+
 // Follows the contact as it appears or changes, and dials what it names.
 class Search {
  public:
@@ -43,6 +53,17 @@ class Search {
     dialer_ ? dialer_->sleep(longest) : sleep_on({}, longest);
   }
 
+  [[nodiscard]] bool is_dialling() const { return dialer_ && !dialer_->all_failed(); }
+
+  // Leaves the writer that has just answered, and waits for another.
+  void pass_over_run() {
+    passed_run_ = dialer_->contact().run;
+    dialer_.reset();
+    file_problem_ = "this program has read the writer's run to its end, and no new run has begun";
+    if (!options_.contact_word.empty())
+      fail(ErrorCode::invalid_option, "cannot use the option Contact: {}", file_problem_);
+  }
+
   // Why there is no connection so far.
   [[nodiscard]] Error obstacle() const {
     if (!dialer_) return {ErrorCode::contact_file, file_problem_};
@@ -59,6 +80,7 @@ class Search {
   void look() try {
     Contact contact = options_.contact_word.empty() ? read_contact_file(options_.contact_file)
                                                     : given_contact(options_.contact_word);
+    if (contact.run == passed_run_) return;
     if (dialer_ && dialer_->contact() == contact)
       dialer_->redial();
     else
@@ -73,6 +95,7 @@ class Search {
   Clock::time_point start_ = Clock::now();
   Clock::time_point next_look_ = start_;
   std::optional<Dialer> dialer_;
+  std::optional<std::string> passed_run_;
   std::string file_problem_;
 };
 
@@ -100,22 +123,28 @@ void Uplink::connect(const UplinkOptions& options, const Job& self, bool observe
   const Deadline deadline = deadline_after(options.open_timeout);
   // Even with no time to wait, a writer that is there gets time to answer.
   const Deadline handshake_deadline = std::max(deadline, deadline_after(0.5s));
-  for (Wait wait(log_, what, handshake_deadline); !welcomed_;) {
-    if ((socket_->connection = search.poll())) {
+  for (Wait wait(log_, what); !welcomed_;) {
+    socket_->connection = search.poll();
+    wait.set_deadline(search.is_dialling() ? handshake_deadline : deadline);
+    if (socket_->connection) {
       restart();
       closed_ = false;
       channel_.emplace();
       send([&](wire::Builder& builder) {
-        return wire::CreateHello(builder, wire::protocol_version, self.add_to(builder), observer);
+        return wire::CreateHello(builder, wire::protocol_version, self.add_to(builder), observer,
+                                 command_hash());
       });
       // The roster of a large job takes a while, and heartbeats watch over that.
       const Deadline welcome_deadline = std::max(deadline, deadline_after(peer_timeout_));
       await([this] { return welcomed_ || closed_; },
             [] { return std::string("the writer's welcome"); }, [&] { return welcome_deadline; });
+      if (std::exchange(already_read_, false)) search.pass_over_run();
     } else if (wait.expired()) {
       const Error obstacle = search.obstacle();
-      fail(obstacle.code(), "found no writer within OpenTimeoutSecs={}: {}",
-           options.open_timeout.count(), obstacle.what());
+      throw Error(obstacle.code(),
+                  fmt::format("found no writer within OpenTimeoutSecs={}: {}",
+                              options.open_timeout.count(), obstacle.what()),
+                  /*timed_out=*/true);
     } else if (!wait.spin()) {
       search.sleep(wait.longest_sleep());
     }
@@ -190,7 +219,8 @@ void Uplink::take_in(ByteView bytes) {
     fail(incompatible ? ErrorCode::incompatible : ErrorCode::peer_lost, "the writer{} {}",
          welcomed_ ? " (" + writer_.describe() + ")" : "", wire::text(failure->text()));
   }
-  if (message.body_as_Goodbye() != nullptr) {
+  already_read_ |= message.body_as_AlreadyRead() != nullptr;
+  if (already_read_ || message.body_as_Goodbye() != nullptr) {
     closed_ = true;
     return;
   }

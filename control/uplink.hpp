@@ -65,6 +65,7 @@ class Uplink {
   wire::Builder builder_;
   Job writer_;
   bool welcomed_ = false;
+  bool already_read_ = false;
   bool closed_ = false;
   Clock::time_point next_look_;
 };

@@ -11,7 +11,7 @@ namespace sluice::wire {
 
 static_assert(std::endian::native == std::endian::little, "vectors are read in place");
 
-constexpr std::uint32_t protocol_version = 1;
+constexpr std::uint32_t protocol_version = 2;
 constexpr std::uint64_t largest_message_to_writer = 64 * control::KiB;
 constexpr std::uint64_t largest_message_to_reader = 1024 * control::MiB;
 

@@ -1,5 +1,5 @@
 # The options alone, which the command-line tool needs too. Its users supply sluice::Error.
-add_library(sluice_settings STATIC option_value.cpp settings.cpp spelling.cpp)
+add_library(sluice_settings STATIC option_text.cpp option_value.cpp settings.cpp spelling.cpp)
 target_include_directories(sluice_settings PUBLIC include ../control/include)
 target_link_libraries(sluice_settings PUBLIC sluice_plugin_api fmt::fmt)
 

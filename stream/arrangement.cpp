@@ -53,7 +53,8 @@ Arrangement::Arrangement(std::span<const ByteView> layouts) {
                           each.type,
                           {each.shape.begin(), each.shape.end()},
                           {},
-                          std::string(each.tag)});
+                          std::string(each.tag),
+                          each.auxiliary});
   std::ranges::sort(variables_, {}, &Variable::name);
   details_.resize(variables_.size());
   by_name_.reserve(variables_.size());

@@ -35,7 +35,7 @@ control::StepDescription Assembler::assemble(std::uint64_t number, Reports repor
     step.largest_share = std::max(step.largest_share, report.bytes());
     step.total_bytes += report.bytes();
   }
-  change_attributes(reports);
+  step.attributes = attributes(reports);
   if (!arrangement_) {
     check_agreement();
     arrangement_ = catalog_.make(wire::RecordKind::arrangement, {}, layouts_);
@@ -43,7 +43,6 @@ control::StepDescription Assembler::assemble(std::uint64_t number, Reports repor
   collect_values(reports);
   step.arrangement = arrangement_;
   step.placement = placement(reports);
-  step.attributes = attribute_set_;
   step.value_runs = value_runs_;
   step.values = values_;
   return step;
@@ -63,7 +62,7 @@ void Assembler::take_changes(std::size_t rank, const wire::Report& report) {
     if (regions_[rank].erase(number) > 0) recent_placements_.clear();
 }
 
-void Assembler::change_attributes(Reports reports) {
+control::RecordPtr Assembler::attributes(Reports reports) {
   std::map<std::string_view, ByteView> changes;  // in which the lowest rank wins
   for (const ByteView report : reports)
     for_each_blob(as_report(report).attributes(), [&](ByteView body) {
@@ -80,12 +79,12 @@ void Assembler::change_attributes(Reports reports) {
       attributes_.insert_or_assign(std::string(name),
                                    catalog_.make(wire::RecordKind::attribute, body));
   }
-  if (attribute_set_) return;
+  if (attribute_set_) return attribute_set_;
   require_within(attributes_.size(), limits::attributes, "the number of attributes");
   std::vector<RecordPtr> members;
   members.reserve(attributes_.size());
   for (const auto& [name, record] : attributes_) members.push_back(record);
-  attribute_set_ = catalog_.make(wire::RecordKind::attribute_set, {}, std::move(members));
+  return attribute_set_ = catalog_.make(wire::RecordKind::attribute_set, {}, std::move(members));
 }
 
 void Assembler::check_agreement() const {

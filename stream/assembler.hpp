@@ -16,12 +16,14 @@ class Assembler {
   // The description points into the assembler, and is valid until the next.
   control::StepDescription assemble(std::uint64_t step, std::span<const ByteView> reports);
 
+  // Applies the reports' attribute changes, and gives the set as it then stands.
+  control::RecordPtr attributes(std::span<const ByteView> reports);
+
  private:
   using RecordPtr = control::RecordPtr;
   using Reports = std::span<const ByteView>;
 
   void take_changes(std::size_t rank, const wire::Report& report);
-  void change_attributes(Reports reports);
   void check_agreement() const;
   RecordPtr placement(Reports reports);
   void collect_values(Reports reports);

@@ -17,11 +17,14 @@ void require_name(std::string_view name) {
 }
 
 bool is_valid(Type type) {
-  constexpr std::uint64_t wide = sizeof(long double);
-  static constexpr std::array<std::uint64_t, 17> sizes{0, 1, 1, 2,    4, 8,  1,        2, 4,
-                                                       8, 4, 8, wide, 8, 16, 2 * wide, 1};
+  static constexpr std::array<std::uint64_t, 17> sizes{0, 1, 1, 2, 4, 8,  1, 2, 4,
+                                                       8, 4, 8, 0, 8, 16, 0, 1};
   const auto element = static_cast<std::size_t>(type.element);
   if (type.element == Element::opaque) return type.size > 0;
+  if (type.has_long_doubles()) {
+    const std::uint64_t parts = type.element == Element::long_double ? 1 : 2;
+    return type.size == parts * (type.long_double_digits == DBL_MANT_DIG ? 8 : 16);
+  }
   return element < sizes.size() && type.size == sizes.at(element);
 }
 
@@ -84,7 +87,7 @@ void require_buffer(std::string_view name, DimsView count, Type type, const Memo
 
 bool Signature::operator==(const Signature& other) const {
   return kind == other.kind && type == other.type && std::ranges::equal(shape, other.shape) &&
-         tag == other.tag;
+         tag == other.tag && auxiliary == other.auxiliary;
 }
 
 void fail_on_difference(std::string_view name, const Signature& a, std::string_view first,
@@ -92,7 +95,7 @@ void fail_on_difference(std::string_view name, const Signature& a, std::string_v
   if (a.kind != b.kind || a.type != b.type)
     fail(ErrorCode::type_mismatch, "'{}' is a {} of {} {}, but a {} of {} {}", name,
          to_string(a.kind), to_string(a.type), first, to_string(b.kind), to_string(b.type), second);
-  if (a.tag != b.tag)
+  if (a.tag != b.tag || a.auxiliary != b.auxiliary)
     fail(ErrorCode::invalid_argument, "'{}' has one tag {}, and another {}", name, first, second);
   fail(ErrorCode::invalid_argument, "'{}' has the shape {} {}, but {} {}", name, to_text(a.shape),
        first, to_text(b.shape), second);

@@ -29,6 +29,7 @@ struct Signature {
   Type type;
   DimsView shape;
   std::string_view tag;
+  bool auxiliary = false;
 
   bool operator==(const Signature& other) const;
 };

@@ -7,11 +7,11 @@
 namespace sluice::stream {
 
 inline wire::Type to_wire(Type type) {
-  return {type.size, static_cast<std::uint8_t>(type.element)};
+  return {type.size, static_cast<std::uint8_t>(type.element), type.long_double_digits};
 }
 
 inline Type from_wire(const wire::Type& type) {
-  return {static_cast<Element>(type.element()), type.size()};
+  return {static_cast<Element>(type.element()), type.size(), type.long_double_digits()};
 }
 
 inline StepCounts from_wire(const wire::Counts& counts) {
@@ -20,7 +20,7 @@ inline StepCounts from_wire(const wire::Counts& counts) {
 
 inline Signature signature_of(const wire::Variable& variable) {
   return {static_cast<Kind>(variable.kind()), from_wire(*variable.type()),
-          wire::items(variable.shape()), wire::text(variable.tag())};
+          wire::items(variable.shape()), wire::text(variable.tag()), variable.auxiliary()};
 }
 
 // Throws if the attribute is not consistent, or is past a limit.

@@ -8,7 +8,7 @@ namespace sluice::stream {
 namespace {
 
 Signature signature_of(const PutRequest& request) {
-  return {request.kind, request.type, request.shape, request.tag};
+  return {request.kind, request.type, request.shape, request.tag, request.auxiliary};
 }
 
 void require_box(const PutRequest& request) {
@@ -67,6 +67,28 @@ std::span<std::byte> Draft::allocate(const PutRequest& request) {
     fail(ErrorCode::invalid_argument, "'{}': allocate is for arrays in the default memory layout",
          request.name);
   return {place(request, same, bytes), bytes};
+}
+
+void Draft::reshape(std::string_view name, DimsView shape) {
+  const Declared* variable = declared(name);
+  if (variable == nullptr)
+    fail(ErrorCode::not_found, "reshape: this rank has not put '{}' in this step", name);
+  if (variable->kind != Kind::global_array)
+    fail(ErrorCode::type_mismatch, "'{}' is a {}, which has no shape", name,
+         to_string(variable->kind));
+  if (std::ranges::equal(variable->shape, shape)) return;
+  const std::size_t dimensions = variable->shape.size();
+  for (std::size_t put = variable->last_put;; put = puts_[put].earlier_put) {
+    const DimsView extents = DimsView(extents_).subspan(puts_[put].extents_at, 2 * dimensions);
+    require_box({.name = name,
+                 .shape = shape,
+                 .start = extents.first(dimensions),
+                 .count = extents.last(dimensions)});
+    if (put == variable->first_put) break;
+  }
+  forget_rest();  // The last step's later puts were checked against the old shape.
+  changed_ = true;
+  variables_[by_name_.at(name)].shape.assign(shape.begin(), shape.end());
 }
 
 void Draft::end() {
@@ -164,6 +186,8 @@ void Draft::record(const PutRequest& request, const Put* same, std::uint64_t byt
                             request.type,
                             {request.shape.begin(), request.shape.end()},
                             std::string(request.tag),
+                            request.auxiliary,
+                            made_,
                             made_});
       by_name_.emplace(variables_.back().name, variables_.size() - 1);
     }
@@ -172,11 +196,14 @@ void Draft::record(const PutRequest& request, const Put* same, std::uint64_t byt
     extents_.resize(extents_at + 2 * std::size_t{dimensions});
     std::ranges::copy(request.start, extents_.end() - 2 * std::ptrdiff_t{dimensions});
     std::ranges::copy(request.count, extents_.end() - dimensions);
-    puts_.push_back({{room.offset, by_name_.at(request.name), room.chunk, dimensions},
+    const std::uint32_t variable = by_name_.at(request.name);
+    puts_.push_back({{room.offset, variable, room.chunk, dimensions},
                      extents_at,
                      bytes,
+                     variables_[variable].last_put,
                      layout_bytes});
   }
+  variables_[puts_[made_].block.variable()].last_put = made_;
   ++made_;
 }
 
@@ -202,7 +229,7 @@ void Draft::encode_layout() {
     const auto shape = wire::add_list(builder, each.shape);
     const auto tag = each.tag.empty() ? 0 : builder.CreateString(each.tag);
     variables.push_back(wire::CreateVariable(builder, name, static_cast<std::uint8_t>(each.kind),
-                                             &type, shape, tag));
+                                             &type, shape, tag, each.auxiliary));
   }
   std::vector<wire::Block> blocks(puts_.size());
   std::ranges::transform(puts_, blocks.begin(), &Put::block);

@@ -30,6 +30,7 @@ class Draft {
   // If one of these throws, it has done nothing.
   void put(const PutRequest& request, ByteView data);
   std::span<std::byte> allocate(const PutRequest& request);
+  void reshape(std::string_view name, DimsView shape);
   void end();
 
   // After end.
@@ -46,14 +47,17 @@ class Draft {
     Type type;
     Dims shape;
     std::string tag;
+    bool auxiliary;
     std::size_t first_put;
+    std::size_t last_put;
 
-    [[nodiscard]] Signature signature() const { return {kind, type, shape, tag}; }
+    [[nodiscard]] Signature signature() const { return {kind, type, shape, tag, auxiliary}; }
   };
   struct Put {
     wire::Block block;
     std::size_t extents_at;
     std::uint64_t bytes;
+    std::size_t earlier_put;     // of the same variable; its own index if there is none
     std::uint64_t layout_bytes;  // of this put and all before it
   };
 

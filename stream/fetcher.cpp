@@ -38,8 +38,10 @@ bool Fetcher::begin_step(ByteView batch) {
     select(*announce);
     return true;
   }
-  wire::require(last->body_as_End() != nullptr, "an unexpected message");
-  counts_ = from_wire(*last->body_as_End()->counts());
+  const wire::End* end = last->body_as_End();
+  wire::require(end != nullptr, "an unexpected message");
+  if (end->attributes() != 0 && mirror_.select_attributes(end->attributes())) ++attributes_version_;
+  counts_ = from_wire(*end->counts());
   return false;
 }
 
@@ -78,8 +80,13 @@ ByteView Fetcher::view(int writer_rank, const BlockPlace& place, Callback<void()
   return {copy, place.bytes};
 }
 
-ByteView Fetcher::value(std::string_view name, Type type, std::size_t block) const {
-  return source_.value(arrangement(), arrangement().variable(name, type, /*is_value=*/true), block);
+ByteView Fetcher::value(std::string_view name, Type type, std::optional<std::size_t> block) const {
+  const Variable& variable = arrangement().variable(name, type, /*is_value=*/true);
+  const std::vector<Block>& blocks = variable.blocks;
+  if (!block && !blocks.empty())
+    block = std::ranges::upper_bound(blocks, blocks.front().writer_rank, {}, &Block::writer_rank) -
+            blocks.begin() - 1;
+  return source_.value(arrangement(), variable, block.value_or(0));
 }
 
 void Fetcher::select(const wire::Announce& announce) {

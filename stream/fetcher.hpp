@@ -20,7 +20,8 @@ class Fetcher {
   void wait(Callback<void()> check_writer);
   // The block has been found by the caller, so any error is the stream's.
   ByteView view(int writer_rank, const BlockPlace& place, Callback<void()> check_writer);
-  [[nodiscard]] ByteView value(std::string_view name, Type type, std::size_t block) const;
+  [[nodiscard]] ByteView value(std::string_view name, Type type,
+                               std::optional<std::size_t> block) const;
 
   [[nodiscard]] std::uint64_t step() const { return step_; }
   [[nodiscard]] const Arrangement& arrangement() const { return mirror_.arrangement(); }

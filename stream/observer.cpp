@@ -52,8 +52,8 @@ class [[gnu::visibility("hidden")]] Observer::Impl {
     if (with_contents && has_contents_) {
       const std::span<const Variable> variables = mirror_.arrangement().variables();
       status_.variables.assign(variables.begin(), variables.end());
-      status_.attributes = mirror_.attributes();
     }
+    if (with_contents) status_.attributes = mirror_.attributes();
     return status_;
   } catch (const std::exception&) {
     throw stream::labelled_error("observer", party_.name());
@@ -80,9 +80,9 @@ class [[gnu::visibility("hidden")]] Observer::Impl {
     for (const wire::ReaderStatus* reader : *status->readers())
       status_.readers.push_back(reader_status(*reader));
     has_contents_ = false;
+    if (status->attributes() != 0) mirror_.select_attributes(status->attributes());
     if (status->arrangement() == 0) return;
     mirror_.select_arrangement(status->arrangement());
-    mirror_.select_attributes(status->attributes());
     has_contents_ = true;
   }
 

@@ -13,11 +13,15 @@ struct OptionValue {
   std::string_view key;
   std::string_view text;
 
+  // The words are in lower case.
+  [[nodiscard]] bool is_among(std::initializer_list<std::string_view> words) const;
+  // "none", "inf" and the like.
+  [[nodiscard]] bool is_unlimited() const;
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] std::uint64_t count(std::uint64_t most = UINT32_MAX) const;
-  // "none" is 0.
+  // Unlimited is 0.
   [[nodiscard]] std::uint64_t size() const;
-  // "none" is negative.
+  // Unlimited is negative.
   [[nodiscard]] std::chrono::duration<double> seconds() const;
   [[nodiscard]] unsigned file_mode() const;
   // The index of the name that it is.
@@ -29,6 +33,8 @@ struct OptionValue {
 
 bool is_plane_name(std::string_view name);
 std::string_view trimmed(std::string_view text);
+// Trimmed, and without the quotes around it.
+std::string_view unquoted(std::string_view text);
 // Cut short, if it is too long for a message.
 std::string quoted(std::string_view text);
 

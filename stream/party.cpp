@@ -13,21 +13,34 @@ Party::Party(std::string_view role, std::string_view name, const Options& option
     : log_(label_of(role, name) +
            (cohort && cohort->size() > 1 ? fmt::format(" rank {}", cohort->rank()) : "")),
       collective_(std::move(cohort), log_) {
-  std::size_t host = 0;
+  struct Introduction {
+    std::size_t host;
+    std::size_t stream;
+  } mine{};
   const auto report = [&] {
     configure(name, options);
-    host = std::hash<std::string>()(control::host_name());
-    return control::bytes_of(host);
+    const std::hash<std::string> hash;
+    mine = {hash(control::host_name()), hash(label_of(role, name))};
+    return control::bytes_of(mine);
   };
-  std::vector<std::uint32_t> host_ranks;
-  const auto number_ranks = [&](control::Collective::Reports hosts) {
+  std::vector<PlaceOnHost> places;
+  const auto place_ranks = [&](control::Collective::Reports ranks) {
     std::unordered_map<std::size_t, std::uint32_t> seen;
-    for (const ByteView each : hosts)
-      host_ranks.push_back(seen[control::load<std::size_t>(each)]++);
-    return std::as_bytes(std::span(host_ranks));
+    for (const ByteView rank : ranks) {
+      const auto theirs = control::load<Introduction>(rank);
+      if (theirs.stream != mine.stream)
+        fail(ErrorCode::cohort,
+             "rank {} is opening another stream than rank 0; give all ranks the same name, and "
+             "open streams in one order",
+             places.size());
+      places.push_back({seen[theirs.host]++, 0});
+    }
+    for (std::size_t rank = 0; rank < ranks.size(); ++rank)
+      places[rank].ranks = seen.at(control::load<Introduction>(ranks[rank]).host);
+    return std::as_bytes(std::span(places));
   };
-  const ByteView all = collective_.exchange({}, report, number_ranks);
-  host_rank_ = control::load<std::uint32_t>(all.subspan(sizeof host_rank_ * collective_.rank()));
+  const ByteView all = collective_.exchange({}, report, place_ranks);
+  on_host_ = control::load<PlaceOnHost>(all.subspan(sizeof on_host_ * collective_.rank()));
 }
 
 void Party::configure(std::string_view name, const Options& options) {
@@ -36,9 +49,10 @@ void Party::configure(std::string_view name, const Options& options) {
   if (name.find('\0') != std::string_view::npos)
     fail(ErrorCode::invalid_argument, "the name contains a NUL character");
   name_ = name;
-  settings_ = parse_settings(options);
+  const std::vector<std::string> planes = installed_planes();
+  settings_ = parse_settings(options, planes);
   log_.set_verbosity(settings_.verbosity);
-  check_plane_names(settings_, log_);
+  check_plane_names(settings_, planes, log_);
   control::require_interface("NetworkInterface", settings_.network_interface);
   if (collective_.rank() == 0)
     control::require_interface("ControlInterface", settings_.control_interface);
@@ -58,7 +72,8 @@ std::string label_of(std::string_view role, std::string_view name) {
 
 Error labelled_error(std::string_view role, std::string_view name) {
   const Error error = control::current_error();
-  return {error.code(), fmt::format("{}: {}", label_of(role, name), error.what())};
+  return {error.code(), fmt::format("{}: {}", label_of(role, name), error.what()),
+          error.timed_out()};
 }
 
 bool breaks_stream(ErrorCode code) {

@@ -21,12 +21,18 @@ class Party {
   [[nodiscard]] const Log& log() const { return log_; }
   control::Collective& collective() { return collective_; }
   // This rank's index among those of its job on this host.
-  [[nodiscard]] std::uint32_t host_rank() const { return host_rank_; }
+  [[nodiscard]] std::uint32_t host_rank() const { return on_host_.index; }
+  [[nodiscard]] std::uint32_t ranks_on_host() const { return on_host_.ranks; }
   [[nodiscard]] control::UplinkOptions uplink_options() const;
   // Whether this is a forked child's copy.
   [[nodiscard]] bool is_inherited() const { return home_.has_forked(); }
 
  private:
+  struct PlaceOnHost {
+    std::uint32_t index;
+    std::uint32_t ranks;
+  };
+
   void configure(std::string_view name, const Options& options);
 
   base::ForkDetector home_;
@@ -34,7 +40,7 @@ class Party {
   Settings settings_;
   Log log_;
   control::Collective collective_;
-  std::uint32_t host_rank_ = 0;
+  PlaceOnHost on_host_{};
 };
 
 // What is behind a public class, if its calls may go there.

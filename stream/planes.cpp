@@ -17,10 +17,13 @@ host::SearchPath search_path() {
 
 }  // namespace
 
-void check_plane_names(const Settings& settings, const Log& log) {
+std::vector<std::string> installed_planes() { return host::installed_planes(search_path()); }
+
+void check_plane_names(const Settings& settings, std::span<const std::string> installed,
+                       const Log& log) {
   std::vector<std::string> known = Settings().transports;
-  for (std::string& name : host::installed_planes(search_path()))
-    if (std::ranges::count(known, name) == 0) known.push_back(std::move(name));
+  for (const std::string& name : installed)
+    if (std::ranges::count(known, name) == 0) known.push_back(name);
   const std::vector<std::string_view> names(known.begin(), known.end());
 
   for (const std::string& name : settings.transports) {
@@ -49,23 +52,29 @@ std::vector<PlaneSlot> plane_slots(const Settings& settings) {
 
 void open_plane(PlaneSlot& slot, const Settings& settings, const PlaneIdentity& identity,
                 const Log& log) {
-  plugin::Config config = plane_config(settings, slot.name);
-  config.role = identity.role;
-  config.host_rank = identity.host_rank;
-  config.secret = identity.secret;
-  config.log = [&log, name = slot.name](int level, const std::string& text) {
-    log(static_cast<Log::Level>(std::clamp<int>(level, Log::warning, Log::debug)), "{}: {}", name,
-        text);
-  };
-  try {
-    slot.plane = std::make_unique<host::Plane>(host::load_plane(slot.name, search_path()),
-                                               std::move(config));
-  } catch (const plugin::Failure& failure) {
-    if (failure.status() == SLUICE_INVALID)
-      fail(ErrorCode::invalid_option, "the {} plane: {}", slot.name, failure.what());
-    slot.refusal = Refusal::from(failure);
-    log(Log::info, "the {} plane is not in use: {}", slot.name, failure.what());
-  }
+  std::vector<plugin::Config> configs = plane_configs(settings, slot.name);
+  for (plugin::Config& config : configs) try {
+      config.role = identity.role;
+      config.host_rank = identity.host_rank;
+      config.secret = identity.secret;
+      config.log = [&log, name = slot.name](int level, const std::string& text) {
+        log(static_cast<Log::Level>(std::clamp<int>(level, Log::warning, Log::debug)), "{}: {}",
+            name, text);
+      };
+      slot.plane =
+          std::make_unique<host::Plane>(host::load_plane(slot.name, search_path()), config);
+      return;
+    } catch (const plugin::Failure& failure) {
+      if (&config != &configs.back()) {
+        log(Log::info, "the {} plane passes over FABRIC_PROVIDER or FABRIC_IFACE: {}", slot.name,
+            failure.what());
+      } else if (failure.status() == SLUICE_INVALID) {
+        fail(ErrorCode::invalid_option, "the {} plane: {}", slot.name, failure.what());
+      } else {
+        slot.refusal = Refusal::from(failure);
+        log(Log::info, "the {} plane is not in use: {}", slot.name, failure.what());
+      }
+    }
 }
 
 void require_a_plane(std::span<const PlaneSlot> slots, const Settings& settings) {

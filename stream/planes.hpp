@@ -32,8 +32,11 @@ struct PlaneIdentity {
   plugin::Secret secret;
 };
 
+std::vector<std::string> installed_planes();
+
 // Throws invalid_option for a plane's name that is misspelt.
-void check_plane_names(const Settings& settings, const Log& log);
+void check_plane_names(const Settings& settings, std::span<const std::string> installed,
+                       const Log& log);
 
 // Untried.
 std::vector<PlaneSlot> plane_slots(const Settings& settings);

@@ -150,9 +150,9 @@ void Planner::fail_on_gap(const Variable& variable, Bounds tile) const {
 const Plan& PlanCache::plan(Arrangement& arrangement, const GetRequest& request,
                             std::uint64_t buffer_size) {
   key_.assign({static_cast<std::uint64_t>(request.type.element), request.type.size,
-               request.block.has_value(), request.block.value_or(0), request.allow_gaps,
-               buffer_size, request.memory.offset, request.start.size(), request.count.size(),
-               request.every.size()});
+               request.type.long_double_digits, request.block.has_value(),
+               request.block.value_or(0), request.allow_gaps, buffer_size, request.memory.offset,
+               request.start.size(), request.count.size(), request.every.size()});
   for (const DimsView dims : {request.start, request.count, request.every})
     for (const std::uint64_t each : dims) key_.push_back(each);
   for (const std::int64_t each : request.memory.strides) key_.push_back(each);

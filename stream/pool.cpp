@@ -33,10 +33,10 @@ bool suits(std::uint64_t slot_size, std::uint64_t wanted) {
 }  // namespace
 
 Pool::Region::Region(std::uint64_t own_number, std::uint64_t size_of_slot, std::uint64_t slots,
-                     Server& server)
+                     Server& server, const control::MemoryGuard& guard)
     : number(own_number),
       slot_size(size_of_slot),
-      memory(control::SharedMemory::create("sluice-staging", slot_size * slots)),
+      memory(control::SharedMemory::create("sluice-staging", slot_size * slots, guard)),
       exposure(server.expose(memory)) {}
 
 // Closing a registration revokes nothing on some fabrics, so a late read must find no new bytes at
@@ -111,7 +111,7 @@ void Pool::add_region(std::uint64_t wanted) {
   const std::uint64_t slot_size = size_class(wanted);
   const std::uint64_t slots =
       std::max<std::uint64_t>(1, std::min(staged_.size() / 2, idle_allowance / slot_size));
-  Region& region = regions_.emplace_back(++regions_made_, slot_size, slots, server_);
+  Region& region = regions_.emplace_back(++regions_made_, slot_size, slots, server_, guard_);
   region.idle_since = steps_;
 
   wire::Builder builder;

@@ -12,7 +12,9 @@ namespace sluice::stream {
 
 class Pool {
  public:
-  Pool(Server& server, int rank, RegionNews& news) : server_(server), rank_(rank), news_(news) {}
+  Pool(Server& server, int rank, RegionNews& news,
+       control::MemoryGuard guard = control::MemoryGuard())
+      : server_(server), rank_(rank), news_(news), guard_(std::move(guard)) {}
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
 
@@ -33,7 +35,7 @@ class Pool {
  private:
   struct Region {
     Region(std::uint64_t own_number, std::uint64_t size_of_slot, std::uint64_t slots,
-           Server& server);
+           Server& server, const control::MemoryGuard& guard);
     Region(const Region&) = delete;
     Region& operator=(const Region&) = delete;
     ~Region();
@@ -65,6 +67,7 @@ class Pool {
   Server& server_;
   int rank_;
   RegionNews& news_;
+  control::MemoryGuard guard_;
   std::list<Region> regions_;
   std::uint64_t regions_made_ = 0;
   std::vector<Slot> free_slots_;  // the last is the warmest

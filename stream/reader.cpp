@@ -79,9 +79,11 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
   void close() {
     if (state_ == State::closed) return;
     try {
+      const auto finish_gets = [this] {
+        if (state_ == State::in_step) wait();
+      };
       if (!ranks_know_)
-        together(
-            Call::close, state_, [] {}, [this] { return say_goodbye(); });
+        together(Call::close, state_, finish_gets, [this] { return say_goodbye(); });
     } catch (const Error&) {
       release();
       throw;
@@ -280,7 +282,7 @@ std::span<const std::byte> Reader::view(std::string_view name, Type type, std::s
 }
 
 std::span<const std::byte> Reader::value(std::string_view name, Type type,
-                                         std::size_t block) const {
+                                         std::optional<std::size_t> block) const {
   return impl().in_step("value", [&](auto& step) { return step.value(name, type, block); });
 }
 

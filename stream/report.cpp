@@ -48,6 +48,13 @@ ByteView Reporter::report(const Draft& draft, std::span<const wire::Chunk> chunk
                                                   layout, added, dropped, attributes));
 }
 
+ByteView Reporter::last_report() {
+  const auto attributes = add_blobs(wire::reuse(builder_), attributes_);
+  wire::ReportBuilder report(builder_);
+  report.add_attributes(attributes);
+  return wire::finish(builder_, report.Finish());
+}
+
 void Reporter::accepted() {
   regions_.added.clear();
   regions_.dropped.clear();

@@ -21,6 +21,8 @@ class Reporter {
 
   // A wire::Report, valid until the next.
   ByteView report(const Draft& draft, std::span<const wire::Chunk> chunks);
+  // The same with the attribute changes alone, for close.
+  ByteView last_report();
   void accepted();
 
  private:

@@ -134,7 +134,7 @@ Server::Server(const Settings& settings, const PlaneIdentity& identity, const Lo
 
 Server::~Server() = default;
 
-Exposure Server::expose(const control::SharedMemory& memory) {
+Exposure Server::expose(control::SharedMemory& memory) {
   Exposure exposure;
   std::vector<std::string> refusals;
   for (std::size_t i = 0; i < slots_.size(); ++i) {
@@ -148,6 +148,8 @@ Exposure Server::expose(const control::SharedMemory& memory) {
     }
     if (!way.registration) refusals.push_back(way.plane + ": " + way.refusal.text);
   }
+  // Only now, since a plane may map the memory for itself.
+  memory.seal_against_writing();
   if (refusals.size() == slots_.size())
     fail(ErrorCode::resource_exhausted, "no plane can register {} bytes ({})",
          memory.bytes().size(), listed(refusals, "; "));

@@ -40,7 +40,7 @@ class Server {
   ~Server();
 
   // Throws only if no plane takes the memory. The exposure must go before the server.
-  Exposure expose(const control::SharedMemory& memory);
+  Exposure expose(control::SharedMemory& memory);
   // A wire::Rank.
   [[nodiscard]] Bytes describe() const;
 

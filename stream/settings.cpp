@@ -1,9 +1,11 @@
 #include "stream/settings.hpp"
 
 #include <algorithm>
-#include <sstream>
+#include <array>
+#include <utility>
 
 #include "control/failure.hpp"
+#include "stream/option_text.hpp"
 #include "stream/option_value.hpp"
 #include "stream/spelling.hpp"
 
@@ -16,9 +18,29 @@ struct KnownOption {
 };
 
 Settings::Seconds peer_timeout(const OptionValue& value) {
-  const Settings::Seconds seconds = value.seconds();
-  if (seconds.count() < 0.1 || seconds.count() > 1e6) value.reject("give 0.1 to 1000000 seconds");
+  constexpr Settings::Seconds longest{1e6};
+  const Settings::Seconds seconds = value.is_unlimited() ? longest : value.seconds();
+  if (seconds.count() < 0.1 || seconds > longest) value.reject("give 0.1 to 1000000 seconds");
   return seconds;
+}
+
+std::uint64_t step_limit(const OptionValue& value) {
+  return value.is_unlimited() ? 0 : value.count();
+}
+
+std::uint64_t reserve_limit(const OptionValue& value) {
+  if (value.is_among({"none"})) return 0;
+  return value.is_unlimited() ? UINT64_MAX : value.count();
+}
+
+void set_memory_limit(Settings& settings, const OptionValue& value) {
+  settings.automatic_memory_limit = value.is_among({"auto"});
+  settings.queue.memory_limit = settings.automatic_memory_limit ? 0 : value.size();
+}
+
+int verbosity(const OptionValue& value) {
+  if (value.is_among({"true", "on", "yes", "false", "off", "no"})) return value.boolean() ? 1 : 0;
+  return static_cast<int>(value.count(9));
 }
 
 control::Distribution distribution(const OptionValue& value) {
@@ -28,8 +50,10 @@ control::Distribution distribution(const OptionValue& value) {
 // clang-format off
 constexpr auto option_table = std::to_array<KnownOption>({
   {"DataTransport",               [](auto& s, auto& v) { s.transports = v.plane_names(); }},
-  {"FabricProvider",              [](auto& s, auto& v) { s.fabric_provider = v.text; }},
-  {"DataInterface",               [](auto& s, auto& v) { s.data_interface = v.text; }},
+  {"FabricProvider",              [](auto& s, auto& v) {
+                                    s.fabric_provider = v.text; s.hinted_provider.clear(); }},
+  {"DataInterface",               [](auto& s, auto& v) {
+                                    s.data_interface = v.text; s.hinted_interface.clear(); }},
   {"NetworkInterface",            [](auto& s, auto& v) { s.network_interface = v.text; }},
   {"ControlInterface",            [](auto& s, auto& v) { s.control_interface = v.text; }},
   {"ControlRing",                 [](auto& s, auto& v) { s.control_ring = v.boolean(); }},
@@ -38,11 +62,11 @@ constexpr auto option_table = std::to_array<KnownOption>({
   {"CloseTimeoutSecs",            [](auto& s, auto& v) { s.close_timeout = v.seconds(); }},
   {"RendezvousReaderCount",       [](auto& s, auto& v) { s.rendezvous_readers = v.count(); }},
   {"RequiredReaderCount",         [](auto& s, auto& v) { s.queue.required_readers = v.count(); }},
-  {"QueueLimit",                  [](auto& s, auto& v) { s.queue.step_limit = v.count(); }},
-  {"QueueMemoryLimit",            [](auto& s, auto& v) { s.queue.memory_limit = v.size(); }},
+  {"QueueLimit",                  [](auto& s, auto& v) { s.queue.step_limit = step_limit(v); }},
+  {"QueueMemoryLimit",            [](auto& s, auto& v) { set_memory_limit(s, v); }},
   {"QueueFullPolicy",             [](auto& s, auto& v) {
                                     s.discard_when_full = v.choice({"Block", "Discard"}) == 1; }},
-  {"ReserveQueueLimit",           [](auto& s, auto& v) { s.queue.reserve_limit = v.count(); }},
+  {"ReserveQueueLimit",           [](auto& s, auto& v) { s.queue.reserve_limit = reserve_limit(v); }},
   {"FirstTimestepPrecious",       [](auto& s, auto& v) { s.queue.first_is_precious = v.boolean(); }},
   {"StepDistributionMode",        [](auto& s, auto& v) { s.queue.distribution = distribution(v); }},
   {"AlwaysProvideLatestTimestep", [](auto& s, auto& v) { s.latest_only = v.boolean(); }},
@@ -50,7 +74,7 @@ constexpr auto option_table = std::to_array<KnownOption>({
                                     s.contact_on_screen = v.choice({"File", "Screen"}) == 1; }},
   {"Contact",                     [](auto& s, auto& v) { s.contact = v.text; }},
   {"ContactMode",                 [](auto& s, auto& v) { s.contact_mode = v.file_mode(); }},
-  {"Verbose",                     [](auto& s, auto& v) { s.verbosity = int(v.count(9)); }},
+  {"Verbose",                     [](auto& s, auto& v) { s.verbosity = verbosity(v); }},
 });
 // clang-format on
 
@@ -72,50 +96,76 @@ void set_option(Settings& settings, std::string_view key, std::string_view value
     throw Error(ErrorCode::invalid_option,
                 fmt::format("the option {} contains a NUL character", quoted(key)));
   if (lower_key.find('.') != std::string::npos)
-    return set_for_plane(settings, lower_key, trimmed(value));
+    return set_for_plane(settings, lower_key, unquoted(value));
   for (const KnownOption& option : option_table)
     if (lower_case(option.name) == lower_key)
-      return option.apply(settings, {option.name, trimmed(value)});
+      return option.apply(settings, {option.name, unquoted(value)});
   throw Error(ErrorCode::invalid_option, fmt::format("there is no option {}: did you mean {}?",
                                                      quoted(key), nearest(key, known_options())));
 }
 
 void apply_overrides(Settings& settings) try {
-  std::istringstream overrides(environment("SLUICE_OPTIONS"));
-  for (std::string entry; overrides >> entry;) {
-    const std::size_t equals = entry.find('=');
-    if (equals == std::string::npos)
-      throw Error(ErrorCode::invalid_option,
-                  fmt::format("{} is not of the form Key=Value; separate options with spaces, and "
-                              "put none inside one",
-                              quoted(entry)));
-    set_option(settings, entry.substr(0, equals), entry.substr(equals + 1));
-  }
+  for (const auto& [key, value] : split_options(environment("SLUICE_OPTIONS"), known_options()))
+    set_option(settings, key, value);
 } catch (const Error& error) {
   throw Error(error.code(), fmt::format("in SLUICE_OPTIONS, {}", error.what()));
 }
 
+// What people call the planes, SST's words among them.
+void resolve_aliases(Settings& settings, std::span<const std::string> installed) {
+  constexpr std::array<std::pair<const char*, const char*>, 5> aliases{{{"tcp", "sockets"},
+                                                                        {"wan", "sockets"},
+                                                                        {"ib", "rdma"},
+                                                                        {"fabric", "rdma"},
+                                                                        {"libfabric", "rdma"}}};
+  for (const auto& [alias, plane] : aliases) {
+    if (std::ranges::count(installed, alias) > 0) continue;
+    std::ranges::replace(settings.transports, alias, plane);
+    if (const auto own = settings.plane_options.extract(alias))
+      for (const auto& [key, value] : own.mapped())
+        set_for_plane(settings, fmt::format("{}.{}", plane, key), value);
+  }
+  for (std::string& name : std::exchange(settings.transports, {}))
+    if (std::ranges::count(settings.transports, name) == 0)
+      settings.transports.push_back(std::move(name));
+}
+
 }  // namespace
 
-Settings parse_settings(const Options& options) {
+Settings parse_settings(const Options& options, std::span<const std::string> installed_planes) {
   Settings settings;
-  settings.fabric_provider = environment("FABRIC_PROVIDER");
-  settings.data_interface = environment("FABRIC_IFACE");
+  settings.hinted_provider = unquoted(environment("FABRIC_PROVIDER"));
+  settings.hinted_interface = unquoted(environment("FABRIC_IFACE"));
   for (const auto& [key, value] : options.entries()) set_option(settings, key, value);
   apply_overrides(settings);
+  resolve_aliases(settings, installed_planes);
   if (settings.control_interface.empty()) settings.control_interface = settings.network_interface;
   return settings;
 }
 
 plugin::Config plane_config(const Settings& settings, std::string_view plane) {
+  return plane_configs(settings, plane).front();
+}
+
+std::vector<plugin::Config> plane_configs(const Settings& settings, std::string_view plane) {
   plugin::Config config;
   config.peer_timeout = std::chrono::ceil<std::chrono::milliseconds>(settings.peer_timeout);
   config.network_interface = settings.network_interface;
-  config.data_interface = settings.data_interface;
-  config.fabric_provider = settings.fabric_provider;
   if (const auto own = settings.plane_options.find(plane); own != settings.plane_options.end())
     config.options = own->second;
-  return config;
+
+  const auto choices = [](const std::string& hint, const std::string& option) {
+    return hint.empty() ? std::vector{option} : std::vector{hint, option};
+  };
+  std::vector<plugin::Config> configs;
+  for (const std::string& provider : choices(settings.hinted_provider, settings.fabric_provider))
+    for (const std::string& interface :
+         choices(settings.hinted_interface, settings.data_interface)) {
+      config.fabric_provider = provider;
+      config.data_interface = interface;
+      configs.push_back(config);
+    }
+  return configs;
 }
 
 std::vector<std::string_view> known_options() {

@@ -6,6 +6,7 @@
 #include <map>
 #include <sluice/options.hpp>
 #include <sluice/plugin_types.hpp>
+#include <span>
 
 #include "control/ledger.hpp"
 
@@ -17,6 +18,9 @@ struct Settings {
   std::vector<std::string> transports{"shm", "rdma", "sockets"};
   std::string fabric_provider;
   std::string data_interface;
+  // FABRIC_PROVIDER and FABRIC_IFACE, where no option overrides them.
+  std::string hinted_provider;
+  std::string hinted_interface;
   std::string network_interface;
   std::string control_interface;
   bool control_ring = true;
@@ -32,16 +36,20 @@ struct Settings {
   int verbosity = 0;
 
   control::QueuePolicy queue;
+  bool automatic_memory_limit = false;
   bool discard_when_full = false;
   bool latest_only = false;
 };
 
 // Applies FABRIC_PROVIDER and FABRIC_IFACE, then `options`, then SLUICE_OPTIONS. Throws
-// invalid_option.
-Settings parse_settings(const Options& options);
+// invalid_option. A plane that is installed goes before an alias of the same name, such as tcp.
+Settings parse_settings(const Options& options, std::span<const std::string> installed_planes = {});
 
 // All but the role, the host rank, the secret and the log.
 plugin::Config plane_config(const Settings& settings, std::string_view plane);
+// That, and then the same with fewer of the environment's hints. They are set for a whole site, so
+// a host where a plane cannot follow them passes them over.
+std::vector<plugin::Config> plane_configs(const Settings& settings, std::string_view plane);
 
 std::vector<std::string_view> known_options();
 // Empty if it is not set.

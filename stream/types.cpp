@@ -45,6 +45,9 @@ std::string to_string(Type type) {
                                     "long double", "complex64", "complex128", "complex long double",
                                     "string"};
   if (type.element == Element::opaque) return fmt::format("opaque[{}]", type.size);
+  if (type != Type{type.element, type.size})
+    return fmt::format("{} with a {}-bit significand", name_among(names, type.element),
+                       type.long_double_digits);
   return std::string(name_among(names, type.element));
 }
 

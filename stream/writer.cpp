@@ -17,9 +17,10 @@ using control::Collective;
 // What only rank 0 has.
 class Publisher {
  public:
-  Publisher(const Party& party, Collective::Reports ranks, const control::Key& secret)
+  Publisher(const Party& party, Collective::Reports ranks, const control::Key& secret,
+            std::uint64_t memory_share)
       : assembler_(catalog_, ranks.size()),
-        hub_(hub_options(party.settings()),
+        hub_(hub_options(party.settings(), memory_share),
              {control::Job::this_one(static_cast<int>(ranks.size())), roster(ranks), secret},
              catalog_, party.log()) {
     const Settings& settings = party.settings();
@@ -37,12 +38,19 @@ class Publisher {
   ByteView publish(std::uint64_t step, Collective::Reports reports) {
     return hub_.publish(assembler_.assemble(step, reports));
   }
+  ByteView close(Collective::Reports reports) { return hub_.close(assembler_.attributes(reports)); }
   control::Hub& hub() { return hub_; }
 
  private:
-  static control::HubOptions hub_options(const Settings& settings) {
-    return {settings.queue,        settings.discard_when_full, settings.control_interface,
-            settings.control_ring, settings.open_timeout,      settings.peer_timeout,
+  static control::HubOptions hub_options(const Settings& settings, std::uint64_t memory_share) {
+    control::QueuePolicy queue = settings.queue;
+    if (settings.automatic_memory_limit) queue.memory_limit = memory_share;
+    return {queue,
+            settings.discard_when_full,
+            settings.control_interface,
+            settings.control_ring,
+            settings.open_timeout,
+            settings.peer_timeout,
             settings.close_timeout};
   }
 
@@ -66,20 +74,30 @@ class OpenWriter {
   explicit OpenWriter(Party& party) : party_(party) {
     Collective& collective = party.collective();
     control::Key secret{};
-    secret = control::load<control::Key>(collective.exchange({}, &no_report, [&](auto /*none*/) {
+    // What QueueMemoryLimit=auto means for this rank, and then on rank 0 the least of all.
+    std::uint64_t memory_share = 0;
+    const auto measure_memory = [&] {
+      memory_share = control::spare_memory().capacity / 4 / party.ranks_on_host();
+      return control::bytes_of(memory_share);
+    };
+    const auto make_secret = [&](Collective::Reports shares) {
+      for (const ByteView share : shares)
+        memory_share = std::min(memory_share, control::load<std::uint64_t>(share));
       control::fill_random(secret);
       return ByteView(secret);
-    }));
+    };
+    secret = control::load<control::Key>(collective.exchange({}, measure_memory, make_secret));
     Bytes description;
     const auto start_serving = [&] {
       server_.emplace(party.settings(),
                       PlaneIdentity{SLUICE_ROLE_WRITER, party.host_rank(), secret}, party.log());
-      pool_.emplace(*server_, collective.rank(), reporter_.regions());
+      pool_.emplace(*server_, collective.rank(), reporter_.regions(),
+                    control::MemoryGuard(party.ranks_on_host()));
       description = server_->describe();
       return ByteView(description);
     };
     collective.exchange({}, start_serving, [&](Collective::Reports ranks) {
-      publisher_ = std::make_unique<Publisher>(party, ranks, secret);
+      publisher_ = std::make_unique<Publisher>(party, ranks, secret, memory_share);
       return ByteView();
     });
   }
@@ -131,6 +149,16 @@ class OpenWriter {
     pool_->discard();
   }
 
+  void spoil_step(const Error& cause) {
+    require_step("spoil_step");
+    if (!spoiled_) spoiled_ = cause;
+  }
+
+  void reshape(std::string_view name, DimsView shape) {
+    require_step("reshape");
+    draft_.reshape(name, shape);
+  }
+
   void require_no_step() const {
     if (in_step_)
       fail(ErrorCode::invalid_state, "close: step {} is still open; call end_step or cancel_step",
@@ -138,9 +166,10 @@ class OpenWriter {
   }
 
   void close() {
-    const auto drain = [this](auto /*none*/) { return publisher_->hub().close(); };
+    const auto report = [this] { return reporter_.last_report(); };
+    const auto drain = [this](Collective::Reports reports) { return publisher_->close(reports); };
     obey(wire::trusted<wire::Verdict>(
-        party_.collective().exchange({Call::close, steps_begun_}, &no_report, drain)));
+        party_.collective().exchange({Call::close, steps_begun_}, report, drain)));
   }
 
   void abandon(const Error& cause) {
@@ -292,6 +321,14 @@ StepOutcome Writer::end_step() { return impl().end_step(); }
 
 void Writer::cancel_step() {
   impl()([](auto& writer) { writer.cancel_step(); });
+}
+
+void Writer::spoil_step(const Error& cause) {
+  impl()([&](auto& writer) { writer.spoil_step(cause); });
+}
+
+void Writer::reshape(std::string_view name, DimsView shape) {
+  impl()([&](auto& writer) { writer.reshape(name, shape); });
 }
 
 void Writer::close() { impl().close(); }

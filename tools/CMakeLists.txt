@@ -30,7 +30,7 @@ set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 
 foreach(target sluice_cli sluice_cli_launch sluice_cli_timed)
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
-  target_link_libraries(${target} PRIVATE sluice::sluice fmt::fmt)
+  target_link_libraries(${target} PRIVATE sluice::sluice sluice_base fmt::fmt)
 endforeach()
 target_link_libraries(sluice_cli PRIVATE
   sluice_cli_launch sluice_cli_timed sluice_conformance sluice_plugin_host sluice_settings

@@ -1,5 +1,7 @@
 #include "dataplane/shm/writer.hpp"
 
+#include <fcntl.h>
+
 #include "dataplane/common/contexts.hpp"
 #include "dataplane/common/gate.hpp"
 #include "dataplane/shm/address.hpp"
@@ -8,6 +10,15 @@
 
 namespace sluice::dataplane::shm {
 namespace {
+
+// No reader may change what others read. A seal sees to that where the kernel has one; elsewhere
+// this gives a descriptor that only reads.
+Descriptor reopen_unless_sealed(int memfd) {
+  constexpr int seal_future_write = 0x10;  // The C library may not know it yet.
+  if ((checked(fcntl(memfd, F_GET_SEALS), "F_GET_SEALS") & seal_future_write) != 0) return {};
+  const std::string path = "/proc/self/fd/" + std::to_string(memfd);
+  return Descriptor(checked(open(path.c_str(), O_RDONLY | O_CLOEXEC), "open of a memfd"));
+}
 
 // A writer's connection to one proven reader. It holds one request at a time.
 class GrantSession {
@@ -26,9 +37,10 @@ class GrantSession {
  private:
   bool grant(RegionId region) {
     const RegionTable::Memory* memory = regions_.find(region);
-    return memory == nullptr
-               ? send_grant(channel_.fd(), {region, 0}, -1)
-               : send_grant(channel_.fd(), {region, memory->bytes.size()}, memory->fd);
+    if (memory == nullptr) return send_grant(channel_.fd(), {region, 0}, -1);
+    const Descriptor read_only = reopen_unless_sealed(memory->fd);
+    return send_grant(channel_.fd(), {region, memory->bytes.size()},
+                      read_only ? read_only.get() : memory->fd);
   }
 
   const RegionTable& regions_;

@@ -14,7 +14,7 @@ class Handle {
  public:
   template <class... Arguments>
   explicit Handle(const Arguments&... arguments) {
-    without_gil([&] { stream_ = std::make_unique<Stream>(arguments...); }, abandoned_);
+    without_gil([&] { stream_ = std::make_unique<Stream>(arguments...); }, interrupting_);
   }
 
   // For calls that return at once.
@@ -31,12 +31,15 @@ class Handle {
   void run(const std::function<void(Stream&)>& work) {
     Stream& stream = idle();
     const Busy busy(*this);
-    without_gil([&] { work(stream); }, abandoned_);
+    without_gil([&] { work(stream); }, interrupting_);
   }
+
+  // While this is on, a wait ends with an error.
+  void interrupt_waits(bool on) { interrupting_ = on || abandoned_; }
 
   // Drops the stream with no collective, and ends another thread's wait on it.
   void abandon() {
-    abandoned_ = true;
+    abandoned_ = interrupting_ = true;
     if (!busy_) stream_.reset();
   }
 
@@ -55,7 +58,8 @@ class Handle {
     Handle& handle_;
   };
 
-  std::atomic<bool> abandoned_ = false;
+  std::atomic<bool> interrupting_ = false;
+  bool abandoned_ = false;
   bool busy_ = false;
   std::unique_ptr<Stream> stream_;
 };

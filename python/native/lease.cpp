@@ -8,6 +8,7 @@
 #include <cstring>
 #include <sluice/error.hpp>
 #include <system_error>
+#include <tuple>
 #include <utility>
 
 namespace sluice::python {
@@ -32,6 +33,10 @@ Pages adopt(void* mapping, std::size_t size, const char* call) {
 
 void Unmap::operator()(std::byte* pages) const noexcept { munmap(pages, size); }
 
+Lease::~Lease() {
+  if (!detached_ && !maps_shared_memory()) std::ignore = pages_.release();
+}
+
 void Lease::move(Pages& pages, void* place) {
   const std::size_t size = pages.get_deleter().size;
   if (mremap(pages.get(), size, size, MREMAP_MAYMOVE | MREMAP_FIXED, place) == MAP_FAILED)
@@ -41,7 +46,7 @@ void Lease::move(Pages& pages, void* place) {
 
 void Lease::detach() {
   const std::lock_guard lock(mutex_);
-  if (detached_) return;
+  if (!maps_shared_memory()) return;
   Pages copy = adopt(mmap(nullptr, size(), PROT_READ | PROT_WRITE,
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
                      size(), "mmap");
@@ -60,7 +65,7 @@ bool Lease::borrow_page_tables() {
 
 void Lease::return_page_tables() {
   const std::lock_guard lock(mutex_);
-  if (!detached_) move(pages_, home_);
+  if (maps_shared_memory()) move(pages_, home_);
 }
 
 Leases::~Leases() {

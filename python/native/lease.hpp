@@ -1,6 +1,8 @@
 // Keeps zero-copy arrays right after their step has ended.
 #pragma once
 
+#include <unistd.h>
+
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -23,6 +25,9 @@ class Lease {
   // `pages` map the same memory as those at `home`, from `lead` bytes before the view to its end.
   Lease(Pages pages, void* home, std::size_t lead)
       : pages_(std::move(pages)), home_(home), lead_(lead) {}
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease();
 
   [[nodiscard]] std::span<const std::byte> bytes() const {
     return {pages_.get() + lead_, size() - lead_};
@@ -39,6 +44,8 @@ class Lease {
 
  private:
   [[nodiscard]] std::size_t size() const { return pages_.get_deleter().size; }
+  // A forked child has no shared mapping of Sluice's, and may have others at those addresses.
+  [[nodiscard]] bool maps_shared_memory() const { return !detached_ && getpid() == maker_; }
   // Replaces what is mapped at `place`.
   static void move(Pages& pages, void* place);
 
@@ -47,6 +54,7 @@ class Lease {
   std::size_t lead_;
   std::mutex mutex_;
   bool detached_ = false;
+  pid_t maker_ = getpid();
 };
 
 // The leases on the step in hand.

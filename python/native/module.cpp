@@ -8,8 +8,9 @@ void translate(std::exception_ptr failure) {
   try {
     std::rethrow_exception(std::move(failure));
   } catch (const Error& error) {
-    const py::object exception = py::module_::import("sluice._errors")
-                                     .attr("from_code")(to_string(error.code()), error.what());
+    const py::object exception =
+        py::module_::import("sluice._errors")
+            .attr("from_code")(to_string(error.code()), error.what(), error.timed_out());
     PyErr_SetObject(py::type::handle_of(exception).ptr(), exception.ptr());
   }
 }
@@ -30,7 +31,12 @@ void bind_types(py::module_& module) {
         return Type{static_cast<Element>(element), size};
       }))
       .def_property_readonly("element", [](Type type) { return static_cast<int>(type.element); })
-      .def_readonly("size", &Type::size);
+      .def_readonly("size", &Type::size)
+      .def_property_readonly("is_foreign",
+                             [](Type type) {
+                               return type != Type{type.element, type.size};
+                             })
+      .def("__str__", [](Type type) { return to_string(type); });
 }
 
 py::tuple slab_bounds(const Dims& shape, int part, int parts, std::size_t axis) {
@@ -46,6 +52,7 @@ PYBIND11_MODULE(_native, module) {
   bind_types(module);
   bind_writer(module);
   bind_reader(module);
+  module.def("option_names", option_names);
   module.def("slab", slab_bounds);
   module.attr("version") = versions().library;
 }

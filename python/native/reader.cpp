@@ -68,8 +68,14 @@ py::object view(ReaderHandle& self, std::string_view name, Type type, std::size_
 
 py::list variable_names(ReaderHandle& self) {
   py::list names;
-  for (const Variable& variable : self.idle().variables()) names.append(py::bytes(variable.name));
+  for (const Variable& variable : self.idle().variables())
+    if (!variable.auxiliary) names.append(py::bytes(variable.name));
   return names;
+}
+
+bool lists(ReaderHandle& self, std::string_view name) {
+  const Variable* variable = self.idle().find_variable(name);
+  return variable != nullptr && !variable->auxiliary;
 }
 
 py::tuple describe(ReaderHandle& self, std::string_view name) {
@@ -123,13 +129,16 @@ void bind_reader(py::module_& module) {
       .def("close", recall_and<&Reader::close>)
       .def("abandon", &ReaderHandle::abandon)
       .def("step", [](ReaderHandle& self) { return self.idle().step(); })
+      .def("interrupt_waits", &ReaderHandle::interrupt_waits)
+      .def("lists", lists)
       .def("names", variable_names)
       .def("describe", describe)
       .def("describe_block", describe_block)
       .def("fetch", fetch)
       .def("view", view)
       .def("value",
-           [](ReaderHandle& self, std::string_view name, Type type, std::size_t block) {
+           [](ReaderHandle& self, std::string_view name, Type type,
+              std::optional<std::size_t> block) {
              return to_bytes(self.idle().value(name, type, block));
            })
       .def("attributes", attributes)

@@ -64,15 +64,17 @@ def to_elements(name: str, data: object) -> Elements:
     return Elements(array.astype(dtype, copy=False), _native.Type(number, dtype.itemsize), tag)
 
 
-def to_dtype(element_type: _native.Type, tag: bytes = b"") -> np.dtype[Any]:
+def to_dtype(name: str, element_type: _native.Type, tag: bytes = b"") -> np.dtype[Any]:
+    if element_type.is_foreign:
+        raise ElementTypeError(
+            f"{name!r} holds {element_type}, which is not this machine's format: send float64"
+        )
     if is_string(element_type):
         return np.dtype(str)
     if element_type.element == _UINT8 and tag == _BOOL_TAG:
         return np.dtype(bool)
     if element_type.element in _DTYPES:
-        dtype = _DTYPES[element_type.element]
-        if dtype.itemsize == element_type.size:
-            return dtype
+        return _DTYPES[element_type.element]
     return _record_dtype(decode(tag), element_type.size)
 
 

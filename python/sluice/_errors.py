@@ -54,7 +54,7 @@ _CLASSES: dict[str, type[Error]] = {
 }
 
 
-def from_code(code: str, text: str) -> Error:
-    error = _CLASSES.get(code, Error)(text)
+def from_code(code: str, text: str, timed_out: bool = False) -> Error:
+    error = (TimedOutError if timed_out else _CLASSES.get(code, Error))(text)
     error.code = code
     return error

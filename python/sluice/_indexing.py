@@ -1,7 +1,7 @@
 """Turns a NumPy index into the box to fetch. It knows nothing of streams."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -69,6 +69,22 @@ class Selection:
         box: NDArray[Any] = result[tuple(undo if ... in undo else [*undo, ...])]
         return box
 
+    def first_pick_outside(self, blocks: Iterable[tuple[Shape, Shape]]) -> list[int] | None:
+        """A picked element that lies in none of the blocks, each a start and a count."""
+        axes = list(zip(self.start, self.every, strict=True))
+        missing = np.zeros(self.count, bool)
+        missing[self.pick] = True
+        for corner, count in blocks:
+            inside = (
+                slice(*(max(0, -((start - edge) // every)) for edge in (low, low + n)))
+                for (start, every), low, n in zip(axes, corner, count, strict=True)
+            )
+            missing[tuple(inside)] = False
+        if not missing.any():
+            return None
+        place = np.unravel_index(missing.argmax(), missing.shape)
+        return [start + int(i) * every for (start, every), i in zip(axes, place, strict=True)]
+
     def _take(self, item: Any) -> Sequence[Any]:
         """Adds the axes that `item` selects from, and returns what to pick from them."""
         if item is None:
@@ -105,8 +121,10 @@ class Selection:
             self._position(int(extreme))
         indices = indices.astype(np.intp) % self._size()
         first = int(indices.min())
-        self._add_axis(first, int(indices.max()) - first + 1)
-        return indices - first
+        offsets = indices - first
+        every = int(np.gcd.reduce(offsets, axis=None)) or 1
+        self._add_axis(first, int(offsets.max()) // every + 1, every)
+        return np.asarray(offsets // every)
 
     def _take_mask(self, mask: NDArray[Any]) -> Sequence[NDArray[Any]]:
         axes = self._shape[len(self.start) :][: mask.ndim]

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import os
-import types
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._elements import decode, is_string, to_dtype
-from ._errors import ArgumentError
+from ._attributes import ReaderAttributes
+from ._elements import decode, encode
+from ._errors import ArgumentError, Error, from_code
 from ._hold import Hold
 from ._indexing import slab
 from ._native import StepStatus
+from ._options import Option
 from ._recycler import Recycler
-from ._stream import Option, Stream
+from ._stream import Stream
 from ._variable import Block, Variable
 
 if TYPE_CHECKING:
@@ -33,18 +34,6 @@ class Route(NamedTuple):
     bytes: int  # fetched or viewed so far
 
 
-def _attributes(native: _native.Reader) -> Mapping[str, Any]:
-    found = {}
-    for name, element_type, is_list, data, strings in native.attributes():
-        items: Any
-        if is_string(element_type):
-            items = [decode(text) for text in strings]
-        else:
-            items = np.frombuffer(data, to_dtype(element_type))
-        found[decode(name)] = items if is_list else items[0]
-    return types.MappingProxyType(found)
-
-
 class ReaderStep(Mapping[str, Any]):
     """One step. step[name] is a number or a string for a value, and otherwise a Variable."""
 
@@ -56,13 +45,13 @@ class ReaderStep(Mapping[str, Any]):
     def attrs(self) -> Mapping[str, Any]:
         """The stream's attributes, as they stood at this step."""
         with self._hold as native:
-            return _attributes(native)
+            return ReaderAttributes(native)
 
     def variable(self, name: str) -> Variable:
         return Variable(self._hold, name)
 
-    def value(self, name: str, block: int = 0) -> Any:
-        """A number or a string. Each rank that put it made one block."""
+    def value(self, name: str, block: int | None = None) -> Any:
+        """A number or a string: the lowest rank's last put, or else the put numbered `block`."""
         return self.variable(name)._value(block)
 
     def view(self, name: str, block: int | None = None) -> NDArray[Any]:
@@ -81,10 +70,11 @@ class ReaderStep(Mapping[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         variable = self.variable(name)
-        return variable._value(0) if variable.kind == "value" else variable
+        return variable._value(None) if variable.kind == "value" else variable
 
     def __contains__(self, name: object) -> bool:
-        return isinstance(name, str) and super().__contains__(name)
+        with self._hold as native:
+            return isinstance(name, str) and native.lists(encode(name))
 
     def __iter__(self) -> Iterator[str]:
         with self._hold as native:
@@ -115,6 +105,8 @@ class Reader(Stream[_native.Reader]):
         self._recycler = Recycler()
         self._unmapped: set[int] = set()
         self._finished = False
+        self._stepping = threading.RLock()
+        self._closing = False
 
     def next_step(self, timeout: float | None = None) -> ReaderStep | None:
         """Collective. Releases the step in hand and waits for the next.
@@ -123,6 +115,21 @@ class Reader(Stream[_native.Reader]):
         """
         if timeout is not None and not timeout >= 0:
             raise ArgumentError(f"timeout must be None or at least 0 seconds, not {timeout!r}")
+        if not self._stepping.acquire(blocking=False):
+            raise from_code(
+                "invalid_state",
+                "the stream is in another call: only one thread at a time may use it",
+            )
+        try:
+            return self._next_step(timeout)
+        except Error as error:
+            if self._closing and error.code == "interrupted":
+                raise from_code(error.code, f"another thread has closed {self!r}") from None
+            raise
+        finally:
+            self._stepping.release()
+
+    def _next_step(self, timeout: float | None) -> ReaderStep | None:
         self._end_step()
         status = self._native.begin_step(timeout)
         self._finished = status == StepStatus.end_of_stream
@@ -138,8 +145,8 @@ class Reader(Stream[_native.Reader]):
 
     @property
     def attrs(self) -> Mapping[str, Any]:
-        """The attributes as they stood at the step in hand, or at the last one."""
-        return _attributes(self._native)
+        """The attributes of the step in hand or the last one; once `finished`, the final ones."""
+        return ReaderAttributes(self._native)
 
     @property
     def writer_ranks(self) -> int:
@@ -168,6 +175,11 @@ class Reader(Stream[_native.Reader]):
             self._hold.end()
 
     def _finish(self) -> None:
-        self._recycler.close()
-        self._end_step()
-        self._native.close()
+        # Another thread may be waiting for a step.
+        self._closing = True
+        self._native.interrupt_waits(True)
+        with self._stepping:
+            self._native.interrupt_waits(False)
+            self._recycler.close()
+            self._end_step()
+            self._native.close()

@@ -8,12 +8,10 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from . import _native
-from ._elements import encode
+from ._options import Option, to_entries
 
 if TYPE_CHECKING:
     from mpi4py import MPI
-
-Option = str | int | float | bool
 
 _Native = TypeVar("_Native", _native.Writer, _native.Reader)
 _Self = TypeVar("_Self")
@@ -28,10 +26,6 @@ class StepCounts(NamedTuple):
     skipped: int  # passed over by this reader; for a writer, the sum over readers
 
 
-def _option_text(value: Option) -> bytes:
-    return encode(str(value).lower() if isinstance(value, bool) else str(value))
-
-
 class Stream(abc.ABC, Generic[_Native]):
     def __init__(
         self,
@@ -41,7 +35,7 @@ class Stream(abc.ABC, Generic[_Native]):
         options: Mapping[str, Option],
     ) -> None:
         self.name = os.fsdecode(name)
-        entries = [(encode(key), _option_text(value)) for key, value in options.items()]
+        entries = to_entries(options)
         cohort = None
         if comm is not None:
             # Importing mpi4py starts MPI, so programs without it must never do so.

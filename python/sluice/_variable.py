@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _native
 from ._elements import decode, encode, is_string, to_dtype
-from ._errors import ArgumentError, ElementTypeError, NotFoundError, from_code
+from ._errors import ArgumentError, ElementTypeError, Error, NotFoundError, from_code
 from ._hold import Hold
 from ._indexing import Selection, Shape, slices_of
 
@@ -58,7 +58,9 @@ class _RemoteArray(abc.ABC):
         """
         selection = Selection(key, self.shape)
         if not selection.is_basic:
-            picked = self._fetch_new(selection, fill)[selection.pick]
+            box = self._hold.recycler.empty(tuple(selection.count), self.dtype)
+            self._fetch_picked(selection, box, fill)
+            picked = box[selection.pick]
             if out is None:
                 return picked
             self._check_out(out, picked.shape)
@@ -85,10 +87,9 @@ class _RemoteArray(abc.ABC):
             raise TypeError(f"{self!r} has no dimensions")
         return self.shape[0]
 
-    def _fetch_new(self, selection: Selection, fill: Any) -> NDArray[Any]:
-        box = self._hold.recycler.empty(tuple(selection.count), self.dtype)
+    def _fetch_picked(self, selection: Selection, box: NDArray[Any], fill: Any) -> None:
+        """Fills at least the elements of the box that the selection picks."""
         self._fetch(selection, box, fill)
-        return box
 
     @abc.abstractmethod
     def _fetch(self, selection: Selection, box: NDArray[Any], fill: Any) -> None: ...
@@ -119,7 +120,7 @@ class Variable(_RemoteArray):
             kind, self._type, tag, shape, self._block_count = native.describe(self._key)
         self.kind: str = kind.name
         self.shape = tuple(shape)
-        self.dtype = to_dtype(self._type, tag)
+        self.dtype = to_dtype(name, self._type, tag)
 
     @functools.cached_property
     def blocks(self) -> tuple[Block, ...]:
@@ -142,9 +143,23 @@ class Variable(_RemoteArray):
                 box[...] = fill
             native.fetch(self._key, self._type, block, selection.start, selection.every, gaps, box)
 
-    def _value(self, block: int) -> Any:
+    def _fetch_picked(self, selection: Selection, box: NDArray[Any], fill: Any) -> None:
+        try:
+            self._fetch(selection, box, fill)
+        except Error as error:
+            if error.code != "not_covered":
+                raise
+            # The gap may lie between the elements that were asked for.
+            boxes = ((block.start, block.shape) for block in self.blocks)
+            if (gap := selection.first_pick_outside(boxes)) is not None:
+                text = f"{self.name!r}: no block holds the element {gap}; give read a `fill`"
+                raise from_code(error.code, text) from None
+            self._fetch(selection, box, np.zeros((), self.dtype))
+
+    def _value(self, block: int | None) -> Any:
+        index = None if block is None else self._block_index(block)
         with self._hold as native:
-            data = native.value(self._key, self._type, self._block_index(block))
+            data = native.value(self._key, self._type, index)
         return decode(data) if is_string(self._type) else np.frombuffer(data, self.dtype)[0]
 
     def _block_index(self, block: int) -> int:

@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from . import _native
+from ._attributes import WriterAttributes
 from ._elements import STRING, encode, to_elements
-from ._errors import ArgumentError, Error, NotFoundError, from_code
+from ._errors import ArgumentError, Error, from_code
 from ._indexing import to_dims
 from ._native import Kind
-from ._stream import Option, Stream
+from ._options import Option
+from ._stream import Stream
 
 if TYPE_CHECKING:
     from mpi4py import MPI
@@ -62,49 +64,6 @@ class WriterStep:
         self._native.put(encode(name), *description)
 
 
-class _Attributes(MutableMapping[str, Any]):
-    """The attributes that this rank has set."""
-
-    def __init__(self, native: _native.Writer) -> None:
-        self._native = native
-        self._values: dict[str, Any] = {}
-
-    def __setitem__(self, name: str, value: Any) -> None:
-        items = [value] if isinstance(value, str) else value
-        if isinstance(items, list | tuple) and items and all(isinstance(i, str) for i in items):
-            strings = [encode(item) for item in items]
-            self._native.set_attribute(encode(name), STRING, items is value, b"", strings)
-        else:
-            array, element_type, _ = to_elements(name, value)
-            if array.ndim > 1:
-                raise ArgumentError(f"attribute {name!r} has shape {array.shape}: at most 1-D fits")
-            is_list = array.ndim == 1
-            self._native.set_attribute(encode(name), element_type, is_list, array.tobytes(), [])
-        self._values[name] = value
-
-    def __delitem__(self, name: str) -> None:
-        self._require(name)
-        self._native.remove_attribute(encode(name))
-        del self._values[name]
-
-    def __getitem__(self, name: str) -> Any:
-        self._require(name)
-        return self._values[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._values)
-
-    def __len__(self) -> int:
-        return len(self._values)
-
-    def __repr__(self) -> str:
-        return repr(self._values)
-
-    def _require(self, name: str) -> None:
-        if name not in self._values:
-            raise NotFoundError(f"this rank has set no attribute {name!r}")
-
-
 class Writer(Stream[_native.Writer]):
     """Publishes steps under `name`. Opening is collective over `comm`, and waits for a reader.
 
@@ -115,11 +74,11 @@ class Writer(Stream[_native.Writer]):
         self, name: str | os.PathLike[str], comm: MPI.Intracomm | None = None, **options: Option
     ) -> None:
         super().__init__(_native.Writer, name, comm, options)
-        self._attrs = _Attributes(self._native)
+        self._attrs = WriterAttributes(self._native)
 
     @property
     def attrs(self) -> MutableMapping[str, Any]:
-        """Numbers, strings or lists of either. They reach readers with the next step, and last."""
+        """Numbers, strings or lists of either. They go with the next step or close, and last."""
         return self._attrs
 
     @contextlib.contextmanager
@@ -129,6 +88,7 @@ class Writer(Stream[_native.Writer]):
         step = WriterStep(self._native)
         try:
             yield step
+            self._attrs.send_changes()
         except BaseException:
             # An error here must not hide the first exception.
             with contextlib.suppress(Error):
@@ -143,4 +103,7 @@ class Writer(Stream[_native.Writer]):
             step._native = None
 
     def _finish(self) -> None:
-        self._native.close()
+        try:
+            self._attrs.send_changes()
+        finally:
+            self._native.close()

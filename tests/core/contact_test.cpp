@@ -12,7 +12,7 @@ using control::ContactFile;
 // Format 1, as users have it on disk.
 constexpr std::string_view stored_contact =
     R"({"endpoints":["tcp://127.0.0.1:5000","tcp://[::1]:5001"],"format":1,"host":"node7","pid":42,)"
-    R"("protocol":1,"run":"r","secret":"AgAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA",)"
+    R"("protocol":2,"run":"r","secret":"AgAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA",)"
     R"("server_key":"AQAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"})"
     "\n";
 
@@ -53,7 +53,7 @@ TEST(Contact, SaysWhatIsWrongWithIt) {
   EXPECT_TRUE(
       refused(ErrorCode::incompatible, "newer format", edited("\"format\":1", "\"format\":2")));
   EXPECT_TRUE(refused(ErrorCode::incompatible, "newer protocol",
-                      edited("\"protocol\":1", "\"protocol\":2")));
+                      edited("\"protocol\":2", "\"protocol\":3")));
 }
 
 class ContactFileTest : public testing::Test {

@@ -141,12 +141,17 @@ TEST(Ledger, APassingViewerDoesNotStandInForTheRequiredReader) {
   EXPECT_EQ(told(ledger.joined(3, false)), "3<-0; 3<-1; end 3");
 }
 
-TEST(Ledger, NoStepIsDealtWhileARequiredReaderIsMissing) {
+TEST(Ledger, StepsAreDealtOnceTheRequiredReadersHaveComeAndWhileAnyIsLeft) {
   Ledger ledger({.required_readers = 2, .distribution = control::Distribution::round_robin});
   ledger.joined(1, false);
   for (const int step : {0, 1}) EXPECT_EQ(told(ledger.published(step, 1)), "");
   EXPECT_TRUE(ledger.lacks_reader());
   EXPECT_EQ(told(ledger.joined(2, false)), "1<-0; 2<-1");
+  EXPECT_EQ(told(ledger.left(2, true)), "1<-1");
+  EXPECT_FALSE(ledger.lacks_reader());
+  EXPECT_EQ(told(ledger.left(1, true)), "");
+  EXPECT_TRUE(ledger.lacks_reader());
+  EXPECT_EQ(told(ledger.joined(3, false)), "3<-0; 3<-1");
 }
 
 TEST(Ledger, ADeadReadersStepPassesALatestOnlyReaderThatIsAhead) {

@@ -201,7 +201,7 @@ TEST(Protocol, RefusesWhatAReaderCannotMean) {
 TEST(Protocol, TellsAnotherVersionWhatIsWrong) {
   Rig rig(1);
   rig.say([](auto& b) { return wire::CreateHello(b, 99, control::Job().add_to(b)); }, 2);
-  EXPECT_THAT(rig.last_failure, testing::HasSubstr("version 1, and this side 99"));
+  EXPECT_THAT(rig.last_failure, testing::HasSubstr("version 2, and this side 99"));
 }
 
 }  // namespace

@@ -20,6 +20,31 @@ TEST(Settings, TakesAnyLetterCaseAndTheUsualBooleans) {
             control::Distribution::on_demand);
   EXPECT_THAT(parse_settings({{"DataTransport", "RDMA, sockets,rdma"}}).transports,
               testing::ElementsAre("rdma", "sockets"));
+  EXPECT_EQ(parse_settings({{"Verbose", "True"}}).verbosity, 1);
+  EXPECT_EQ(parse_settings({{"Verbose", "off"}}).verbosity, 0);
+}
+
+TEST(Settings, KnowsWhatPeopleCallThePlanes) {
+  const Options options{{"DataTransport", "IB tcp;sockets"}, {"tcp.PortRange", "1-2"}};
+  EXPECT_THAT(parse_settings(options).transports, testing::ElementsAre("rdma", "sockets"));
+  EXPECT_EQ(plane_config(parse_settings(options), "sockets").options.size(), 1);
+  EXPECT_THAT(parse_settings(options, std::vector<std::string>{"tcp"}).transports,
+              testing::ElementsAre("rdma", "tcp", "sockets"));
+}
+
+TEST(Settings, ReadsTimesAndCounts) {
+  const std::map<std::string, double> times{{"30s", 30},    {"250 ms", 0.25}, {"5min", 300},
+                                            {"1.5H", 5400}, {"'7'", 7},       {"1e2", 100},
+                                            {"inf", -1},    {"None", -1}};
+  for (const auto& [text, seconds] : times)
+    EXPECT_EQ(parse_settings({{"OpenTimeoutSecs", text}}).open_timeout.count(), seconds) << text;
+  EXPECT_EQ(parse_settings({{"PeerTimeoutSecs", "inf"}}).peer_timeout.count(), 1e6);
+  const std::map<std::string, std::uint64_t> counts{
+      {"4.0", 4}, {"+4", 4}, {"1e3", 1000}, {"inf", 0}};
+  for (const auto& [text, count] : counts)
+    EXPECT_EQ(parse_settings({{"QueueLimit", text}}).queue.step_limit, count) << text;
+  EXPECT_EQ(parse_settings({{"ReserveQueueLimit", "none"}}).queue.reserve_limit, 0);
+  EXPECT_EQ(parse_settings({{"ReserveQueueLimit", "inf"}}).queue.reserve_limit, UINT64_MAX);
 }
 
 TEST(Settings, ReadsSizes) {
@@ -31,6 +56,10 @@ TEST(Settings, ReadsSizes) {
   EXPECT_EQ(size("2kB"), 2000);
   EXPECT_EQ(size("77"), 77);
   EXPECT_EQ(size("None"), 0);
+  EXPECT_EQ(size("inf"), 0);
+  EXPECT_EQ(size("1G"), 1 << 30);
+  EXPECT_EQ(size("512m"), 512 << 20);
+  EXPECT_EQ(size("1e9"), 1'000'000'000);
 }
 
 TEST(Settings, NamesTheNearestValidWord) {
@@ -44,9 +73,9 @@ TEST(Settings, NamesTheNearestValidWord) {
 TEST(Settings, RejectsWhatIsNotQuiteANumber) {
   for (const char* bad : {"", "-1", "2.5", "2x", "1,000", "99999999999999999999"})
     EXPECT_TRUE(rejects("QueueLimit", bad, "whole number")) << bad;
-  for (const char* bad : {"nan", "inf", "1,5", "30s"})
+  for (const char* bad : {"nan", "s", "1,5", "30 parsecs", "1:30"})
     EXPECT_TRUE(rejects("OpenTimeoutSecs", bad, "seconds")) << bad;
-  for (const char* bad : {"512M", "-1", "MiB", "9999999TiB"})
+  for (const char* bad : {"512Q", "-1", "MiB", "9999999TiB"})
     EXPECT_TRUE(rejects("QueueMemoryLimit", bad, "512MiB")) << bad;
   EXPECT_TRUE(rejects("PeerTimeoutSecs", "0", "0.1 to"));
   EXPECT_TRUE(rejects("ContactMode", "0680", "octal"));
@@ -66,10 +95,44 @@ TEST(Settings, TheEnvironmentOverridesTheProgram) {
   EXPECT_EQ(config.options, (plugin::OptionList{{"depth", "a=b"}}));
 }
 
+TEST(Settings, TheEnvironmentsListMayBeSpeltInManyWays) {
+  for (const char* list :
+       {"QueueLimit=7,DataTransport=shm,sockets,FabricProvider=tcp;ofi_rxm,QueueMemoryLimit=1K",
+        "QueueLimit = 7; DataTransport = shm, sockets; FabricProvider=tcp;ofi_rxm;"
+        "QueueMemoryLimit = 1 KiB;\r\n",
+        R"(QueueLimit="7" DataTransport='shm sockets', FabricProvider="tcp;ofi_rxm")"
+        " QueueMemoryLimit=1024",
+        R"("QueueLimit=7 DataTransport=shm,sockets FabricProvider=tcp;ofi_rxm DataInterface=)"
+        R"( QueueMemoryLimit=1k")",
+        "'QueueLimit=7', 'DataTransport=shm,sockets'\n'FabricProvider=tcp;ofi_rxm' "
+        "'QueueMemoryLimit=1Ki'"}) {
+    const ScopedVariable overrides("SLUICE_OPTIONS", list);
+    const stream::Settings settings = parse_settings({});
+    EXPECT_EQ(settings.queue.step_limit, 7) << list;
+    EXPECT_EQ(settings.queue.memory_limit, 1024) << list;
+    EXPECT_EQ(settings.fabric_provider, "tcp;ofi_rxm") << list;
+    EXPECT_THAT(settings.transports, testing::ElementsAre("shm", "sockets")) << list;
+  }
+}
+
+TEST(Settings, APlanesValueMayBeAListOfItsOwn) {
+  const ScopedVariable overrides("SLUICE_OPTIONS",
+                                 "p.List=a=1,b=2,QueueLimit=7 p.Text='x Verbose=1'");
+  EXPECT_EQ(plane_config(parse_settings({}), "p").options,
+            (plugin::OptionList{{"list", "a=1,b=2"}, {"text", "x Verbose=1"}}));
+  EXPECT_EQ(parse_settings({}).queue.step_limit, 7);
+}
+
 TEST(Settings, BlamesTheEnvironmentWhenItIsAtFault) {
-  const ScopedVariable overrides("SLUICE_OPTIONS", "QueueLimit = 7");
-  EXPECT_TRUE(
-      rejects("Verbose", "0", "in SLUICE_OPTIONS, 'QueueLimit' is not of the form Key=Value"));
+  const std::map<std::string, const char*> mistakes{
+      {"QueueLimit 7", "in SLUICE_OPTIONS, 'QueueLimit' is not of the form Key=Value"},
+      {"QueueLimit=7 Verbose", "QueueLimit cannot be '7 Verbose'"},
+      {"QueueLimit=7,Verbos=1", "did you mean Verbose?"},
+      {"QueueLimit='7", "closing quote"}};
+  for (const auto& [list, advice] : mistakes) {
+    const ScopedVariable overrides("SLUICE_OPTIONS", list.c_str());
+    EXPECT_TRUE(rejects("Verbose", "0", advice));
+  }
 }
 
 }  // namespace

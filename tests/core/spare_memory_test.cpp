@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "control/bytes.hpp"
 #include "tests/core/support.hpp"
 
 namespace sluice::test {
@@ -9,7 +10,7 @@ namespace {
 
 class SpareMemoryTest : public testing::Test {
  protected:
-  SpareMemoryTest() { write("proc/meminfo", "MemFree: 1 kB\nMemAvailable:    1000 kB\n"); }
+  SpareMemoryTest() { write("proc/meminfo", "MemTotal: 3000 kB\nMemAvailable:    1000 kB\n"); }
 
   void write(const std::string& name, std::string_view text) const {
     const std::filesystem::path file = root_.path() / name;
@@ -24,10 +25,12 @@ class SpareMemoryTest : public testing::Test {
 
 TEST_F(SpareMemoryTest, IsTheHostsWhereNoGroupHasLess) {
   EXPECT_EQ(spare().bytes, 1'024'000);
+  EXPECT_EQ(spare().capacity, 3'072'000);
   write("proc/self/cgroup", "0::/job/task\n");
   write("sys/fs/cgroup/job/task/memory.max", "max\n");
   write("sys/fs/cgroup/job/memory.max", "2000000\n");
   EXPECT_EQ(spare().bound, "the host has 1024000 bytes available");
+  EXPECT_EQ(spare().capacity, 2'000'000);
 }
 
 TEST_F(SpareMemoryTest, HeedsTheJobAboveTheTaskAndCountsCacheAsFree) {
@@ -54,6 +57,54 @@ TEST_F(SpareMemoryTest, FindsAContainersLimitAtTheTopAndNeverWrapsAround) {
   write("sys/fs/cgroup/memory.max", "4096\n");
   write("sys/fs/cgroup/memory.stat", "anon 8192\n");
   EXPECT_EQ(spare().bytes, 0);
+}
+
+// A job's memory, of which each rank takes what its guard allows. All look before any takes.
+class MemoryGuardTest : public testing::Test {
+ protected:
+  static constexpr std::uint64_t MiB = control::MiB;
+  static constexpr std::uint64_t limit = 1024 * MiB;
+
+  // Gives the number of ranks that got all they wanted. The others give back what they had.
+  std::size_t take_together(const std::vector<std::uint64_t>& wanted) {
+    const control::MemoryGuard guard(wanted.size(), [this] {
+      return control::SpareMemory{limit - used_, "a limit", limit};
+    });
+    std::map<std::size_t, std::uint64_t> left;
+    for (const std::uint64_t bytes : wanted) left.emplace(left.size(), bytes);
+    while (std::ranges::any_of(left, [](const auto& rank) { return rank.second > 0; })) {
+      std::uint64_t taken = 0;
+      std::uint64_t given_back = 0;
+      for (auto rank = left.begin(); rank != left.end();) try {
+          const std::uint64_t slice = guard.next_slice(rank->second, "put");
+          taken += slice;
+          (rank++)->second -= slice;
+        } catch (const Error& error) {
+          EXPECT_EQ(error.code(), ErrorCode::resource_exhausted);
+          given_back += wanted[rank->first] - rank->second;
+          rank = left.erase(rank);
+        }
+      used_ += taken;
+      EXPECT_LE(used_, limit);
+      used_ = std::min(used_, limit) - given_back;
+    }
+    return left.size();
+  }
+
+ private:
+  std::uint64_t used_ = 0;
+};
+
+TEST_F(MemoryGuardTest, StopsRanksThatEachWouldFitAlone) {
+  EXPECT_LT(take_together(std::vector(8, 200 * MiB)), 8);
+}
+
+TEST_F(MemoryGuardTest, LetsRanksThroughThatFitTogether) {
+  EXPECT_EQ(take_together(std::vector(8, 120 * MiB)), 8);
+}
+
+TEST_F(MemoryGuardTest, LetsOneRankTakeMostOfIt) {
+  EXPECT_EQ(take_together({900 * MiB, 2 * MiB, 2 * MiB, 2 * MiB}), 4);
 }
 
 }  // namespace

@@ -138,6 +138,17 @@ def test_no_writer_comes(lab):
         reader.open(OpenTimeoutSecs=0.2)
 
 
+def test_with_no_time_to_wait_a_reader_only_looks(lab):
+    reader = lab.job("reader")
+    writer = lab.writer()
+    reader.open(OpenTimeoutSecs=0).close()
+    writer.kill()
+    for code in ("unreachable", "contact_file"):
+        with reader.within(0.45), fails(code):
+            reader.open(OpenTimeoutSecs=0)
+        lab.contact_file.unlink(missing_ok=True)
+
+
 def test_a_reader_of_a_rendezvous_that_fails_gets_an_error(lab):
     opening = lab.job("writer").start_open(RendezvousReaderCount=2)
     reader = lab.reader()

@@ -167,3 +167,23 @@ def test_slabs_cover_a_shape_once(parts, axis):
 def test_a_slab_that_does_not_exist_is_refused(part, parts):
     with pytest.raises(sluice.ArgumentError):
         sluice.slab((4,), part, parts)
+
+
+def test_only_the_elements_that_are_picked_need_be_covered(send):
+    whole = np.arange(1, 41).reshape(10, 4)
+
+    def put_ends(step):
+        step.put("x", whole[:2], shape=whole.shape, start=(0, 0))
+        step.put("x", whole[8:, 1:], shape=whole.shape, start=(8, 1))
+        step.put("far", [7], shape=1 << 50, start=0)
+        step.put("far", [9], shape=1 << 50, start=(1 << 50) - 1)
+
+    step = send(put_ends)
+    mask = (whole < 3) | (whole > 38)
+    for key in (np.s_[[0, 9], 1:], np.s_[[9, 1, 0], ::-2], np.s_[[0, 8, 9], [0, 3, 1]], mask):
+        assert (step["x"][key] == whole[key]).all()
+    assert list(step["far"][[0, -1]]) == [7, 9]
+    for key, gap in ((np.s_[[0, 1, 9]], r"\[9, 0\]"), (np.s_[[0, 2, 9], 3], r"\[2, 3\]")):
+        with pytest.raises(sluice.Error, match=gap) as raised:
+            step["x"][key]
+        assert raised.value.code == "not_covered"

@@ -32,3 +32,20 @@ def test_cpp_reads_what_python_writes(shell):
     writer = shell.start(sys.executable, SOURCE / "benchmarks/python/step.py", "write", "s", 1)
     assert float(shell.run(shell.build / "benchmarks/bin/sluice_step_benchmark", "out", "s", 1)) > 0
     writer.finish()
+
+
+def test_what_another_writer_keeps_to_itself_or_cannot_share(shell, python):
+    writer = shell.start(shell.build / "tests/bin/sluice_odd_writer")
+    writer.expect("ready")
+    python("""
+        with sluice.Reader("odd") as reader:
+            step = reader.next_step()
+            assert len(step) == 3 and "bookkeeping" not in step
+            assert step.attrs["small"] == -3
+            try:
+                step.attrs["foreign"]
+                raise AssertionError("another machine's long double was read")
+            except sluice.ElementTypeError as error:
+                assert "106-bit" in str(error)
+    """).finish()
+    writer.finish()

@@ -142,3 +142,30 @@ def test_a_second_call_during_a_wait_is_refused_and_leaving_ends_the_wait(connec
             assert "one thread at a time" in until(refusal, "the other thread's wait")
             raise ZeroDivisionError
         assert wait.exception(PATIENCE).code == "interrupted"
+
+
+def test_leaving_a_reader_ends_another_threads_wait_and_is_a_clean_close(connect, capfd):
+    writer, reader = connect()
+
+    def is_waiting():
+        try:
+            return not reader.counts
+        except sluice.Error:
+            return True
+
+    with ThreadPoolExecutor() as threads:
+        with reader:
+            wait = threads.submit(list, reader)
+            until(is_waiting, "the other thread's wait")
+        assert "another thread has closed" in str(wait.exception(PATIENCE))
+    writer.close()
+    assert capfd.readouterr().err == ""
+
+
+def test_a_value_put_twice_reads_as_the_second(send):
+    def put_twice(step):
+        step["t"] = 1
+        step["t"] = 2
+
+    step = send(put_twice)
+    assert (step["t"], step.value("t"), step.value("t", 0)) == (2, 2, 1)

@@ -147,8 +147,8 @@ TEST_P(Data, StringsHoldAnyBytes) {
     writer->put_value(odd, text);
     writer->put_value(odd, "second");
     deliver();
-    EXPECT_TRUE(reader->value<std::string>(odd) == text);
-    EXPECT_EQ(reader->value<std::string>(odd, 1), "second");
+    EXPECT_TRUE(reader->value<std::string>(odd, 0) == text);
+    EXPECT_EQ(reader->value<std::string>(odd), "second");
     next_step();
   }
 }

@@ -46,6 +46,7 @@ TEST_F(Ranks, BlocksAreNumberedByRankAndThenByPut) {
           EXPECT_EQ(reader.view<int>("field", block)[0], numbers[block]);
           EXPECT_EQ(reader.value<int>("number", block), numbers[block]);
         }
+        EXPECT_EQ(reader.value<int>("number"), 1);
         int last = 0;
         reader.get<int>("field", {{0}, {1}}, {&last, 1});
         reader.wait();
@@ -91,6 +92,54 @@ TEST_F(Ranks, ThatMakeDifferentCallsAllFail) {
     EXPECT_FAILS(cohort, "close", rank == 1 ? writer.close() : void(writer.end_step()));
   };
   run({{3, write}});
+}
+
+TEST_F(Ranks, ThatEndTwoStreamsStepsInDifferentOrdersAllFail) {
+  options.set("RendezvousReaderCount", "0");
+  const RankMain write = [&](int rank, const std::shared_ptr<Cohort>& cohort) {
+    std::array writers{Writer(name("a"), options, cohort), Writer(name("b"), options, cohort)};
+    // Their reports differ in size, which must not set the ranks' messages apart.
+    const auto step = [&](int which) {
+      writers.at(which).begin_step();
+      writers.at(which).put_value("text", std::string(which == 0 ? 1 : 1000, 'x'));
+      writers.at(which).end_step();
+    };
+    for (const int which : {0, 1, 0, 0, 1, 1}) step(which);
+    EXPECT_FAILS(cohort, "different streams", step(rank % 2));
+    EXPECT_FAILS(cohort, "different streams", step(1 - rank % 2));
+  };
+  run({{3, write}});
+}
+
+TEST_F(Ranks, ThatOpenDifferentNamesAllFail) {
+  const RankMain open = [&](int rank, const std::shared_ptr<Cohort>& cohort) {
+    EXPECT_FAILS(cohort, "another stream", Writer(name(rank == 1 ? "a" : "b"), options, cohort));
+  };
+  run({{3, open}});
+}
+
+TEST_F(Ranks, AllDiscardAStepThatOneHasSpoiled) {
+  one_step(
+      [](Writer& writer, int rank) {
+        writer.put_value("lost", rank);
+        if (rank == 1) writer.spoil_step({ErrorCode::out_of_bounds, "a refused block"});
+        EXPECT_FAILS(out_of_bounds, "a refused block", writer.end_step());
+        writer.begin_step();
+      },
+      [](Reader& reader) { EXPECT_TRUE(reader.variables().empty()); });
+}
+
+TEST_F(Ranks, ThatDisagreeOnLongDoubleAllFail) {
+  one_step(
+      [](Writer& writer, int rank) {
+        Type type = type_of<long double>;
+        if (rank == 1) type.long_double_digits = 106;
+        writer.allocate(
+            {.name = "wide", .kind = Kind::local_array, .type = type, .count = Dims{1}});
+        EXPECT_FAILS(type_mismatch, "106-bit", writer.end_step());
+        writer.begin_step();
+      },
+      [](Reader& reader) { EXPECT_TRUE(reader.variables().empty()); });
 }
 
 TEST_F(Ranks, OneRanksBadOptionStopsThemAll) {

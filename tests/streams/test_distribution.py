@@ -101,3 +101,9 @@ def test_three_readers_share_the_steps(lab, shared_mode):
     written = writer.write(steps=200)
     writer.close()
     assert sorted(step for read in reads for step in read.result()) == written
+
+
+def test_the_survivor_of_two_required_readers_gets_every_step(lab, shared_mode):
+    writer, survivor = lab.pair(RequiredReaderCount=2, FirstTimestepPrecious=True)
+    lab.reader().kill()
+    stream(writer, survivor, steps=10)

@@ -116,3 +116,29 @@ def test_verbose_adds_detail(lab):
         lines.append(len((writer.log + reader.log).splitlines()))
         assert ("shm" in reader.log) == (level > 0)
     assert 0 == lines[0] < lines[1] < lines[2]
+
+
+@pytest.mark.parametrize(
+    "hints",
+    [
+        {"FABRIC_IFACE": "cxi0"},
+        {"FABRIC_PROVIDER": "cxi"},
+        {"FABRIC_PROVIDER": "nonesuch", "FABRIC_IFACE": "cxi0"},
+    ],
+    ids=str,
+)
+def test_a_sites_hint_that_does_not_fit_this_host_is_passed_over(lab, all_planes, hints):
+    lab.options["FabricProvider"] = None
+    writer, reader = (lab.job(side, env=hints).open() for side in ("writer", "reader"))
+    stream(writer, reader)
+    assert writer.log + reader.log == ""
+    with fails("invalid_option", "cxi0"):
+        writer.open(DataInterface="cxi0")
+
+
+def test_the_hint_that_fits_is_still_followed(lab, all_planes):
+    hints = {"FABRIC_PROVIDER": "tcp;ofi_rxm", "FABRIC_IFACE": "cxi0"}
+    lab.options |= {"FabricProvider": None, "DataTransport": "rdma"}
+    writer, reader = (lab.job(side, env=hints).open() for side in ("writer", "reader"))
+    stream(writer, reader)
+    assert reader.planes() == [["rdma"]]

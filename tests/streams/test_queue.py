@@ -194,3 +194,18 @@ def test_close_gives_a_required_reader_its_time_from_when_it_comes(lab):
     reader.open()
     closing.result()
     assert time.monotonic() - came >= 1
+
+
+def test_the_automatic_memory_limit_is_a_share_of_the_hosts(lab, isolated):
+    if not isolated:
+        pytest.skip("mounting needs root")
+    meminfo = lab.folder / "meminfo"
+    meminfo.write_text("MemTotal: 32768 kB\nMemAvailable: 8000000 kB\n")
+    mounted = ["unshare", "-m", "sh", "-c", 'mount --bind "$0" /proc/meminfo; exec "$@"', meminfo]
+    writer = lab.job("writer", 2, prefix=mounted).open(QueueLimit=0, QueueMemoryLimit="auto")
+    reader = lab.reader()
+    lopsided = [1, 128 * 1024]  # Each of two ranks may hold 4 MiB.
+    writer.write(steps=3, shape=lopsided)
+    blocked = writer.start_waiting("write", shape=lopsided)
+    assert reader.read(steps=1) == [0]
+    assert blocked.result() == [3]

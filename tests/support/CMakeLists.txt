@@ -1,6 +1,6 @@
 add_library(sluice_test_support STATIC pattern.cpp socket_cohort.cpp)
 target_include_directories(sluice_test_support PUBLIC "${PROJECT_SOURCE_DIR}")
-target_link_libraries(sluice_test_support PUBLIC sluice::sluice Threads::Threads)
+target_link_libraries(sluice_test_support PUBLIC sluice::sluice sluice_base)
 add_dependencies(sluice_test_support sluice_planes)
 # It touches every element that any test moves.
 target_compile_options(sluice_test_support PRIVATE -O2)
@@ -27,7 +27,10 @@ set_target_properties(sluice_plane_flaky
                       PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/flaky")
 add_dependencies(sluice_actor sluice_plane_flaky)
 
-add_library(sluice_stale_lookups MODULE stale_lookups.c)
-target_link_libraries(sluice_stale_lookups PRIVATE ${CMAKE_DL_LIBS})
-set_target_properties(sluice_stale_lookups PROPERTIES C_VISIBILITY_PRESET default)
-add_dependencies(sluice_actor sluice_stale_lookups)
+# Stand-ins for file systems, to be preloaded.
+foreach(name odd_file_system stale_lookups)
+  add_library(sluice_${name} MODULE ${name}.c)
+  target_link_libraries(sluice_${name} PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(sluice_${name} PROPERTIES C_VISIBILITY_PRESET default)
+  add_dependencies(sluice_actor sluice_${name})
+endforeach()

@@ -3,11 +3,11 @@
 #include <cerrno>
 #include <system_error>
 
-#include "control/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 namespace sluice::test {
 
-using control::Descriptor;
+using base::Descriptor;
 
 // Passes on a system call's result, unless it is a failure.
 template <class Result>

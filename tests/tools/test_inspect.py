@@ -14,7 +14,7 @@ def odd_writer(lab, sh):
     until(lambda: writer.out, "the writer's step")
     yield
     writer.process.stdin.close()
-    writer.ends()
+    assert r"odd\x1b: warning: one\x0atwo" in writer.ends().err
 
 
 def sample_of(watch, **expected):
@@ -51,12 +51,13 @@ def test_ls_as_json(sh, odd_writer):
         "record": "01ab00",
         "long list": [7] * 100,
         "empty list": [],
+        "foreign": "00" * 16,
     }
 
 
 def test_ls_as_text(sh, odd_writer):
     out = sh("sluice ls odd --blocks").ends().out
-    assert out.replace("\n", "").isprintable()
+    assert out.replace("\n", "").isprintable() and "bookkeeping" not in out
     assert re.search(r"température +float32 +6 x 4 +2 +96 B\n", out)
     assert re.search(r"block 1 +rank 0: 3 x 4 at \(3, 0\)\n", out)
     for text in (r"bad\xff\xfe", r'"one\x0atwo \xff \xc2\x9b"', "7, ... 100 in all]"):

@@ -109,7 +109,9 @@ class Child {
   }
 
   Child(const Work& work, Mailbox& mailbox, std::array<int, 2> pipe)
-      : output_(pipe[0]), childs_end_(pipe[1]), pid_(check_system(fork(), "fork")) {
+      : output_(pipe[0]), childs_end_(pipe[1]) {
+    base::set_close_on_fork(childs_end_.get(), false);
+    pid_ = check_system(fork(), "fork");
     if (pid_ == 0) be_the_child(work, mailbox, childs_end_.get());
   }
 
@@ -123,7 +125,7 @@ class Child {
 
   Descriptor output_;
   Descriptor childs_end_;  // Kept open, or polling would spin once the child closed it.
-  pid_t pid_;
+  pid_t pid_ = 0;
   std::string tail_;
 };
 

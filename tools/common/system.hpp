@@ -10,11 +10,11 @@
 #include <string>
 #include <system_error>
 
-#include "control/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 namespace sluice::tools {
 
-using control::Descriptor;
+using base::Descriptor;
 
 template <class Result>
 Result check_system(Result result, const char* call) {

@@ -30,6 +30,7 @@ std::string place_of(const Block& block, Kind kind) {
 std::string variable_table(const std::vector<Variable>& variables, bool show_blocks) {
   Table table{"VARIABLE", "TYPE", "SHAPE", ">BLOCKS", ">SIZE"};
   for (const Variable& variable : variables) {
+    if (variable.auxiliary) continue;
     table.add({variable.name, to_string(variable.type),
                variable.kind == Kind::global_array ? extents(variable.shape)
                                                    : std::string(to_string(variable.kind)),

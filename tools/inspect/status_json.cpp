@@ -37,9 +37,10 @@ Json complex_json(Bytes bytes) {
   return Json::array({number_json<T>(bytes.first(half)), number_json<T>(bytes.subspan(half))});
 }
 
-Json element_json(Element element, Bytes bytes) {
+Json element_json(Type type, Bytes bytes) {
+  if (type != Type{type.element, type.size}) return hex_json(bytes);  // another long double
   // clang-format off
-  switch (element) {
+  switch (type.element) {
     case Element::character: return std::string(1, static_cast<char>(bytes.front()));
     case Element::int8: return number_json<std::int8_t>(bytes);
     case Element::int16: return number_json<std::int16_t>(bytes);
@@ -91,7 +92,7 @@ Json value_json(const Attribute& attribute) {
   Json list = attribute.strings;
   const std::uint64_t size = attribute.type.size;
   for (Bytes rest = attribute.data; size != 0 && rest.size() >= size; rest = rest.subspan(size))
-    list.push_back(element_json(attribute.type.element, rest.first(size)));
+    list.push_back(element_json(attribute.type, rest.first(size)));
   return attribute.is_list || list.empty() ? list : list.front();
 }
 
@@ -115,7 +116,7 @@ Json status_json(const std::string& name, const StreamStatus& status) {
             {"attributes", Json::array()}};
   for (const ReaderStatus& reader : status.readers) json["readers"].push_back(reader_json(reader));
   for (const Variable& variable : status.variables)
-    json["variables"].push_back(variable_json(variable));
+    if (!variable.auxiliary) json["variables"].push_back(variable_json(variable));
   for (const Attribute& attribute : status.attributes)
     json["attributes"].push_back({{"name", attribute.name},
                                   {"type", to_string(attribute.type)},

@@ -27,13 +27,14 @@ class PlaneProbe {
  public:
   PlaneProbe(const std::string& name, const stream::Settings& settings,
              std::chrono::duration<double> time_limit)
-      : config_(stream::plane_config(settings, name)), time_limit_(time_limit) {
+      : configs_(stream::plane_configs(settings, name)), time_limit_(time_limit) {
     report_.name = name;
     report_.allowed = std::ranges::count(settings.transports, name) != 0;
   }
 
   PlaneReport run() && {
     if (load()) {
+      choose_config();
       survey();
       for (Finding& finding : report_.findings)
         if (finding.verdict == SLUICE_FINDING_CANDIDATE) try_candidate(finding);
@@ -71,6 +72,17 @@ class PlaneProbe {
         "SLUICE_PLUGIN_PATH";
     give_up(failure);
     return false;
+  }
+
+  // As a stream does, it passes over the environment's hints where the plane cannot follow them.
+  void choose_config() {
+    for (const plugin::Config& config : configs_) try {
+        config_ = config;
+        if (&config != &configs_.back()) std::ignore = trial({});
+        return;
+      } catch (const ChildFailure& failure) {
+        if (!failure.was_orderly()) return;
+      }
   }
 
   void survey() try {
@@ -125,6 +137,7 @@ class PlaneProbe {
     }
   }
 
+  std::vector<plugin::Config> configs_;
   plugin::Config config_;
   std::chrono::duration<double> time_limit_;
   Progress progress_;
@@ -167,9 +180,10 @@ std::map<std::string, std::string> narrowing_environment() {
 }  // namespace
 
 HostReport probe_host(const Options& options, std::chrono::duration<double> time_limit) {
-  const stream::Settings settings = stream::parse_settings(options);
+  const std::vector<std::string> installed = host::installed_planes(search_path());
+  const stream::Settings settings = stream::parse_settings(options, installed);
   std::vector<std::string> names = settings.transports;
-  for (const std::string& name : host::installed_planes(search_path()))
+  for (const std::string& name : installed)
     if (std::ranges::count(names, name) == 0) names.push_back(name);
 
   HostReport report{host_name(), {}, locked_memory_limit(), narrowing_environment()};

@@ -1,11 +1,22 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <sluice/export.hpp>
 #include <span>
 
 namespace sluice {
+namespace detail {
+
+// What the streams that share a cohort must have in common. It is the library's own.
+struct CohortState {
+  std::size_t slot_size = 64;
+  std::uint32_t streams_opened = 0;
+  bool in_flight = false;
+};
+
+}  // namespace detail
 
 // The processes of one job that open a stream together. sluice/mpi.hpp makes one from an MPI
 // communicator; other runtimes can implement it. A null cohort is a lone process.
@@ -39,6 +50,10 @@ class SLUICE_API Cohort {
   // Makes progress without blocking. True when nothing is pending. Sluice also waits for this
   // before its first operation, so a cohort may set itself up without blocking.
   virtual bool test() = 0;
+
+ private:
+  friend detail::CohortState& state_of(Cohort& cohort) { return cohort.state_; }
+  detail::CohortState state_;
 };
 
 namespace detail {

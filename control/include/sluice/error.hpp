@@ -42,15 +42,19 @@ SLUICE_API std::string_view to_string(ErrorCode code) noexcept;
 // The text names the stream, the peer, the cause and what to try.
 class SLUICE_API Error : public std::runtime_error {
  public:
-  Error(ErrorCode code, const std::string& text);
+  Error(ErrorCode code, const std::string& text, bool timed_out = false);
   Error(const Error&) = default;
   Error& operator=(const Error&) = default;
   ~Error() override;
 
   [[nodiscard]] ErrorCode code() const noexcept { return code_; }
+  // Whether a wait ran out: the code `timeout`, or a reader that found no writer in time, whose
+  // code says what stood in the way.
+  [[nodiscard]] bool timed_out() const noexcept { return timed_out_; }
 
  private:
   ErrorCode code_;
+  bool timed_out_;
 };
 
 // `text` with control characters and invalid UTF-8 escaped, as \x1b. Names come from other

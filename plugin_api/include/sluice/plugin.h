@@ -120,7 +120,8 @@ typedef struct sluice_memory {
   void* address;
   uint64_t length;
   /* A memfd that holds these bytes from its offset 0, sealed against shrinking and open until the
-   * region is deregistered; or -1. A plane that needs one refuses -1 with SLUICE_UNAVAILABLE. */
+   * region is deregistered; or -1. A plane that needs one refuses -1 with SLUICE_UNAVAILABLE. Once
+   * the memory is registered, the host may seal the memfd against new writable mappings. */
   int32_t fd;
 } sluice_memory;
 

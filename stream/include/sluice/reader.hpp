@@ -55,7 +55,8 @@ class SLUICE_API Reader {
   StepStatus begin_step(std::chrono::duration<double> timeout);
   // Collective. Completes the queued gets and releases the step. Views and references end here.
   void end_step();
-  // Collective. Steps that were not ended go back to the writer. A second call does nothing.
+  // Collective. Completes the queued gets. Steps that were not ended go back to the writer. A
+  // second call does nothing.
   void close();
 
   // The writer's number for the step in hand, or for the last one.
@@ -67,8 +68,8 @@ class SLUICE_API Reader {
   // Null if the step has no such variable.
   [[nodiscard]] const Variable* find_variable(std::string_view name) const;
 
-  // Queues a read of a box of a global array. `out` is filled when wait or end_step returns, and
-  // is touched only inside those calls.
+  // Queues a read of a box of a global array. `out` is filled when wait, end_step or close returns,
+  // and is touched only inside those calls.
   template <Storable T>
   void get(std::string_view name, const Box& box, std::span<T> out) {
     get({.name = name, .type = type_of<T>, .start = box.start, .count = box.count},
@@ -96,9 +97,10 @@ class SLUICE_API Reader {
 
   std::span<const std::byte> view(std::string_view name, Type type, std::size_t block);
 
-  // T is an element type or std::string.
+  // T is an element type or std::string. With no block, it is the last put of the lowest rank that
+  // made one.
   template <class T>
-  [[nodiscard]] T value(std::string_view name, std::size_t block = 0) const {
+  [[nodiscard]] T value(std::string_view name, std::optional<std::size_t> block = {}) const {
     if constexpr (std::is_same_v<T, std::string>) {
       const std::span<const std::byte> text = value(name, string_type, block);
       return {reinterpret_cast<const char*>(text.data()), text.size()};
@@ -109,9 +111,10 @@ class SLUICE_API Reader {
 
   // Unaligned, and valid until end_step.
   [[nodiscard]] std::span<const std::byte> value(std::string_view name, Type type,
-                                                 std::size_t block) const;
+                                                 std::optional<std::size_t> block = {}) const;
 
-  // The attributes as they stood at the step in hand, or at the last one; sorted by name.
+  // The attributes as they stood at the step in hand, or at the last one; after end_of_stream, as
+  // the writer left them. Sorted by name.
   [[nodiscard]] std::span<const Attribute> attributes() const;
   // Null if there is no such attribute.
   [[nodiscard]] const Attribute* find_attribute(std::string_view name) const;

@@ -4,6 +4,7 @@
 #include <sluice/error.hpp>
 #include <sluice/installation.hpp>
 #include <sluice/interrupt.hpp>
+#include <sluice/log.hpp>
 #include <sluice/observer.hpp>
 #include <sluice/reader.hpp>
 #include <sluice/writer.hpp>

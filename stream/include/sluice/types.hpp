@@ -1,6 +1,7 @@
 // What a stream carries: element types, boxes, variables and attributes.
 #pragma once
 
+#include <cfloat>
 #include <complex>
 #include <cstddef>
 #include <cstdint>
@@ -54,8 +55,17 @@ enum class Element : std::uint8_t {
 struct Type {
   Element element = Element::opaque;
   std::uint64_t size = 0;  // of one element, in bytes; 1 for a string
+  // Tells the formats of long double apart, which differ between processors and compiler flags
+  // though their sizes do not. Leave it as it is: it is the program's own.
+  std::uint8_t long_double_digits = LDBL_MANT_DIG;
 
-  bool operator==(const Type&) const = default;
+  [[nodiscard]] constexpr bool has_long_doubles() const {
+    return element == Element::long_double || element == Element::complex_long_double;
+  }
+  constexpr bool operator==(const Type& other) const {
+    return element == other.element && size == other.size &&
+           (!has_long_doubles() || long_double_digits == other.long_double_digits);
+  }
 };
 
 inline constexpr Type string_type{Element::string, 1};
@@ -127,6 +137,7 @@ struct Variable {
   Dims shape;                 // of a global array
   std::vector<Block> blocks;  // by writer rank, then in the order they were put
   std::string tag;            // see PutRequest
+  bool auxiliary = false;     // the same
 };
 
 // A value, a string, or a list of either.

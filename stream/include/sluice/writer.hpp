@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sluice/cohort.hpp>
+#include <sluice/error.hpp>
 #include <sluice/options.hpp>
 #include <sluice/types.hpp>
 
@@ -21,6 +22,8 @@ struct PutRequest {
   // Free text that readers see as Variable::tag, such as a record's fields. All blocks of a
   // variable have the same.
   std::string_view tag;
+  // For an adapter's own bookkeeping: `sluice ls` and Python do not list such a variable.
+  bool auxiliary = false;
 };
 
 // Publishes steps. One thread at a time may use it. Failures throw sluice::Error.
@@ -40,6 +43,9 @@ class SLUICE_API Writer {
   // Discards what this rank has put since begin_step. Every rank must, or the next collective
   // fails.
   void cancel_step();
+  // For a rank that could not put all that it should have. The open step's end_step will throw the
+  // first such cause on every rank, and discard the step.
+  void spoil_step(const Error& cause);
   // Collective. Waits until the readers have released their steps. A second call does nothing.
   void close();
 
@@ -65,7 +71,8 @@ class SLUICE_API Writer {
     return typed<T>(allocate(local<T>(name, count)));
   }
 
-  // Any ranks may put a value. Each put is a block, and readers get the first by default.
+  // Any ranks may put a value. Each put is a block. By default readers get the last put of the
+  // lowest rank that made one.
   template <Storable T>
   void put_value(std::string_view name, const T& value) {
     put({.name = name, .kind = Kind::value, .type = type_of<T>},
@@ -80,8 +87,12 @@ class SLUICE_API Writer {
   // Arrays only, with the default memory layout. Aligned to 64 bytes.
   std::span<std::byte> allocate(const PutRequest& request);
 
-  // Attributes take effect with the next end_step, and last until changed or removed. Any rank may
-  // set one; if several do in one step, the lowest rank wins.
+  // Changes the shape of a global array that this rank has put in the open step. Its blocks must
+  // fit, and later puts give the new shape.
+  void reshape(std::string_view name, DimsView shape);
+
+  // Attributes take effect with the next end_step or close, and last until changed or removed. Any
+  // rank may set one; if several do in one step, the lowest rank wins.
   void set_attribute(const Attribute& attribute);
   void remove_attribute(std::string_view name);
 
@@ -110,8 +121,9 @@ class SLUICE_API Writer {
 
   // The number of the open step, or of the next one. Dropped steps have numbers too.
   [[nodiscard]] std::uint64_t step() const;
-  // Whether a put has failed for want of resources, so that end_step will throw on every rank. A
-  // rank that gives up on such a step should still call end_step, which tells the others why.
+  // Whether spoil_step was called or a put has failed for want of resources, so that end_step will
+  // throw on every rank. A rank that gives up on such a step should still call end_step, which
+  // tells the others why.
   [[nodiscard]] bool step_is_spoiled() const;
   // As of the last collective call, and the same on every rank.
   [[nodiscard]] StepCounts counts() const;
