@@ -26,10 +26,12 @@ include(cmake/Adios2.cmake)
 add_library(sluice_adios2_engine MODULE
   src/attributes.cpp
   src/cohort.cpp
+  src/ignored_parameters.cpp
   src/layout.cpp
   src/parameters.cpp
   src/reader_engine.cpp
   src/registration.cpp
+  src/shapes.cpp
   src/statistics.cpp
   src/step_variables.cpp
   src/stream_variable.cpp
@@ -41,13 +43,17 @@ target_link_libraries(sluice_adios2_engine PRIVATE adios2_internals sluice::slui
 set_target_properties(sluice_adios2_engine PROPERTIES
   UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 INSTALL_RPATH_USE_LINK_PATH ON)
 
-add_library(sluice_adios2 MODULE src/loader.c)
+add_library(sluice_adios2 MODULE
+  src/loader/engine.c src/loader/entry_points.c src/loader/libraries.c src/loader/refusal.c)
+# ADIOS2's exceptions pass through the functions that stand in front of its own.
+target_compile_options(sluice_adios2 PRIVATE -fexceptions)
+find_declare_io(declare_io)
 add_dependencies(sluice_adios2 sluice_adios2_engine)
 target_link_libraries(sluice_adios2 PRIVATE ${CMAKE_DL_LIBS})
 string(REGEX MATCH "^([0-9]+)\\.([0-9]+)" release "${adios2_VERSION}")
 target_compile_definitions(sluice_adios2 PRIVATE
   _GNU_SOURCE BUILT_FOR_MAJOR=${CMAKE_MATCH_1} BUILT_FOR_MINOR=${CMAKE_MATCH_2}
-  ENGINE_FILE="$<TARGET_FILE_NAME:sluice_adios2_engine>")
+  DECLARE_IO="${declare_io}" ENGINE_FILE="$<TARGET_FILE_NAME:sluice_adios2_engine>")
 # ADIOS2 unloads its plugins before it has finished with what they registered.
 target_link_options(sluice_adios2 PRIVATE "LINKER:-z,nodelete")
 

@@ -51,6 +51,17 @@ function(correct_core_headers from to)
   file(CONFIGURE OUTPUT "${to}/adios2/core/Variable.h" CONTENT "@text@" @ONLY)
 endfunction()
 
+# Sets `result` to the symbol of core::ADIOS::DeclareIO, which depends on the C++ library.
+function(find_declare_io result)
+  get_target_property(core adios2::core LOCATION)
+  execute_process(COMMAND "${CMAKE_NM}" -D --defined-only "${core}" OUTPUT_VARIABLE symbols
+                  COMMAND_ERROR_IS_FATAL ANY)
+  if(NOT symbols MATCHES " (_ZN6adios24core5ADIOS9DeclareIOE[A-Za-z0-9_]*13ArrayOrderingE)[\n@]")
+    message(FATAL_ERROR "${core} does not export ADIOS::DeclareIO. It must be a shared library.")
+  endif()
+  set(${result} "${CMAKE_MATCH_1}" PARENT_SCOPE)
+endfunction()
+
 find_package(adios2 REQUIRED COMPONENTS C CXX)
 if(adios2_VERSION VERSION_LESS 2.10)
   message(FATAL_ERROR "The engine needs ADIOS2 2.10 or later. ${adios2_DIR} has ${adios2_VERSION}.")

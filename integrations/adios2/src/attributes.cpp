@@ -63,7 +63,11 @@ void AttributeSender::send(const core::IO& io, Writer& writer) {
     writer.remove_attribute(entry.first);
     return true;
   });
-  for (const auto& [name, source] : current) {
+  send_definitions(io, writer);
+}
+
+void AttributeSender::send_definitions(const core::IO& io, Writer& writer) {
+  for (const auto& [name, source] : io.GetAttributes()) {
     Attribute attribute = stream_attribute(*source);
     const auto sent = sent_.find(name);
     if (sent != sent_.end() && same_content(sent->second, attribute)) continue;

@@ -15,6 +15,9 @@ class AttributeSender {
   void note_change() noexcept { changed_ = true; }
   // Sends what differs from the last time.
   void send(const core::IO& io, Writer& writer);
+  // The same with no removals, for Close: a program that tidies its IO before then does not mean
+  // to take the attributes from its readers.
+  void send_definitions(const core::IO& io, Writer& writer);
 
  private:
   bool changed_ = true;  // nothing is reported of the attributes from before Open

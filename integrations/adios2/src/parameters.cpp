@@ -1,31 +1,16 @@
 #include "parameters.hpp"
 
-#include <adios2/helper/adiosString.h>
-
-#include <algorithm>
 #include <charconv>
 #include <iostream>
 #include <optional>
 
+#include "cohort.hpp"
+#include "ignored_parameters.hpp"
 #include "messages.hpp"
+#include "words.hpp"
 
 namespace sluice::adios {
 namespace {
-
-std::string lower(std::string_view text) { return adios2::helper::LowerCase(std::string(text)); }
-
-template <class Names>
-bool is_among(std::string_view word, const Names& names) {
-  return std::ranges::any_of(names,
-                             [&](std::string_view name) { return lower(name) == lower(word); });
-}
-
-// SST's own tuning, and what openPMD-api sets for every engine.
-constexpr auto keys_without_option = std::to_array<std::string_view>(
-    {"AsyncWrite", "CollectiveMetadata", "CompressionMethod", "ControlModule", "ControlTransport",
-     "CPCommPattern", "IsRowMajor", "MarshalMethod", "Profile", "ReaderShortCircuitReads",
-     "RemoteGroup", "SpecAutoNodeThreshold", "SpeculativePreloadMode", "StatsLevel", "StreamReader",
-     "UseOneTimeAttributes", "WANDataTransport"});
 
 // SST falls back when the transport that it is asked for does not work, so no plane is left out.
 std::string planes_for(const std::string& transport) {
@@ -40,9 +25,10 @@ Options with_parameters(Options options, const core::Engine& engine, int rank) {
   for (const auto& [key, value] : engine.m_IO.m_Parameters) {
     if (is_among(key, names) || key.find('.') != std::string::npos) {
       options.set(key, lower(key) == "datatransport" ? planes_for(value) : value);
-    } else if (rank == 0 && !is_among(key, keys_without_option)) {
+    } else if (!accept_ignored_parameter(engine.m_Name, key, value) && rank == 0 &&
+               lower(key) != "statslevel") {
       if (const std::string_view meant = similar_option(key); !meant.empty())
-        warn(engine.m_Name,
+        warn(engine,
              "the parameter '" + key + "' is ignored; did you mean " + std::string(meant) + "?");
     }
   }
@@ -63,8 +49,8 @@ bool must_ask_for_contact(const core::Engine& engine) {
 }
 
 // Takes the writer's whole line, or just its value.
-std::string ask_for_contact(std::string_view stream) {
-  std::cerr << "sluice: " << about(stream, "enter the writer's line with Contact=") << std::endl;
+std::string ask_for_contact(const core::Engine& engine) {
+  warn(engine, "enter the writer's line with Contact=");
   std::string line;
   std::getline(std::cin >> std::ws, line);
   constexpr std::string_view label = "Contact=";
@@ -73,19 +59,57 @@ std::string ask_for_contact(std::string_view stream) {
   return line.substr(0, line.find_first_of(" \t\r"));
 }
 
-}  // namespace
-
-Options writer_options(const core::Engine& engine, const adios2::helper::Comm& comm) {
-  // An SST writer's queue has no limit, and it waits for its readers for ever.
-  return with_parameters({{"QueueLimit", "0"}, {"OpenTimeoutSecs", "-1"}}, engine, comm.Rank());
+bool limits_steps(const core::Engine& engine) {
+  return parameter(engine, "QueueLimit").value_or("0").find_first_of("123456789") !=
+         std::string::npos;
 }
 
-Options reader_options(const core::Engine& engine, const adios2::helper::Comm& comm) {
+// An SST writer waits for its readers for ever, and queues any number of steps. That would let a
+// slow reader use up the job's memory, so here the bytes have a limit.
+Options writer_defaults(const core::Engine& engine) {
+  Options options{{"QueueLimit", "0"}, {"OpenTimeoutSecs", "-1"}};
+  if (!limits_steps(engine)) options.set("QueueMemoryLimit", "auto");
+  return options;
+}
+
+Options without_interfaces(const Options& options) {
+  std::vector<Options::Entry> entries = options.entries();
+  std::erase_if(entries, [](const Options::Entry& entry) {
+    return is_among(entry.first,
+                    std::array{"NetworkInterface", "ControlInterface", "DataInterface"});
+  });
+  return entries;
+}
+
+template <class Stream>
+Stream open_stream(const core::Engine& engine, const Options& options,
+                   const adios2::helper::Comm& comm) try {
+  return Stream(engine.m_Name, options, cohort_of(comm));
+} catch (const Error& error) {
+  if (error.code() == ErrorCode::invalid_option) throw std::invalid_argument(error.what());
+  throw;
+}
+
+}  // namespace
+
+Writer open_writer(const core::Engine& engine, const adios2::helper::Comm& comm) {
+  return open_stream<Writer>(engine, with_parameters(writer_defaults(engine), engine, comm.Rank()),
+                             comm);
+}
+
+// The two programs often share their parameters, so the interfaces may be those of the writer's
+// hosts. Options are refused on every rank or on none, and before the writer hears of the reader.
+Reader open_reader(const core::Engine& engine, const adios2::helper::Comm& comm) {
+  std::ignore = wants_statistics(engine);  // only to check its value
   Options options = with_parameters({}, engine, comm.Rank());
   if (must_ask_for_contact(engine))
-    options.set("Contact", comm.BroadcastValue(comm.Rank() == 0 ? ask_for_contact(engine.m_Name)
-                                                                : std::string()));
-  return options;
+    options.set("Contact",
+                comm.BroadcastValue(comm.Rank() == 0 ? ask_for_contact(engine) : std::string()));
+  try {
+    return open_stream<Reader>(engine, options, comm);
+  } catch (const std::invalid_argument&) {
+    return open_stream<Reader>(engine, without_interfaces(options), comm);
+  }
 }
 
 bool wants_statistics(const core::Engine& engine) {

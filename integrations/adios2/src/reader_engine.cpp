@@ -1,15 +1,15 @@
 #include "reader_engine.hpp"
 
-#include "cohort.hpp"
 #include "parameters.hpp"
 
 namespace sluice::adios {
 
 // ReadRandomAccess opens a stream like any other, as in SST.
-ReaderEngine::ReaderEngine(core::IO& io, const std::string& name, adios2::Mode /*mode*/,
-                           adios2::helper::Comm comm)
+ReaderEngine::ReaderEngine(core::IO& io, const std::string& name, adios2::helper::Comm comm,
+                           DeadWriter dead_writer)
     : StreamEngine("SluiceReader", io, name, adios2::Mode::Read, std::move(comm)),
-      reader_{stream_name(), reader_options(*this, m_Comm), cohort_of(m_Comm)},
+      reader_(open_reader(*this, m_Comm)),
+      dead_writer_(dead_writer),
       layout_(column_major()),
       variables_(*this, column_major()) {
   m_IsOpen = true;
@@ -19,13 +19,25 @@ adios2::StepStatus ReaderEngine::BeginStep(adios2::StepMode mode, float timeout_
   require_no_step();
   if (mode != adios2::StepMode::Read)
     throw std::invalid_argument(about(m_Name, "a reader's BeginStep takes StepMode::Read"));
+  try {
+    return next_step(timeout_seconds);
+  } catch (const Error& error) {
+    if (!note_if_death(error, /*on_every_rank=*/true) || dead_writer_ == DeadWriter::exception)
+      throw;
+    variables_.clear();
+    return adios2::StepStatus::OtherError;
+  }
+}
+
+adios2::StepStatus ReaderEngine::next_step(float timeout_seconds) {
   const StepStatus status =
       timeout_seconds < 0 ? reader_.begin_step()
                           : reader_.begin_step(std::chrono::duration<double>(timeout_seconds));
   if (status != StepStatus::ok) {
     variables_.clear();
-    return status == StepStatus::not_ready ? adios2::StepStatus::NotReady
-                                           : adios2::StepStatus::EndOfStream;
+    if (status == StepStatus::not_ready) return adios2::StepStatus::NotReady;
+    attributes_.receive(reader_, m_IO);
+    return adios2::StepStatus::EndOfStream;
   }
   m_BetweenStepPairs = true;
   step_ = reader_.step();
@@ -35,13 +47,42 @@ adios2::StepStatus ReaderEngine::BeginStep(adios2::StepMode mode, float timeout_
 }
 
 void ReaderEngine::PerformGets() {
-  if (m_BetweenStepPairs) reader_.wait();
+  if (m_BetweenStepPairs) wait();
 }
 
+// SST's EndStep throws only if data is missing. Otherwise the next BeginStep brings the news.
 void ReaderEngine::EndStep() {
   require_step("EndStep");
   m_BetweenStepPairs = false;
-  reader_.end_step();
+  const bool death_can_wait = dead_writer_ == DeadWriter::other_error && gets_succeed();
+  try {
+    reader_.end_step();
+  } catch (const Error& error) {
+    if (!note_if_death(error, /*on_every_rank=*/true) || !death_can_wait) throw;
+  }
+}
+
+void ReaderEngine::wait() try { reader_.wait(); } catch (const Error& error) {
+  note_if_death(error, /*on_every_rank=*/false);
+  throw;
+}
+
+// A failure breaks the stream, so end_step throws it again, and tells the other ranks.
+bool ReaderEngine::gets_succeed() try {
+  reader_.wait();
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+bool ReaderEngine::note_if_death(const Error& error, bool on_every_rank) {
+  if (error.code() != ErrorCode::peer_lost) return false;
+  if (std::exchange(death_is_known_, true) || (on_every_rank && m_Comm.Rank() != 0)) return true;
+  const std::string label = label_of(*this);
+  std::string_view text = error.what();
+  if (text.starts_with(label + ": ")) text.remove_prefix(label.size() + 2);
+  log_error(label, text);
+  return true;
 }
 
 // Close destroys the engine, which the variables point to.
@@ -59,24 +100,30 @@ void ReaderEngine::get(core::VariableBase& variable, const Selection& selection,
   require_host_memory(variable, out);
   const StreamVariable& source = in_stream(variable);
   source.get(reader_, selection, layout_, out);
-  if (mode == adios2::Mode::Sync && !source.is_value()) reader_.wait();
+  if (mode == adios2::Mode::Sync && !source.is_value()) wait();
 }
 
 void ReaderEngine::get_struct(core::VariableStruct& variable, void* out, adios2::Mode mode) {
+  require_step("Get");
   const core::StructDefinition& written = *variable.m_WriteStructDefinition;
   const core::StructDefinition* wanted = variable.m_ReadStructDefinition;
-  if (wanted != nullptr &&
-      (wanted->StructSize() != written.StructSize() ||
+  // Nothing else says how large the elements of the program's buffer are.
+  if (wanted == nullptr)
+    throw std::logic_error(
+        about(m_Name, "call SetReadStructDef on '" + variable.m_Name + "' before Get"));
+  if (wanted->StructSize() != written.StructSize() ||
+      (in_stream(variable).has_fields() &&
        !std::ranges::is_permutation(record_of(*wanted).fields, record_of(written).fields)))
     throw std::invalid_argument(
         about(m_Name, "the struct that '" + variable.m_Name +
                           "' is read as differs from the writer's, and nothing is converted"));
+  variables_.keep_read_definition(variable);
   get(variable, selection_of(variable), out, mode);
 }
 
 // After SetBlockSelection, m_Start and m_Count are stale.
 Selection ReaderEngine::selection_of(const core::VariableBase& variable) const {
-  require_one_step(variable.m_StepsCount);
+  require_step_in_hand(variable.m_StepsStart, variable.m_StepsCount);
   Selection selection{.memory_start = variable.m_MemoryStart,
                       .memory_count = variable.m_MemoryCount};
   const bool whole_block = variable.m_SelectionType == adios2::SelectionType::WriteBlock;
@@ -91,7 +138,7 @@ Selection ReaderEngine::selection_of(const core::VariableBase& variable) const {
 
 #if ADIOS2_VERSION_MINOR >= 12
 Selection ReaderEngine::selection_of(const core::Selection& part) const {
-  require_one_step(part.GetStepCount());
+  require_step_in_hand(part.GetStepStart(), part.GetStepCount());
   Selection selection{.memory_start = part.GetMemoryStart(), .memory_count = part.GetMemoryCount()};
   if (part.HasBlockSelection()) selection.block = part.GetBlockID();
   if (part.GetSelectionType() == adios2::SelectionType::BoundingBox) {
@@ -102,15 +149,22 @@ Selection ReaderEngine::selection_of(const core::Selection& part) const {
 }
 #endif
 
-void ReaderEngine::require_one_step(std::size_t steps) const {
+// Programs count from the step in hand, which is the only one available, or from the stream's
+// start.
+void ReaderEngine::require_step_in_hand(std::size_t first, std::size_t steps) const {
   if (steps != 1)
     throw std::invalid_argument(
         about(m_Name, "a stream is read one step at a time, not " + std::to_string(steps)));
+  if (first != 0 && first != step_)
+    throw std::invalid_argument(
+        about(m_Name, "step " + std::to_string(first) +
+                          " is selected, but a stream has only the step in hand, which is " +
+                          std::to_string(step_)));
 }
 
 adios2::MinVarInfo* ReaderEngine::MinBlocksInfo(const core::VariableBase& variable,
                                                 std::size_t /*step*/) const {
-  std::unique_ptr<adios2::MinVarInfo> info = in_stream(variable).blocks_info(variable.m_Type);
+  std::unique_ptr<adios2::MinVarInfo> info = in_stream(variable).blocks_info();
   info->Step = step_;
   return info.release();
 }
@@ -123,7 +177,7 @@ std::vector<core::VariableStruct::BPInfo> ReaderEngine::DoBlocksInfoStruct(
 bool ReaderEngine::VariableMinMax(const core::VariableBase& variable, std::size_t /*step*/,
                                   adios2::MinMaxStruct& range) noexcept {
   const StreamVariable* source = variables_.find(variable);
-  if (source != nullptr) source->min_max(variable.m_Type, range);
+  if (source != nullptr) range = source->min_max();
   return source != nullptr;
 }
 

@@ -11,9 +11,13 @@ namespace sluice::adios {
 // A stream has only the step in hand, so the step that ADIOS2 passes to a query is ignored.
 class ReaderEngine final : public StreamEngine {
  public:
-  ReaderEngine(core::IO& io, const std::string& name, adios2::Mode mode, adios2::helper::Comm comm);
+  // How BeginStep tells of a writer that has died. Read loops take OtherError for the end of the
+  // stream, so only programs that asked for SST get that.
+  enum class DeadWriter { exception, other_error };
 
-  // A dead writer is an exception: read loops take OtherError for the end of the stream.
+  ReaderEngine(core::IO& io, const std::string& name, adios2::helper::Comm comm,
+               DeadWriter dead_writer);
+
   adios2::StepStatus BeginStep(adios2::StepMode mode, float timeout_seconds) override;
   [[nodiscard]] std::size_t CurrentStep() const override { return step_; }
   void PerformGets() override;
@@ -65,10 +69,17 @@ class ReaderEngine final : public StreamEngine {
   void get(core::VariableBase& variable, const Selection& selection, void* out, adios2::Mode mode);
   void get_struct(core::VariableStruct& variable, void* out, adios2::Mode mode);
   [[nodiscard]] Selection selection_of(const core::VariableBase& variable) const;
-  void require_one_step(std::size_t steps) const;
+  void require_step_in_hand(std::size_t first, std::size_t steps) const;
+  adios2::StepStatus next_step(float timeout_seconds);
+  void wait();
+  bool gets_succeed();
+  // Whether `error` is the writer's death, which is logged the first time.
+  bool note_if_death(const Error& error, bool on_every_rank);
   [[nodiscard]] const StreamVariable& in_stream(const core::VariableBase& variable) const;
 
   Reader reader_;
+  DeadWriter dead_writer_;
+  bool death_is_known_ = false;
   std::size_t step_ = 0;
   Layout layout_;
   StepVariables variables_;

@@ -1,25 +1,30 @@
-// Makes the engine known to ADIOS2 when the library is loaded.
+// Makes the engine known to ADIOS2 when the library is loaded, and serves the loader.
 #if __has_include(<adios2/plugin/PluginOperatorInterface.h>)
 #include <adios2/plugin/PluginOperatorInterface.h>
 #else
 #include <adios2/operator/plugin/PluginOperatorInterface.h>
 #endif
 
-#include <cstdlib>
-
+#include "loader/replace.h"
 #include "reader_engine.hpp"
 #include "writer_engine.hpp"
 
 namespace sluice::adios {
 namespace {
 
+core::IO::EngineFactoryEntry factory(ReaderEngine::DeadWriter dead_writer) {
+  return {[dead_writer](core::IO& io, const std::string& name, adios2::Mode /*mode*/,
+                        adios2::helper::Comm comm) {
+            return std::make_shared<ReaderEngine>(io, name, std::move(comm), dead_writer);
+          },
+          core::IO::MakeEngine<WriterEngine>};
+}
+
 [[gnu::constructor]] void register_engine() {
-  const core::IO::EngineFactoryEntry factory{core::IO::MakeEngine<ReaderEngine>,
-                                             core::IO::MakeEngine<WriterEngine>};
-  core::IO::RegisterEngine("sluice", factory);
-  const char* replace = std::getenv("SLUICE_REPLACE_SST");  // NOLINT(concurrency-mt-unsafe)
-  if (replace != nullptr && std::string_view(replace) == "1")
-    core::IO::RegisterEngine("sst", factory);
+  core::IO::RegisterEngine("sluice", factory(ReaderEngine::DeadWriter::exception));
+  if (!replaces_sst()) return;
+  for (const char* name : sst_names)
+    core::IO::RegisterEngine(name, factory(ReaderEngine::DeadWriter::other_error));
 }
 
 // What the XML declares in order to have the library loaded.
@@ -53,6 +58,14 @@ extern "C" SLUICE_API adios2::plugin::PluginOperatorInterface* sluice_create_ope
 extern "C" SLUICE_API void sluice_destroy_operator(
     adios2::plugin::PluginOperatorInterface* placeholder) {
   delete placeholder;
+}
+
+// `engine` may be any of ADIOS2's.
+extern "C" SLUICE_API void sluice_put_failed(core::Engine* engine) noexcept try {
+  if (auto* writer = dynamic_cast<WriterEngine*>(engine))
+    writer->spoil_step({ErrorCode::invalid_argument, "ADIOS2 refused a Put"});
+} catch (const std::exception&) {
+  // The stream is broken already, so it publishes nothing more.
 }
 
 }  // namespace sluice::adios

@@ -1,15 +1,22 @@
 #include "statistics.hpp"
 
 #include <cstring>
+#include <limits>
 
 #include "tag.hpp"
 
 namespace sluice::adios {
 namespace {
 
-// ADIOS2 keeps no extremes for char.
 template <class T>
-constexpr bool has_order = std::is_arithmetic_v<T> && !std::is_same_v<T, char>;
+constexpr bool has_order = std::is_arithmetic_v<T>;
+
+template <class T>
+void store(adios2::MinMaxStruct& range, T least, T greatest) {
+  static_assert(sizeof(T) <= sizeof range.MinUnion);
+  std::memcpy(&range.MinUnion, &least, sizeof least);
+  std::memcpy(&range.MaxUnion, &greatest, sizeof greatest);
+}
 
 template <class T>
 T load(const void* bytes) {
@@ -35,8 +42,7 @@ void include_run(adios2::MinMaxStruct& range, Type type, const void* first, std:
       least = std::min(least, element);
       greatest = std::max(greatest, element);
     }
-    std::memcpy(&range.MinUnion, &least, sizeof least);
-    std::memcpy(&range.MaxUnion, &greatest, sizeof greatest);
+    store(range, least, greatest);
   });
 }
 
@@ -48,6 +54,34 @@ void include_rows(adios2::MinMaxStruct& range, Type type, const std::byte* first
 }
 
 }  // namespace
+
+adios2::MinMaxStruct empty_range(Type type) {
+  adios2::MinMaxStruct range{};
+  visit_ordered(type, [&]<class T>(std::type_identity<T>) {
+    using Limits = std::numeric_limits<T>;
+    if constexpr (Limits::has_infinity)
+      store(range, Limits::infinity(), -Limits::infinity());
+    else
+      store(range, Limits::max(), Limits::lowest());
+  });
+  return range;
+}
+
+void mark_if_unknown(adios2::MinMaxStruct& range, Type type) noexcept {
+  visit_type(type, [&]<class T>(std::type_identity<T>) {
+    if constexpr (has_order<T>) {
+      using Limits = std::numeric_limits<T>;
+      if (load<T>(&range.MinUnion) <= load<T>(&range.MaxUnion)) return;
+      if constexpr (Limits::has_quiet_NaN)
+        store(range, Limits::quiet_NaN(), Limits::quiet_NaN());
+      else
+        store(range, Limits::lowest(), Limits::max());
+    } else if constexpr (!std::is_same_v<T, std::string>) {
+      const auto part = std::numeric_limits<typename T::value_type>::quiet_NaN();
+      store(range, T(part, part), T(part, part));
+    }
+  });
+}
 
 void include_element(adios2::MinMaxStruct& range, Type type, const void* element) {
   include_run(range, type, element, 1);
@@ -76,7 +110,7 @@ void Statistics::add_span(std::string_view name, Type type, std::span<const std:
 }
 
 void Statistics::publish(Writer& writer) {
-  for (Entry& entry : std::exchange(entries_, {})) {
+  for (Entry& entry : entries_) {
     const std::size_t size = entry.type.size;
     include_run(entry.range, entry.type, entry.unmeasured.data(), entry.unmeasured.size() / size);
     std::array<std::byte, sizeof entry.range> extremes{};
@@ -85,7 +119,8 @@ void Statistics::publish(Writer& writer) {
     writer.put({.name = entry.name,
                 .kind = Kind::value,
                 .type = extremes_type(entry.type),
-                .tag = statistics_tag},
+                .tag = statistics_tag,
+                .auxiliary = true},
                std::span(extremes).first(2 * size));
   }
 }
@@ -94,8 +129,8 @@ void Statistics::publish(Writer& writer) {
 Statistics::Entry* Statistics::add(std::string_view name, Type type) {
   Entry* entry = nullptr;
   visit_ordered(type, [&]<class T>(std::type_identity<T>) {
-    entry = &entries_.emplace_back(Entry{.name = statistics_name(name), .type = type});
-    entry->range.Init(adios2::helper::GetDataType<T>());
+    entry = &entries_.emplace_back(
+        Entry{.name = statistics_name(name), .type = type, .range = empty_range(type)});
   });
   return entry;
 }

@@ -1,5 +1,5 @@
-// Min and Max. Under StatsLevel=1 an array has a companion variable, which ADIOS2's readers do not
-// see, with one value for each of its blocks: the least element and then the greatest.
+// Min and Max. Under StatsLevel=1 an array has an auxiliary variable as its companion,
+// with one value for each of its blocks: the least element and then the greatest.
 #pragma once
 
 #include <sluice/writer.hpp>
@@ -14,6 +14,13 @@ inline std::string statistics_name(std::string_view array) {
 
 inline Type extremes_type(Type element) { return {Element::opaque, 2 * element.size}; }
 
+// A range that holds nothing yet.
+adios2::MinMaxStruct empty_range(Type type);
+// If `range` is still empty, makes it say that nothing is known: NaN, or for integers the whole of
+// the type's range. ADIOS2 has no other way to say so: an exception would abort AvailableVariables,
+// and measuring on demand would make that call fetch every array.
+void mark_if_unknown(adios2::MinMaxStruct& range, Type type) noexcept;
+
 // Widens `range` to take in one element. Types with no order, and NaNs, leave it alone.
 void include_element(adios2::MinMaxStruct& range, Type type, const void* element);
 // The same for one of a companion's values, unless its block was empty.
@@ -26,6 +33,7 @@ class Statistics {
   // The program has yet to fill a span, so it is measured in `publish`.
   void add_span(std::string_view name, Type type, std::span<const std::byte> data);
   void publish(Writer& writer);
+  void clear() noexcept { entries_.clear(); }
 
  private:
   struct Entry {

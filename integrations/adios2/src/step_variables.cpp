@@ -7,7 +7,7 @@ void StepVariables::show(const Reader& reader) {
   clear();
   for (const Variable& source : reader.variables()) {
     const Tag tag = parse_tag(source.tag);
-    if (tag.statistics) continue;
+    if (source.auxiliary || tag.statistics) continue;
     StreamVariable variable(reader, source, tag, column_major_);
     variable.refresh(reader);
     core::VariableBase& defined = define(source, tag);
@@ -53,12 +53,19 @@ const StreamVariable* StepVariables::find(const core::VariableBase& variable) co
 
 core::VariableBase& StepVariables::define(const Variable& source, const Tag& tag) {
   core::VariableBase* defined = nullptr;
-  visit_type(source.type, [&]<class T>(std::type_identity<T>) {
+  visit_type(shown_type(source.type), [&]<class T>(std::type_identity<T>) {
     defined = &engine_.m_IO.DefineVariable<T>(source.name);
   });
-  return defined != nullptr
-             ? *defined
-             : engine_.m_IO.DefineStructVariable(source.name, struct_definition(source, tag));
+  if (defined != nullptr) return *defined;
+  core::VariableStruct& records =
+      engine_.m_IO.DefineStructVariable(source.name, struct_definition(source, tag));
+  if (const auto known = read_as_.find(source.name); known != read_as_.end())
+    records.m_ReadStructDefinition = known->second;
+  return records;
+}
+
+void StepVariables::keep_read_definition(const core::VariableStruct& variable) {
+  read_as_[variable.m_Name] = variable.m_ReadStructDefinition;
 }
 
 // An element that ADIOS2 has no type for, and whose fields are unknown, is a struct of bytes.

@@ -18,6 +18,9 @@ class StepVariables {
   // Removes them from the IO.
   void clear();
 
+  // As in SST, a program need call SetReadStructDef only before its first Get of a variable.
+  void keep_read_definition(const core::VariableStruct& variable);
+
   // Null for a variable that the stream did not define.
   [[nodiscard]] const StreamVariable* find(const core::VariableBase& variable) const noexcept;
 
@@ -33,6 +36,7 @@ class StepVariables {
   std::unordered_map<const core::VariableBase*, StreamVariable> variables_;
   // By size and tag. ADIOS2 keeps each one for good, so none is defined twice.
   std::map<std::pair<std::uint64_t, std::string>, core::StructDefinition*> structs_;
+  std::map<std::string, core::StructDefinition*> read_as_;
 };
 
 }  // namespace sluice::adios

@@ -22,14 +22,6 @@ class StreamEngine : public core::Engine {
           "program for dead");
   }
 
-  // openPMD-api adds ".sst" under some settings and not under others, and the two must meet.
-  [[nodiscard]] std::string_view stream_name() const {
-    constexpr std::string_view suffix = ".sst";
-    std::string_view name = m_Name;
-    if (name.ends_with(suffix)) name.remove_suffix(suffix.size());
-    return name;
-  }
-
   [[nodiscard]] bool column_major() const {
     return m_IO.m_ArrayOrder == adios2::ArrayOrdering::ColumnMajor;
   }
@@ -51,7 +43,7 @@ class StreamEngine : public core::Engine {
   }
 
   void warn_on_first_rank(std::string_view text) const {
-    if (m_FailVerbose) warn(m_Name, text);
+    if (m_FailVerbose) warn(*this, text);
   }
 };
 

@@ -1,6 +1,7 @@
 #include "stream_variable.hpp"
 
 #include <cstring>
+#include <limits>
 #include <sluice/error.hpp>
 
 #include "statistics.hpp"
@@ -11,7 +12,8 @@ namespace {
 // Empty unless every block has its statistics, which takes StatsLevel=1 on every rank.
 std::string companion_of(const Reader& reader, const Variable& array) {
   const Variable* companion = reader.find_variable(statistics_name(array.name));
-  const bool complete = companion != nullptr && companion->kind == Kind::value &&
+  const bool complete = companion != nullptr && companion->tag == statistics_tag &&
+                        companion->kind == Kind::value &&
                         companion->type == extremes_type(array.type) &&
                         companion->blocks.size() == array.blocks.size();
   return complete ? companion->name : std::string();
@@ -23,8 +25,11 @@ StreamVariable::StreamVariable(const Reader& reader, const Variable& source, con
                                bool column_major)
     : name_(source.name),
       kind_(source.kind),
-      type_(source.type),
+      type_(shown_type(source.type)),
+      long_double_digits_(source.type.has_long_doubles() ? source.type.long_double_digits
+                                                         : tag.long_double_digits),
       shape_(source.shape),
+      has_fields_(tag.record.has_value()),
       column_major_(column_major),
       reversed_(tag.column_major != column_major && source.blocks.at(0).box.count.size() > 1) {
   if (is_value()) {
@@ -39,7 +44,7 @@ StreamVariable::StreamVariable(const Reader& reader, const Variable& source, con
   if (tag.joined && kind_ == Kind::local_array) join_blocks(*tag.joined);
   if (column_major) reverse_dimensions();
   shape_id_ = shape_.empty() ? adios2::ShapeID::LocalArray : adios2::ShapeID::GlobalArray;
-  statistics_ = companion_of(reader, source);
+  if (!is_foreign()) statistics_ = companion_of(reader, source);
 }
 
 // In SST a second Put of a value overwrites the first.
@@ -75,13 +80,21 @@ void StreamVariable::reverse_dimensions() {
 void StreamVariable::refresh(const Reader& reader) {
   if (!is_value() && statistics_.empty()) return;
   for (BlockEntry& entry : blocks_) {
-    const std::span<const std::byte> bytes =
-        is_value() ? reader.value(name_, type_, entry.source)
-                   : reader.value(statistics_, extremes_type(type_), entry.source);
-    entry.bytes.assign(bytes.begin(), bytes.end());
-    entry.bytes.push_back(std::byte{0});
-    entry.text = entry.bytes.data();
+    const std::span<const std::byte> bytes = bytes_of(reader, entry);
+    entry.size = bytes.size();
+    entry.bytes.assign(bytes.size() + borrowed_bytes, std::byte{0});
+    std::ranges::copy(bytes, entry.bytes.begin());
+    entry.text.front() = entry.bytes.data();
   }
+}
+
+std::span<const std::byte> StreamVariable::bytes_of(const Reader& reader,
+                                                    const BlockEntry& entry) const {
+  // BlocksInfo, Min and Max show a value without a Get.
+  static constexpr long double unknown = std::numeric_limits<long double>::quiet_NaN();
+  if (is_foreign()) return std::as_bytes(std::span(&unknown, 1));
+  return is_value() ? reader.value(name_, type_, entry.source)
+                    : reader.value(statistics_, extremes_type(type_), entry.source);
 }
 
 void StreamVariable::present(core::VariableBase& variable) const {
@@ -102,6 +115,12 @@ void StreamVariable::present(core::VariableBase& variable) const {
 
 void StreamVariable::get(Reader& reader, const Selection& selection, Layout& layout,
                          void* out) const {
+  if (is_foreign())
+    throw Error(ErrorCode::type_mismatch, "'" + printable(name_) + "' holds long doubles with a " +
+                                              std::to_string(long_double_digits_) +
+                                              "-bit significand, but this program's have " +
+                                              std::to_string(LDBL_MANT_DIG) +
+                                              " bits, and nothing is converted: send doubles");
   if (is_value()) return get_values(selection, out);
 
   std::optional<std::size_t> number = selection.block;
@@ -171,10 +190,10 @@ void StreamVariable::get_values(const Selection& selection, void* out) const {
 }
 
 void StreamVariable::copy_value(const BlockEntry& entry, void* out, std::size_t position) const {
-  const std::size_t size = entry.bytes.size() - 1;
+  const std::size_t size = entry.size;
   if (type_ == string_type)
-    static_cast<std::string*>(out)[position].assign(reinterpret_cast<const char*>(entry.text),
-                                                    size);
+    static_cast<std::string*>(out)[position].assign(
+        reinterpret_cast<const char*>(entry.bytes.data()), size);
   else
     std::memcpy(static_cast<std::byte*>(out) + position * size, entry.bytes.data(), size);
 }
@@ -197,7 +216,7 @@ const StreamVariable::BlockEntry& StreamVariable::block(std::size_t number) cons
 }
 
 // For local values ADIOS2 wants numbers in place of the pointers to dimensions.
-std::unique_ptr<adios2::MinVarInfo> StreamVariable::blocks_info(adios2::DataType type) const {
+std::unique_ptr<adios2::MinVarInfo> StreamVariable::blocks_info() const {
   const bool local_value = is_value() && !shape_.empty();
   const auto dimensions = [&](const Dims& dims, std::size_t if_local_value) {
     if (local_value) return reinterpret_cast<std::size_t*>(if_local_value);
@@ -217,11 +236,12 @@ std::unique_ptr<adios2::MinVarInfo> StreamVariable::blocks_info(adios2::DataType
     block_info.BlockID = number;
     block_info.Start = shape_.empty() ? nullptr : dimensions(entry.box.start, entry.writer_rank);
     block_info.Count = dimensions(entry.box.count, 1);
-    block_info.MinMax.Init(type);
+    block_info.MinMax = empty_range(type_);
     include(block_info.MinMax, entry);
+    mark_if_unknown(block_info.MinMax, type_);
     if (is_value())
       block_info.BufferP = const_cast<void*>(
-          type_ == string_type ? static_cast<const void*>(&entry.text) : entry.text);
+          type_ == string_type ? static_cast<const void*>(entry.text.data()) : entry.bytes.data());
   }
   return info;
 }
@@ -242,13 +262,14 @@ std::vector<core::VariableStruct::BPInfo> StreamVariable::struct_blocks_info(
   return infos;
 }
 
-// An array with no statistics gives zeros, as in SST.
-void StreamVariable::min_max(adios2::DataType type, adios2::MinMaxStruct& range) const {
-  range.Init(is_value() || !statistics_.empty() ? type : adios2::DataType::None);
+adios2::MinMaxStruct StreamVariable::min_max() const {
+  adios2::MinMaxStruct range = empty_range(type_);
   if (shape_id_ == adios2::ShapeID::GlobalValue)
     include(range, blocks_.front());
   else
     for (const BlockEntry& entry : blocks_) include(range, entry);
+  mark_if_unknown(range, type_);
+  return range;
 }
 
 void StreamVariable::include(adios2::MinMaxStruct& range, const BlockEntry& entry) const {

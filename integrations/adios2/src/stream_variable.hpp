@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <sluice/reader.hpp>
 
 #include "layout.hpp"
@@ -26,6 +27,8 @@ class StreamVariable {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] bool is_value() const { return kind_ == Kind::value; }
+  // Whether the writer said what is in its records.
+  [[nodiscard]] bool has_fields() const { return has_fields_; }
 
   // Takes in the values and statistics of the reader's step.
   void refresh(const Reader& reader);
@@ -36,21 +39,30 @@ class StreamVariable {
   void get(Reader& reader, const Selection& selection, Layout& layout, void* out) const;
 
   // It borrows from this object.
-  [[nodiscard]] std::unique_ptr<adios2::MinVarInfo> blocks_info(adios2::DataType type) const;
+  [[nodiscard]] std::unique_ptr<adios2::MinVarInfo> blocks_info() const;
   [[nodiscard]] std::vector<core::VariableStruct::BPInfo> struct_blocks_info(
       std::size_t step) const;
-  void min_max(adios2::DataType type, adios2::MinMaxStruct& range) const;
+  [[nodiscard]] adios2::MinMaxStruct min_max() const;
 
  private:
+  // adios2_inquire_blockinfo copies this much from a value's address, whatever the value's type.
+  static constexpr std::size_t borrowed_bytes = sizeof(adios2::PrimitiveStdtypeUnion);
+
   struct BlockEntry {
     Box box;  // in the program's order
     int writer_rank = 0;
     std::size_t source = 0;  // its number in the stream
-    // A value, with a null after it; or an array block's least and greatest element.
+    // A value, or an array block's least and greatest element. Zeros follow, which end a string.
     std::vector<std::byte> bytes;
-    const std::byte* text = nullptr;  // ADIOS2 takes a string as a pointer to a pointer
+    std::size_t size = 0;  // without the zeros
+    // ADIOS2 takes a string as a pointer to a pointer.
+    std::array<const std::byte*, borrowed_bytes / sizeof(void*)> text{};
   };
 
+  // Whether it holds long doubles of another format than this program's.
+  [[nodiscard]] bool is_foreign() const { return long_double_digits_ != LDBL_MANT_DIG; }
+  [[nodiscard]] std::span<const std::byte> bytes_of(const Reader& reader,
+                                                    const BlockEntry& entry) const;
   void keep_last_value_of_each_rank(const Variable& source);
   void join_blocks(const Tag::Joined& joined);
   void reverse_dimensions();
@@ -65,8 +77,10 @@ class StreamVariable {
   std::string name_;
   Kind kind_;  // in the stream
   Type type_;
+  int long_double_digits_;
   adios2::ShapeID shape_id_ = adios2::ShapeID::Unknown;
   Dims shape_;  // in the program's order
+  bool has_fields_;
   bool column_major_;
   bool reversed_;           // the writer has the other order
   std::string statistics_;  // the companion's name, if there is one

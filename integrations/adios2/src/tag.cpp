@@ -29,6 +29,8 @@ void write_record(std::ostream& out, const Tag::Record& record) {
   for (const Tag::Field& field : record.fields)
     out << ' ' << std::quoted(field.name) << ' ' << field.offset << ' '
         << std::quoted(adios2::ToString(field.type)) << ' ' << field.elements;
+  if (std::ranges::count(record.fields, adios2::DataType::LongDouble, &Tag::Field::type) > 0)
+    out << " long-double " << LDBL_MANT_DIG;
 }
 
 Tag::Record read_record(std::istream& in) {
@@ -85,6 +87,7 @@ Tag parse_tag(const std::string& text) {
     if (word == "statistics") tag.statistics = true;
     if (word == "joined") tag.joined = read_joined(in);
     if (word == "struct") tag.record = read_record(in);
+    if (word == "long-double") in >> tag.long_double_digits;
     if (in.fail()) return {};
   }
   return tag;

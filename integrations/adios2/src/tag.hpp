@@ -33,6 +33,7 @@ struct Tag {
   bool statistics = false;  // this variable holds another's Min and Max
   std::optional<Joined> joined;
   std::optional<Record> record;
+  int long_double_digits = LDBL_MANT_DIG;  // of the record's fields
 };
 
 Tag::Record record_of(const core::StructDefinition& definition);

@@ -32,6 +32,12 @@ bool visit_type(Type type, Visitor&& visit) {
   return false;
 }
 
+// What a program finds a variable under. That is long double for any format of it, so that a Get
+// can say what is wrong.
+inline Type shown_type(Type type) {
+  return type.element == Element::long_double ? type_of<long double> : type;
+}
+
 // Opaque and of no size for a struct.
 inline Type stream_type(adios2::DataType type) {
 #define SLUICE_MATCH(T) \

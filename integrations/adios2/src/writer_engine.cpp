@@ -1,27 +1,10 @@
 #include "writer_engine.hpp"
 
-#include <sys/sysinfo.h>
-
-#include <limits>
-#include <system_error>
-
-#include "cohort.hpp"
 #include "parameters.hpp"
 #include "tag.hpp"
 
 namespace sluice::adios {
 namespace {
-
-// Collective. The staged bytes at which this rank takes its host's queue to hold a quarter of the
-// memory. The host's first rank assumes that the others stage as much as it does.
-std::uint64_t long_queue_bytes(const adios2::helper::Comm& comm) {
-  struct sysinfo host {};
-  if (sysinfo(&host) != 0) throw std::system_error(errno, std::generic_category(), "sysinfo");
-  const std::uint64_t quarter = std::uint64_t{host.totalram} * host.mem_unit / 4;
-  if (comm.Size() == 1) return quarter;
-  const adios2::helper::Comm neighbours = comm.GroupByShm();
-  return neighbours.Rank() == 0 ? quarter / neighbours.Size() : quarter;
-}
 
 Kind kind_of(const core::VariableBase& variable) {
   if (variable.m_SingleValue) return Kind::value;
@@ -35,9 +18,8 @@ WriterEngine::WriterEngine(core::IO& io, const std::string& name, adios2::Mode m
                            adios2::helper::Comm comm)
     : StreamEngine("SluiceWriter", io, name, mode, std::move(comm)),
       statistics_(wants_statistics(*this) ? std::optional(Statistics()) : std::nullopt),
-      writer_{stream_name(), writer_options(*this, m_Comm), cohort_of(m_Comm)},
-      layout_(column_major()),
-      warn_above_bytes_(long_queue_bytes(m_Comm)) {
+      writer_(open_writer(*this, m_Comm)),
+      layout_(column_major()) {
   m_IsOpen = true;
 }
 
@@ -51,12 +33,36 @@ adios2::StepStatus WriterEngine::BeginStep(adios2::StepMode /*mode*/, float /*ti
 
 void WriterEngine::EndStep() {
   require_step("EndStep");
-  attributes_.send(m_IO, writer_);
-  if (statistics_) statistics_->publish(writer_);
+  complete_step();
+  shapes_.end_step();
+  if (statistics_) statistics_->clear();
   forget_spans();
   m_BetweenStepPairs = false;
   writer_.end_step();
-  warn_of_long_queue();
+}
+
+// A rank that threw here would leave the others waiting in end_step, so a failure is left to that.
+void WriterEngine::complete_step() try {
+  if (writer_.step_is_spoiled()) return;
+  shapes_.settle(m_IO, layout_, writer_);
+  attributes_.send(m_IO, writer_);
+  if (statistics_) statistics_->publish(writer_);
+} catch (...) {
+  spoil_step(current_failure());
+}
+
+void WriterEngine::spoil_step(const Error& cause) {
+  if (m_BetweenStepPairs) writer_.spoil_step(cause);
+}
+
+Error WriterEngine::current_failure() try { throw; } catch (const Error& error) {
+  return error;
+} catch (const std::bad_alloc&) {
+  return {ErrorCode::resource_exhausted, "out of memory"};
+} catch (const std::exception& error) {
+  return {ErrorCode::invalid_argument, error.what()};
+} catch (...) {
+  return {ErrorCode::internal, "an exception of an unknown type"};
 }
 
 void WriterEngine::DoClose(int /*transport*/) {
@@ -66,10 +72,21 @@ void WriterEngine::DoClose(int /*transport*/) {
     warn_on_first_rank("step " + std::to_string(step_) + " is dropped: Close came before EndStep");
     writer_.cancel_step();
   }
+  std::exception_ptr failure;  // waits until this rank has taken its part in the collective
+  try {
+    attributes_.send_definitions(m_IO, writer_);
+  } catch (...) {
+    failure = std::current_exception();
+  }
   writer_.close();
+  if (failure) std::rethrow_exception(failure);
 }
 
 void WriterEngine::put(core::VariableBase& variable, Type type, const void* data) {
+  spoiling([&] { stage(variable, type, data); });
+}
+
+void WriterEngine::stage(core::VariableBase& variable, Type type, const void* data) {
   require_host_memory(variable, data);
   PutRequest request = describe(variable, type);
   const auto* bytes = static_cast<const std::byte*>(data);
@@ -90,7 +107,7 @@ int WriterEngine::allocate(const core::VariableBase& variable, Type type) {
   return static_cast<int>(spans_.size() - 1);
 }
 
-// The request borrows from layout_ and tag_.
+// The request borrows from layout_, shapes_ and tag_.
 PutRequest WriterEngine::describe(const core::VariableBase& variable, Type type) {
   require_step("Put");
   tag_ = tag_text(variable, column_major());
@@ -100,7 +117,7 @@ PutRequest WriterEngine::describe(const core::VariableBase& variable, Type type)
   layout_.select(variable.m_Start, variable.m_Count, type.size);
   request.count = layout_.count();
   if (request.kind == Kind::global_array) {
-    request.shape = layout_.shape(variable.m_Shape);
+    request.shape = shapes_.for_put(variable, layout_.shape(variable.m_Shape), writer_);
     request.start = layout_.start();
   }
   return request;
@@ -115,16 +132,6 @@ void WriterEngine::forget_spans() {
     });
   with_spans_.clear();
   spans_.clear();
-}
-
-void WriterEngine::warn_of_long_queue() {
-  const std::uint64_t staged = writer_.staged_bytes();
-  if (staged <= warn_above_bytes_) return;
-  warn_above_bytes_ = std::numeric_limits<std::uint64_t>::max();
-  warn(m_Name,
-       "unread steps fill over a quarter of this host's memory (" + std::to_string(staged >> 20U) +
-           " MiB on rank " + std::to_string(m_Comm.Rank()) +
-           "). Set QueueLimit or QueueMemoryLimit to make the writer wait for its readers.");
 }
 
 }  // namespace sluice::adios

@@ -4,6 +4,7 @@
 
 #include "attributes.hpp"
 #include "layout.hpp"
+#include "shapes.hpp"
 #include "statistics.hpp"
 #include "stream_engine.hpp"
 
@@ -18,6 +19,10 @@ class WriterEngine final : public StreamEngine {
   // Every Put has copied already, as in SST.
   void PerformPuts() override {}
   void EndStep() override;
+
+  // Makes EndStep discard the open step, if there is one, and throw on every rank. A step that
+  // lacks a block must not be published: its readers would keep what their buffers held before.
+  void spoil_step(const Error& cause);
 
   using StreamEngine::NotifyEngineAttribute;
   void NotifyEngineAttribute(std::string /*name*/, adios2::DataType /*type*/) noexcept override {
@@ -61,28 +66,41 @@ class WriterEngine final : public StreamEngine {
   // the call fails, the next span is this same object, with this size.
   template <class T>
   void put_span(core::Variable<T>& variable, core::Span<T>& span) {
-    variable.m_BlocksInfo.emplace_back();
-    with_spans_.push_back(variable.m_Name);
-    span.m_BufferIdx = allocate(variable, type_of<T>);
+    spoiling([&] {
+      variable.m_BlocksInfo.emplace_back();
+      with_spans_.push_back(variable.m_Name);
+      span.m_BufferIdx = allocate(variable, type_of<T>);
+    });
   }
 
+  // Whatever `action` throws spoils the step, and goes on to the caller.
+  template <class Action>
+  void spoiling(Action action) try {
+    action();
+  } catch (...) {
+    spoil_step(current_failure());
+    throw;
+  }
+  static Error current_failure();
+
   void put(core::VariableBase& variable, Type type, const void* data);
+  void stage(core::VariableBase& variable, Type type, const void* data);
   // Returns an index into spans_.
   int allocate(const core::VariableBase& variable, Type type);
   PutRequest describe(const core::VariableBase& variable, Type type);
+  void complete_step();
   void forget_spans();
-  void warn_of_long_queue();
 
   std::optional<Statistics> statistics_;
   Writer writer_;
   std::size_t step_ = 0;
   Layout layout_;
+  Shapes shapes_;
   std::string tag_;
   AttributeSender attributes_;
   std::vector<std::byte*> spans_;
   // Names, since the program may remove a variable before the step ends.
   std::vector<std::string> with_spans_;
-  std::uint64_t warn_above_bytes_;
 };
 
 }  // namespace sluice::adios

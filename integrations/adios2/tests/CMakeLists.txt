@@ -17,9 +17,17 @@ add_executable(features features/describe.cpp features/features.cpp features/mai
 target_link_libraries(features PRIVATE ${cxx}$<$<BOOL:${ADIOS2_HAVE_MPI}>:_mpi> adios2::core)
 
 add_executable(engine_test engine_test.cpp)
-target_link_libraries(engine_test PRIVATE ${cxx} adios2::core sluice::sluice GTest::gmock_main)
-# It stands in for sysinfo, to make the host look small.
+target_link_libraries(engine_test PRIVATE
+  ${cxx} adios2::c adios2::core sluice::sluice GTest::gmock_main)
+# The engine must use its operator new, which counts.
 set_target_properties(engine_test PROPERTIES ENABLE_EXPORTS ON)
+
+foreach(program IN ITEMS open_writer value_blocks)
+  add_executable(${program} programs/${program}.c)
+  target_link_libraries(${program} PRIVATE adios2::c)
+endforeach()
+target_compile_options(value_blocks PRIVATE -fsanitize=address)
+target_link_options(value_blocks PRIVATE -fsanitize=address)
 
 add_executable(fortran_writer programs/fortran_writer.f90)
 target_link_libraries(fortran_writer PRIVATE adios2::fortran)

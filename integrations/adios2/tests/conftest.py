@@ -64,6 +64,7 @@ class Site:
         self.tests = config.getoption("--builds") / kind / "tests"
         self.library = config.getoption("--builds") / kind / "installed/lib/libsluice_adios2.so"
         self.preload = {"LD_PRELOAD": str(self.library)}
+        self.replace_sst = self.preload | {"SLUICE_REPLACE_SST": "1"}
         self.by_xml = {"ADIOS2_PLUGIN_PATH": str(self.library.parent)}
         self.folder = folder
         self.processes = []

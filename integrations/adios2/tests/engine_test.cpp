@@ -1,26 +1,20 @@
-// The engine's edges, with both ends of a stream in one process. Run it with the engine preloaded.
+// The engine's edges, with both ends of a stream in one process. Run it with the engine preloaded,
+// in place of SST.
 #include <adios2.h>
+#include <adios2_c.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <sys/syscall.h>
-#include <sys/sysinfo.h>
-#include <unistd.h>
 
+#include <cmath>
 #include <fstream>
+#include <future>
 #include <sluice/sluice.hpp>
 
 namespace {
 
-std::uint64_t pretended_memory = 0;
 thread_local std::size_t allocations = 0;
 
 }  // namespace
-
-extern "C" SLUICE_API int sysinfo(struct sysinfo* host) noexcept {
-  const long status = syscall(SYS_sysinfo, host);
-  if (status == 0 && pretended_memory != 0) host->totalram = pretended_memory / host->mem_unit;
-  return static_cast<int>(status);
-}
 
 void* operator new(std::size_t size) {
   ++allocations;
@@ -38,6 +32,8 @@ using adios2::StepStatus;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
+using testing::IsNan;
+using testing::Pair;
 
 template <class Exception = std::exception>
 auto fails_with(const std::string& text) {
@@ -164,7 +160,41 @@ TEST_F(Engine, AWriterThatOmitsCloseIsAnExceptionForItsReader) {
   reader.EndStep();
   writer = {};
   EXPECT_THAT(stderr_of([&] { adios.RemoveIO("out"); }), HasSubstr("without Close"));
-  EXPECT_THAT([&] { reader.BeginStep(); }, fails_with<std::runtime_error>(name));
+  const auto begin = [&] {
+    EXPECT_THAT([&] { reader.BeginStep(); }, fails_with<std::runtime_error>(name));
+  };
+  EXPECT_THAT(stderr_of(begin), HasSubstr("sluice reader '" + name + "': error: "));
+  EXPECT_THAT(stderr_of(begin), IsEmpty());
+}
+
+TEST_F(Engine, ADeadWriterIsOtherErrorToAProgramThatAskedForSst) {
+  in.SetEngine("SST");
+  open();
+  ASSERT_EQ(reader.Type(), "SluiceReader");
+  pass_step(1);
+  EXPECT_THAT(get("a"), ElementsAre(1, 2, 3, 4));
+  writer = {};
+  adios.RemoveIO("out");
+  const std::string log = stderr_of([&] {
+    EXPECT_NO_THROW(reader.EndStep());
+    EXPECT_EQ(reader.BeginStep(), StepStatus::OtherError);
+    EXPECT_EQ(reader.BeginStep(adios2::StepMode::Read, 0), StepStatus::OtherError);
+  });
+  EXPECT_THAT(log, HasSubstr("sluice reader '" + name + "': error: "));
+  EXPECT_THAT(in.AvailableVariables(), IsEmpty());
+}
+
+TEST_F(Engine, DataThatADeadWriterNeverSentIsAnExceptionUnderSstToo) {
+  in.SetEngine("SST");
+  in.SetParameter("DataTransport", "sockets");
+  open();
+  pass_step();
+  std::vector<double> data;
+  reader.Get("a", data);
+  writer = {};
+  adios.RemoveIO("out");
+  EXPECT_THAT(stderr_of([&] { EXPECT_THROW(reader.EndStep(), std::runtime_error); }),
+              HasSubstr("': error: "));
 }
 
 TEST_F(Engine, AReaderThatOmitsCloseFreesItsWriter) {
@@ -187,6 +217,94 @@ TEST_F(Engine, ANameMeetsItselfWithTheSstSuffix) {
   writer = out.Open("./" + name + ".sst", Mode::Write);
   reader = in.Open(name, Mode::Read);
   pass_step();
+}
+
+// Shapes
+
+TEST_F(Engine, AShapeMayShrinkAndGrowAgainAroundAPut) {
+  open();
+  writer.BeginStep();
+  array.SetSelection({{2}, {2}});
+  writer.Put(array, true, 1.0);
+  array.SetShape({2});
+  array.SetSelection({{0}, {2}});
+  writer.Put(array, true, 2.0);
+  array.SetShape({4});
+  writer.EndStep();
+  reader.BeginStep();
+  EXPECT_THAT(get("a"), ElementsAre(2, 2, 1, 1));
+}
+
+TEST_F(Engine, AFinalShapeThatCutsABlockDiscardsTheStep) {
+  open();
+  writer.BeginStep();
+  writer.Put(array, true, 1.0);
+  array.SetShape({3});
+  EXPECT_THAT([&] { writer.EndStep(); }, fails_with("'a'"));
+  array.SetShape({4});
+  pass_step(5);
+  EXPECT_THAT(get("a"), ElementsAre(5, 6, 7, 8));
+}
+
+// Failed Puts
+
+TEST_F(Engine, AnyFailedPutDiscardsItsStepAndNoOther) {
+  out.SetParameter("StatsLevel", "1");
+  open();
+  const std::vector<double> data(8, -1);
+  adios2::StructDefinition pair = out.DefineStruct("pair", 8);
+  pair.AddField("x", 0, adios2::DataType::Double);
+  adios2::VariableNT records = out.DefineStructVariable("records", pair, {1}, {1}, {1});
+  const auto outside = out.DefineVariable<double>("outside", {4}, {2}, {4});
+  auto ghosts = out.DefineVariable<double>("ghosts", {4}, {0}, {4});
+  ghosts.SetMemorySelection({{2}, {5}});
+  const std::map<std::string, std::function<void()>> failures{
+      {"outside", [&] { writer.Put(outside, data.data()); }},
+      {"span", [&] { writer.Put(out.DefineVariable<int>("span", {1}, {1}, {1})); }},
+      {"ghosts", [&] { writer.Put(ghosts, data.data(), Mode::Sync); }},
+      {"records", [&] { writer.Put(records, data.data()); }}};
+  for (const auto& [cause, failure] : failures) {
+    out.DefineAttribute<int>("after " + cause, 1);
+    writer.BeginStep();
+    writer.Put(array, data.data());
+    EXPECT_ANY_THROW(failure());
+    EXPECT_THAT([&] { writer.EndStep(); }, fails_with(cause));
+    pass_step(1);
+    EXPECT_THAT(get("a"), ElementsAre(1, 2, 3, 4));
+    EXPECT_THAT(in.InquireVariable<double>("a").MinMax(), Pair(1, 4));
+    EXPECT_TRUE(in.InquireAttribute<int>("after " + cause));
+    reader.EndStep();
+  }
+}
+
+TEST_F(Engine, SoDoesAPutThatTheCBindingRefusesItself) {
+  const std::unique_ptr<adios2_adios, decltype(&adios2_finalize)> c_adios(adios2_init_serial(),
+                                                                          adios2_finalize);
+  adios2_io* io = adios2_declare_io(c_adios.get(), "c");
+  adios2_set_engine(io, "sluice");
+  adios2_set_parameters(io, "NetworkInterface=lo,RendezvousReaderCount=0");
+  const std::size_t zero = 0;
+  const std::size_t one = 1;
+  adios2_variable* variable = adios2_define_variable(io, "a", adios2_type_double, 1, &one, &zero,
+                                                     &one, adios2_constant_dims_true);
+  adios2_engine* engine = adios2_open(io, name.c_str(), adios2_mode_write);
+  reader = in.Open(name, Mode::Read);
+  const auto step = [&](double value, const std::function<adios2_error()>& also) {
+    adios2_step_status status{};
+    adios2_begin_step(engine, adios2_step_mode_append, -1, &status);
+    EXPECT_EQ(adios2_put(engine, variable, &value, adios2_mode_sync), adios2_error_none);
+    if (also) {
+      EXPECT_NE(also(), adios2_error_none);
+    }
+    return adios2_end_step(engine) == adios2_error_none;
+  };
+  EXPECT_FALSE(step(1, [&] { return adios2_put(engine, variable, nullptr, adios2_mode_sync); }));
+  EXPECT_FALSE(step(2, [&] { return adios2_put_by_name(engine, "a", nullptr, adios2_mode_sync); }));
+  EXPECT_TRUE(step(3, nullptr));
+  reader.BeginStep();
+  EXPECT_THAT(get("a"), ElementsAre(3));
+  reader.Close();
+  adios2_close(engine);
 }
 
 // The reader's variables
@@ -289,7 +407,57 @@ TEST_F(Engine, MinAndMaxOfTypesWithNoOrderDoNotThrow) {
   writer.EndStep();
   reader.BeginStep();
   EXPECT_EQ(in.AvailableVariables().size(), 2);
-  EXPECT_EQ(in.InquireVariable<std::complex<double>>("z").Max(), std::complex<double>());
+  EXPECT_THAT(in.InquireVariable<std::complex<double>>("z").Max().real(), IsNan());
+}
+
+TEST_F(Engine, MinAndMaxThatWereNotMeasuredSaySo) {
+  open();
+  writer.BeginStep();
+  writer.Put(array, true, 5.0);
+  writer.Put(out.DefineVariable<std::int16_t>("whole", {}, {}, {2}), true, std::int16_t{5});
+  writer.EndStep();
+  reader.BeginStep();
+  const adios2::Variable<double> real = in.InquireVariable<double>("a");
+  EXPECT_THAT(real.MinMax(), Pair(IsNan(), IsNan()));
+  EXPECT_THAT(reader.BlocksInfo(real, 0).at(0).Min, IsNan());
+  EXPECT_EQ(in.AvailableVariables().at("a").at("Max"), "nan");
+  const adios2::Variable<std::int16_t> whole = in.InquireVariable<std::int16_t>("whole");
+  EXPECT_THAT(whole.MinMax(), Pair(-32768, 32767));
+  EXPECT_EQ(reader.BlocksInfo(whole, 0).at(0).Max, 32767);
+}
+
+TEST_F(Engine, StatisticsAreTrueAtTheEdges) {
+  out.SetParameter("StatsLevel", "1");
+  open();
+  writer.BeginStep();
+  writer.Put(array, true, double{NAN});
+  writer.Put(out.DefineVariable<float>("infinite", {}, {}, {2}), true, INFINITY);
+  writer.Put(out.DefineVariable<char>("letters", {}, {}, {3}), "bca");
+  writer.Put(out.DefineVariable<char>("letter"), 'x');
+  writer.EndStep();
+  reader.BeginStep();
+  EXPECT_THAT(in.InquireVariable<double>("a").MinMax(), Pair(IsNan(), IsNan()));
+  EXPECT_THAT(in.InquireVariable<float>("infinite").MinMax(), Pair(INFINITY, INFINITY));
+  EXPECT_THAT(in.InquireVariable<char>("letters").MinMax(), Pair('a', 'c'));
+  EXPECT_THAT(in.InquireVariable<char>("letter").MinMax(), Pair('x', 'x'));
+}
+
+TEST_F(Engine, AStepSelectionMustNameTheStepInHand) {
+  open();
+  for (const double first : {0, 10}) {
+    pass_step(first);
+    reader.EndStep();
+  }
+  pass_step(20);
+  adios2::Variable<double> seen = in.InquireVariable<double>("a");
+  for (const std::size_t step : {1, 5}) {
+    seen.SetStepSelection({step, 1});
+    EXPECT_THAT([&] { get("a"); }, fails_with<std::invalid_argument>("only the step in hand"));
+  }
+  for (const std::size_t step : {0, 2}) {
+    seen.SetStepSelection({step, 1});
+    EXPECT_THAT(get("a"), ElementsAre(20, 21, 22, 23));
+  }
 }
 
 TEST_F(Engine, StatisticsPassOverEmptyBlocks) {
@@ -366,7 +534,45 @@ TEST_F(Engine, AStructKeepsAwkwardNamesAndIsNeverReadAsAnother) {
   EXPECT_THAT([&] { reader.Get(seen, data.data()); }, fails_with("differs from the writer's"));
 }
 
+TEST_F(Engine, AStructNeedsItsReadDefinitionOnce) {
+  open();
+  adios2::StructDefinition single = out.DefineStruct("single", 4);
+  single.AddField("x", 0, adios2::DataType::Int32);
+  adios2::VariableNT records = out.DefineStructVariable("records", single, {1}, {0}, {1});
+  for (const std::int32_t step : {0, 1}) {
+    writer.BeginStep();
+    writer.Put(records, &step);
+    if (step == 1) writer.Put(array, true, 0.0);  // so the reader defines its variables anew
+    writer.EndStep();
+    reader.BeginStep();
+    adios2::VariableNT seen = in.InquireStructVariable("records");
+    std::int32_t record = -1;
+    const auto read = [&] { reader.Get(seen, &record, Mode::Sync); };
+    if (step == 0) {
+      EXPECT_THAT(read, fails_with<std::logic_error>("SetReadStructDef"));
+      EXPECT_EQ(record, -1);
+      seen.SetReadStructDef(seen.GetWriteStructDef());
+    }
+    read();
+    EXPECT_EQ(record, step);
+    reader.EndStep();
+  }
+}
+
 // Attributes
+
+TEST_F(Engine, AnAttributeFromAfterTheLastStepComesWithTheEnd) {
+  out.DefineAttribute<int>("early", 1);
+  open();
+  pass_step();
+  reader.EndStep();
+  out.RemoveAllAttributes();
+  out.DefineAttribute<int>("late", 2);
+  writer.Close();
+  EXPECT_EQ(reader.BeginStep(), StepStatus::EndOfStream);
+  EXPECT_THAT(in.AvailableAttributes(), ElementsAre(testing::Key("early"), testing::Key("late")));
+  EXPECT_THAT(in.InquireAttribute<int>("late").Data(), ElementsAre(2));
+}
 
 TEST_F(Engine, AnAttributeMayGoAwayAloneOrChangeItsType) {
   in.DefineAttribute<int>("own", 1);
@@ -441,29 +647,48 @@ TEST_F(Engine, AVariableWithASpanMayBeRemovedBeforeEndStep) {
 
 // Parameters
 
-TEST_F(Engine, TheQueueHasNoLimitByDefault) {
+TEST_F(Engine, TheQueueTakesAnyNumberOfStepsByDefault) {
   open();
   for (int step = 0; step < 20; ++step) write_step();
   EXPECT_EQ(sluice::Observer(name, native).status().queue_depth, 20);
 }
 
-TEST_F(Engine, ALongQueueGetsOneWarning) {
-  pretended_memory = 4 * 3'500'000;
+// These run apart from the others, where the host seems to have 64 MiB.
+class SmallHost : public Engine {
+ protected:
+  static constexpr int steps = 24;
+
+  void write_mebibytes() {
+    const adios2::Variable<char> big = out.DefineVariable<char>("big", {}, {}, {1 << 20});
+    for (int step = 0; step < steps; ++step) {
+      writer.BeginStep();
+      writer.Put(big, true, static_cast<char>(step));
+      writer.EndStep();
+    }
+  }
+};
+
+TEST_F(SmallHost, AWriterWaitsForItsReaderAtAQuarterOfTheMemory) {
   open();
-  pretended_memory = 0;
-  const adios2::Variable<char> big = out.DefineVariable<char>("big", {}, {}, {1 << 20});
-  const auto write_steps = [&](int steps) {
-    return stderr_of([&] {
-      for (int step = 0; step < steps; ++step) {
-        writer.BeginStep();
-        writer.Put(big, true, 'x');
-        writer.EndStep();
-      }
-    });
-  };
-  EXPECT_THAT(write_steps(1), IsEmpty());
-  EXPECT_THAT(write_steps(3), HasSubstr("Set QueueLimit"));
-  EXPECT_THAT(write_steps(2), IsEmpty());
+  sluice::Observer observer(name, native);
+  std::future<void> writing = std::async(std::launch::async, [&] { write_mebibytes(); });
+  while (observer.status().state != sluice::WriterState::blocked &&
+         writing.wait_for(std::chrono::milliseconds(5)) == std::future_status::timeout) {
+  }
+  EXPECT_THAT(observer.status().queue_depth, testing::AllOf(testing::Ge(15), testing::Le(16)));
+  for (int step = 0; step < steps; ++step) {
+    reader.BeginStep();
+    EXPECT_EQ(get<char>("big").back(), step);
+    reader.EndStep();
+  }
+  writing.get();
+}
+
+TEST_F(SmallHost, AQueueLimitTakesThePlaceOfThatBound) {
+  out.SetParameters({{"QueueLimit", "20"}, {"QueueFullPolicy", "Discard"}});
+  open();
+  write_mebibytes();
+  EXPECT_EQ(sluice::Observer(name, native).status().queue_depth, 20);
 }
 
 TEST_F(Engine, SstsParametersKeepTheirMeaning) {
@@ -482,17 +707,63 @@ TEST_F(Engine, OnlyAKeyThatLooksMisspeltGetsAWarning) {
                      {"WANDataTransport", "sockets"},
                      {"NumAggregators", "4"},
                      {"QueueLimt", "1"}});
-  EXPECT_EQ(stderr_of([&] { open(); }),
-            "sluice: warning: stream '" + name +
-                "': the parameter 'QueueLimt' is ignored; did you mean QueueLimit?\n");
+  const std::string log = stderr_of([&] { open(); });
+  EXPECT_THAT(log,
+              testing::EndsWith(
+                  "sluice writer '" + name +
+                  "': warning: the parameter 'QueueLimt' is ignored; did you mean QueueLimit?\n"));
+  EXPECT_EQ(std::ranges::count(log, '\n'), 1);
 }
 
-TEST_F(Engine, ABadValueIsAnErrorThatNamesItsKey) {
-  for (const std::string key : {"QueueLimit", "QueueMemoryLimit", "StatsLevel"}) {
-    out.SetParameter(key, "many");
-    EXPECT_THAT([&] { open(); }, fails_with(key));
-    out.SetParameter(key, "1");
+TEST_F(Engine, ABadValueIsAnInvalidArgumentThatNamesItsKey) {
+  for (const std::string key : {"AlwaysProvideLatestTimestep",
+                                "CompressionMethod",
+                                "CPCommPattern",
+                                "DataTransport",
+                                "FirstTimestepPrecious",
+                                "MarshalMethod",
+                                "OpenTimeoutSecs",
+                                "QueueFullPolicy",
+                                "QueueLimit",
+                                "QueueMemoryLimit",
+                                "ReaderShortCircuitReads",
+                                "RegistrationMethod",
+                                "RendezvousReaderCount",
+                                "ReserveQueueLimit",
+                                "SpecAutoNodeThreshold",
+                                "SpeculativePreloadMode",
+                                "StatsLevel",
+                                "StepDistributionMode",
+                                "UseOneTimeAttributes",
+                                "verbose"}) {
+    adios2::IO io = adios.DeclareIO(key);
+    io.SetEngine("sluice");
+    io.SetParameters({{"NetworkInterface", "lo"}, {"OpenTimeoutSecs", "0"}});
+    io.SetParameter(key, "many");
+    for (const Mode mode : {Mode::Write, Mode::Read})
+      EXPECT_THAT([&] { io.Open(name, mode); },
+                  fails_with<std::invalid_argument>(key == "verbose" ? "erbose" : key));
   }
+}
+
+TEST_F(Engine, GoodValuesOfIgnoredParametersPassInSilence) {
+  out.SetParameters({{"MarshalMethod", "ffs"},
+                     {"CompressionMethod", "ZFP"},
+                     {"CPCommPattern", "Peer"},
+                     {"SpeculativePreloadMode", "off"},
+                     {"SpecAutoNodeThreshold", "-1"},
+                     {"ReaderShortCircuitReads", "Yes"},
+                     {"UseOneTimeAttributes", "off"}});
+  EXPECT_THAT(stderr_of([&] { open(); }), IsEmpty());
+}
+
+TEST_F(Engine, OnlyAWriterNeedsTheInterfacesThatItsParametersName) {
+  for (const char* key : {"NetworkInterface", "ControlInterface", "DataInterface"})
+    in.SetParameter(key, "absent0");
+  open();
+  pass_step(1);
+  EXPECT_THAT(get("a"), ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT([&] { in.Open("other", Mode::Write); }, fails_with<std::invalid_argument>("absent0"));
 }
 
 TEST_F(Engine, EachOfSstsTransportsIsAPreference) {
@@ -532,6 +803,80 @@ TEST_F(Engine, ASluiceReaderSeesPlainVariables) {
   plain.close();
 }
 
+TEST_F(Engine, TheStatisticsAreAuxiliaryToASluiceReader) {
+  out.SetParameter("StatsLevel", "1");
+  writer = out.Open(name + ".sst", Mode::Write);
+  sluice::Reader plain(name + ".sst", native);
+  write_step();
+  ASSERT_EQ(plain.begin_step(), sluice::StepStatus::ok);
+  EXPECT_FALSE(plain.variable("a").auxiliary);
+  EXPECT_TRUE(plain.variable("a#min-max").auxiliary);
+  plain.close();
+}
+
+TEST_F(Engine, ALongDoubleOfAnotherFormatIsNeverReadAsThisOne) {
+  sluice::Writer plain(name, native);
+  reader = in.Open(name, Mode::Read);
+  const sluice::Type foreign{sluice::Element::long_double, 16, 106};
+  const std::vector<std::byte> bytes(foreign.size);
+  const Dims one{1};
+  plain.begin_step();
+  plain.put({.name = "array", .kind = sluice::Kind::local_array, .type = foreign, .count = one},
+            bytes);
+  plain.put({.name = "value", .kind = sluice::Kind::value, .type = foreign}, bytes);
+  plain.set_attribute({"attribute", foreign, false, bytes, {}});
+  plain.put_value("own", 2.5L);
+  plain.end_step();
+  reader.BeginStep();
+  for (const char* variable : {"array", "value"}) {
+    EXPECT_THAT([&] { get<long double>(variable); }, fails_with("106-bit significand"));
+    EXPECT_TRUE(std::isnan(in.InquireVariable<long double>(variable).Max()));
+  }
+  EXPECT_FALSE(in.InquireAttribute<long double>("attribute"));
+  EXPECT_THAT(get<long double>("own"), ElementsAre(2.5L));
+  reader.Close();
+  plain.close();
+}
+
+TEST_F(Engine, AStructSaysWhichFormatItsLongDoublesHave) {
+  writer = out.Open(name, Mode::Write);
+  sluice::Reader tap(name, native);
+  adios2::StructDefinition wide = out.DefineStruct("wide", sizeof(long double));
+  wide.AddField("x", 0, adios2::DataType::LongDouble);
+  const long double x = 2.5L;
+  const Dims one{1};
+  adios2::VariableNT records = out.DefineStructVariable("records", wide, {}, {}, one);
+  writer.BeginStep();
+  writer.Put(records, static_cast<const void*>(&x));
+  writer.EndStep();
+  ASSERT_EQ(tap.begin_step(), sluice::StepStatus::ok);
+  const sluice::Variable sent = tap.variable("records");
+  tap.close();
+  ASSERT_THAT(sent.tag, testing::EndsWith(" long-double " + std::to_string(LDBL_MANT_DIG)));
+
+  sluice::Writer plain(name + "-relayed", native);
+  reader = in.Open(name + "-relayed", Mode::Read);
+  const std::string foreign_tag = sent.tag.substr(0, sent.tag.rfind(' ')) + " 106";
+  plain.begin_step();
+  for (const auto& [variable, tag] :
+       {std::pair("own", sent.tag), std::pair("foreign", foreign_tag)})
+    plain.put({.name = variable, .kind = sent.kind, .type = sent.type, .count = one, .tag = tag},
+              std::as_bytes(std::span(&x, 1)));
+  plain.end_step();
+  reader.BeginStep();
+  const auto read = [&](const char* variable) {
+    adios2::VariableNT seen = in.InquireStructVariable(variable);
+    seen.SetReadStructDef(wide);
+    long double element = 0;
+    reader.Get(seen, static_cast<void*>(&element), Mode::Sync);
+    return element;
+  };
+  EXPECT_THAT([&] { read("foreign"); }, fails_with("106-bit significand"));
+  EXPECT_EQ(read("own"), x);
+  reader.Close();
+  plain.close();
+}
+
 TEST_F(Engine, ASluiceWritersRecordsAreStructsOfBytes) {
   sluice::Writer plain(name, native);
   reader = in.Open(name, Mode::Read);
@@ -548,10 +893,15 @@ TEST_F(Engine, ASluiceWritersRecordsAreStructsOfBytes) {
   plain.set_attribute("record", record);
   plain.end_step();
   reader.BeginStep();
+  adios2::StructDefinition colour = in.DefineStruct("colour", 3);
+  colour.AddField("rgb", 0, adios2::DataType::Int8, 3);
   for (const char* tag : {"", "theirs", "adios2 joined 5 1 0", "adios2 struct \"cut"}) {
     adios2::VariableNT seen = in.InquireStructVariable(std::string("tag ") + tag);
     EXPECT_EQ(seen.GetWriteStructDef().ElementCount(0), 3);
     std::array<std::byte, 3> data{};
+    seen.SetReadStructDef(in.DefineStruct("too small", 2));
+    EXPECT_THAT([&] { reader.Get(seen, data.data()); }, fails_with("differs from the writer's"));
+    seen.SetReadStructDef(colour);
     reader.Get(seen, data.data(), Mode::Sync);
     EXPECT_EQ(data, record);
   }

@@ -19,6 +19,8 @@ REFERENCES = {
         "structs",
         "attributes",
         "changing_shapes",
+        "growing_shapes",
+        "growing_column_major",
         "absent_variables",
         "gaps",
         "statistics",

@@ -23,8 +23,15 @@ def fortran_field(step):
 
 
 def test_engine_edges(site):
-    output = site.start(site.tests / "engine_test", env=site.preload).output()
-    assert "[  PASSED  ]" in output
+    command = (site.tests / "engine_test", "--gtest_filter=Engine.*")
+    assert "[  PASSED  ]" in site.start(*command, env=site.replace_sst).output()
+
+
+def test_the_default_queue_is_bounded_by_memory(serial):
+    (serial.folder / "meminfo").write_text("MemTotal: 65536 kB\nMemAvailable: 65536 kB\n")
+    pretend = ("unshare", "--mount", "sh", "-ec", 'mount --bind meminfo /proc/meminfo; exec "$@"')
+    command = (serial.tests / "engine_test", "--gtest_filter=SmallHost.*")
+    assert "[  PASSED  ] 2" in serial.start(*pretend, "-", *command, env=serial.preload).output()
 
 
 def test_python_stream(site):
@@ -55,6 +62,20 @@ def test_a_dead_writer_does_not_end_pythons_loop_quietly(site):
     assert steps_in(output)[0]["step"] == 0
     assert "RuntimeError" in output
     assert "doomed" in output.splitlines()[-1]
+
+
+def test_a_dead_writer_is_logged_where_a_loop_over_sst_just_ends(site):
+    writer = site.python("python_stream.py", "die", "doomed", "SST", env=site.replace_sst)
+    reader = site.python("python_stream.py", "count", "doomed", "SST", env=site.replace_sst)
+    assert "sluice reader 'doomed': error: " in reader.output()
+    writer.output(status=-signal.SIGKILL)
+
+
+def test_a_put_that_fails_on_one_rank_discards_the_step_on_all(mpi):
+    writer = mpi.python("refused_put.py", "write", ranks=2, env=mpi.by_xml)
+    seen = steps_in(mpi.python("refused_put.py", "read", env=mpi.by_xml).output())
+    assert seen == [{"a": [0, 0, 1, 1]}, {"a": [20, 20, 21, 21]}]
+    assert writer.output().count("step 1 raised") == 2
 
 
 @pytest.mark.parametrize(("writer_ends", "reader_ends"), [("omit", "close"), ("close", "omit")])
@@ -106,6 +127,13 @@ def test_iotest(mpi):
     assert dump(mpi, "saved.bp", "b") == [value for value in values for _ in range(4)]
 
 
+def test_openpmd_resizes_a_dataset_within_an_iteration(serial):
+    writer = serial.python("openpmd_resize.py", "write", env=serial.replace_sst)
+    seen = serial.python("openpmd_resize.py", "read", env=serial.replace_sst).output()
+    writer.output()
+    assert json.loads(seen.splitlines()[-1]) == list(range(20))
+
+
 def test_openpmd_streams_a_thousand_iterations_in_flat_memory(serial):
     def start(side, engine=None, env=None):
         options = (
@@ -118,7 +146,7 @@ def test_openpmd_streams_a_thousand_iterations_in_flat_memory(serial):
         return resident[9] - resident[1]
 
     # The two ways to choose the engine give the stream different names, and must still meet.
-    writer = start("write", env=serial.preload | {"SLUICE_REPLACE_SST": "1"})
+    writer = start("write", env=serial.replace_sst)
     assert growth_kib(start("read", "sluice", serial.preload)) < 512
     # openPMD-api's writer keeps every iteration itself, even with an engine that does nothing.
     assert growth_kib(writer) - growth_kib(start("write", "nullcore")) < 512

@@ -249,6 +249,22 @@ void write_changing_shapes(Job& job) {
   put_box(job, "changing", shape, share(job, shape, job.step / 2 % 2));
 }
 
+// Every rank calls SetShape within the step. The names say which of them Put after it.
+void write_growing_shapes(Job& job) {
+  const Dims small{2 * job.ranks, 3};
+  const Dims large{4 * job.ranks, 3 + job.step};
+  for (const char* name : {"every rank", "one rank", "no rank"})
+    put_box(job, name, small, share(job, small));
+  Box later = share(job, small);
+  later.first[0] += small[0];
+  put_box(job, "every rank", large, later);
+  job.io.InquireVariable<double>("one rank").SetShape(large);
+  if (job.rank == job.ranks - 1) put_box(job, "one rank", large, later);
+  job.io.InquireVariable<double>("no rank").SetShape(large);
+  put_box(job, "shrinking", large, share(job, small));
+  job.io.InquireVariable<double>("shrinking").SetShape(small);
+}
+
 void write_some_steps(Job& job) {
   if (job.step == 2) return;
   write_grid(job);
@@ -383,6 +399,8 @@ const std::vector<Feature>& all_features() {
       {.name = "statistics", .write = write_statistics, .stats_level = "1"},
       {.name = "statistics_of_ghost_cells", .write = write_from_ghost_cells, .stats_level = "1"},
       {.name = "spans", .write = write_spans, .stats_level = "1"},
+      {"growing_shapes", write_growing_shapes},
+      {"growing_column_major", write_growing_shapes, nullptr, 2, column, column},
       {"operators", write_compressed},
       {"column_major_writer", write_for_other_order, read_in_other_order, 2, column, row},
       {"column_major_reader", write_for_other_order, read_in_other_order, 2, row, column},

@@ -18,6 +18,7 @@ struct Job {
   std::size_t ranks = 1;
   std::size_t step = 0;
   unsigned seed = 0;
+  bool statistics = false;
 };
 
 struct Feature {

@@ -47,6 +47,7 @@ void run(adios2::ADIOS& adios, Job job, const std::vector<std::string>& argument
     job.io = adios.DeclareIO(name, writes ? feature->writer_order : feature->reader_order);
     job.io.SetEngine(arguments[1]);
     job.io.SetParameters({{"StatsLevel", feature->stats_level}, {"NetworkInterface", "lo"}});
+    job.statistics = std::string_view(feature->stats_level) == "1";
     (writes ? write : read)(job, *feature);
   }
 }

@@ -1,6 +1,7 @@
-"""python_stream.py write|die|read STREAM [ENGINE]: one side of a stream, through adios2.Stream.
+"""python_stream.py write|die|read|count STREAM [ENGINE]: one side of a stream, through adios2.Stream.
 
-With no ENGINE, adios2.xml chooses. The reader prints a line of JSON for each step.
+With no ENGINE, adios2.xml chooses. `read` prints a line of JSON for each step, and `count`
+reads no data.
 """
 
 import json
@@ -12,8 +13,9 @@ import adios2
 import numpy as np
 
 side, name, *engine = sys.argv[1:]
+reads = side in ("read", "count")
 adios = adios2.Adios() if engine else adios2.Adios("adios2.xml")
-io = adios.declare_io("in" if side == "read" else "out")
+io = adios.declare_io("in" if reads else "out")
 if engine:
     io.set_engine(engine[0])
     io.set_parameter("QueueLimit", "1")
@@ -48,5 +50,9 @@ def read(stream):
         print(json.dumps(seen), flush=True)
 
 
-with adios2.Stream(io, name, "r" if side == "read" else "w") as opened:
-    (read if side == "read" else write)(opened)
+def count(stream):
+    print(sum(1 for _ in stream.steps()), "steps")
+
+
+with adios2.Stream(io, name, "r" if reads else "w") as opened:
+    {"read": read, "count": count}.get(side, write)(opened)
