@@ -30,6 +30,7 @@ add_library(sluice_adios2_engine MODULE
   src/layout.cpp
   src/parameters.cpp
   src/reader_engine.cpp
+  src/refused_puts.cpp
   src/registration.cpp
   src/shapes.cpp
   src/statistics.cpp

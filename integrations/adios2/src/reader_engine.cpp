@@ -86,11 +86,14 @@ bool ReaderEngine::note_if_death(const Error& error, bool on_every_rank) {
 }
 
 // Close destroys the engine, which the variables point to.
-void ReaderEngine::DoClose(int /*transport*/) {
+void ReaderEngine::DoClose(int /*transport*/) try {
   m_IsOpen = false;
   m_BetweenStepPairs = false;
   variables_.clear();
   reader_.close();
+} catch (const Error& error) {
+  note_if_death(error, /*on_every_rank=*/false);
+  throw;
 }
 
 // Values are filled at once in either mode: from 2.11 a synchronous Get of one arrives as deferred.

@@ -7,6 +7,7 @@
 
 #include "loader/replace.h"
 #include "reader_engine.hpp"
+#include "refused_puts.hpp"
 #include "writer_engine.hpp"
 
 namespace sluice::adios {
@@ -66,6 +67,11 @@ extern "C" SLUICE_API void sluice_put_failed(core::Engine* engine) noexcept try 
     writer->spoil_step({ErrorCode::invalid_argument, "ADIOS2 refused a Put"});
 } catch (const std::exception&) {
   // The stream is broken already, so it publishes nothing more.
+}
+
+// An exception must not pass through Fortran, and to go on unrecorded would publish a hole.
+extern "C" SLUICE_API void sluice_put_had_wrong_type(const core::VariableBase* variable) noexcept {
+  note_refused_put(variable);
 }
 
 }  // namespace sluice::adios

@@ -1,6 +1,7 @@
 #include "writer_engine.hpp"
 
 #include "parameters.hpp"
+#include "refused_puts.hpp"
 #include "tag.hpp"
 
 namespace sluice::adios {
@@ -27,6 +28,7 @@ adios2::StepStatus WriterEngine::BeginStep(adios2::StepMode /*mode*/, float /*ti
   require_no_step();
   writer_.begin_step();
   step_ = writer_.step();
+  refused_before_step_ = refused_puts();
   m_BetweenStepPairs = true;
   return adios2::StepStatus::OK;
 }
@@ -44,6 +46,9 @@ void WriterEngine::EndStep() {
 // A rank that threw here would leave the others waiting in end_step, so a failure is left to that.
 void WriterEngine::complete_step() try {
   if (writer_.step_is_spoiled()) return;
+  if (const core::VariableBase* refused = refused_since(refused_before_step_, m_IO))
+    throw Error(ErrorCode::type_mismatch,
+                "ADIOS2 refused a Put of '" + printable(refused->m_Name) + "' as another type");
   shapes_.settle(m_IO, layout_, writer_);
   attributes_.send(m_IO, writer_);
   if (statistics_) statistics_->publish(writer_);

@@ -94,6 +94,7 @@ class WriterEngine final : public StreamEngine {
   std::optional<Statistics> statistics_;
   Writer writer_;
   std::size_t step_ = 0;
+  std::uint64_t refused_before_step_ = 0;
   Layout layout_;
   Shapes shapes_;
   std::string tag_;

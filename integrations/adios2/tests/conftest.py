@@ -23,7 +23,7 @@ XML = """<adios-config>
 
 
 def pytest_addoption(parser):
-    for option in ("--builds", "--serial-adios2", "--mpi-adios2"):
+    for option in ("--sluice", "--builds", "--serial-adios2", "--mpi-adios2"):
         parser.addoption(option, type=Path, required=True)
 
 

@@ -197,6 +197,19 @@ TEST_F(Engine, DataThatADeadWriterNeverSentIsAnExceptionUnderSstToo) {
               HasSubstr("': error: "));
 }
 
+TEST_F(Engine, ADeathThatOnlyCloseMeetsIsLoggedToo) {
+  in.SetParameter("DataTransport", "sockets");
+  open();
+  pass_step();
+  std::vector<double> data;
+  reader.Get("a", data);
+  writer = {};
+  adios.RemoveIO("out");
+  EXPECT_THAT(stderr_of([&] { EXPECT_THROW(reader.Close(), std::runtime_error); }),
+              HasSubstr("sluice reader '" + name + "': error: "));
+  reader = {};
+}
+
 TEST_F(Engine, AReaderThatOmitsCloseFreesItsWriter) {
   open();
   pass_step();

@@ -2,9 +2,10 @@
 
 import json
 import signal
+import sys
 
 import pytest
-from conftest import PROGRAMS
+from conftest import PROGRAMS, XML
 
 
 def steps_in(output):
@@ -55,6 +56,20 @@ def test_python_stream(site):
     ]
 
 
+def test_sluices_tools_find_the_sst_name_and_list_no_statistics(serial, pytestconfig):
+    measuring = '<engine type="sluice"><parameter key="StatsLevel" value="1"/></engine>'
+    (serial.folder / "adios2.xml").write_text(XML.replace('<engine type="sluice"/>', measuring))
+    writer = serial.python("python_stream.py", "write", "s.sst", env=serial.by_xml)
+    prefix = pytestconfig.getoption("--sluice")
+    command = (sys.executable, "-B", PROGRAMS / "sluice_reader.py", prefix / "bin/sluice", "s.sst")
+    seen = steps_in(serial.start(*command, env={"PYTHONPATH": str(prefix / "lib/python")}).output())
+    writer.output()
+    names = ["field", "label", "step"]
+    assert [step["python"] for step in seen] == [names] * 3
+    assert [variable["name"] for variable in seen[0]["ls"]["variables"]] == names
+    assert len(seen[0]["watch"]["readers"]) == 1
+
+
 def test_a_dead_writer_does_not_end_pythons_loop_quietly(site):
     writer = site.python("python_stream.py", "die", "doomed", "sluice", env=site.preload)
     output = site.python("python_stream.py", "read", "doomed", env=site.by_xml).output(status=1)
@@ -76,6 +91,17 @@ def test_a_put_that_fails_on_one_rank_discards_the_step_on_all(mpi):
     seen = steps_in(mpi.python("refused_put.py", "read", env=mpi.by_xml).output())
     assert seen == [{"a": [0, 0, 1, 1]}, {"a": [20, 20, 21, 21]}]
     assert writer.output().count("step 1 raised") == 2
+
+
+def test_a_fortran_program_that_ignores_a_refused_put_publishes_no_hole(site):
+    output = site.start(site.tests / "refused_put", env=site.replace_sst).output()
+    assert [line for line in output.splitlines() if line.startswith("step")] == [
+        "step 0: 0 1 2 3 4 5 6 7",
+        "step 1: discarded",
+        "step 2: discarded",
+        "step 3: 300 301 302 303 304 305 306 307",
+    ]
+    assert "refused a Put of 'a' as another type" in output
 
 
 @pytest.mark.parametrize(("writer_ends", "reader_ends"), [("omit", "close"), ("close", "omit")])

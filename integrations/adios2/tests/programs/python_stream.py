@@ -1,4 +1,4 @@
-"""python_stream.py write|die|read|count STREAM [ENGINE]: one side of a stream, through adios2.Stream.
+"""python_stream.py write|die|read|count STREAM [ENGINE]: one side, through adios2.Stream.
 
 With no ENGINE, adios2.xml chooses. `read` prints a line of JSON for each step, and `count`
 reads no data.
