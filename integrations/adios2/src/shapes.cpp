@@ -1,19 +1,34 @@
 #include "shapes.hpp"
 
 namespace sluice::adios {
+namespace {
 
-DimsView Shapes::for_put(const core::VariableBase& array, DimsView shape, Writer& writer) {
+// Sluice refuses a block with another number of dimensions, or whose end wraps round.
+void grow_to_hold(Dims& shape, DimsView start, DimsView count) {
+  if (start.size() != shape.size() || count.size() != shape.size()) return;
+  for (std::size_t d = 0; d < shape.size(); ++d) shape[d] = std::max(shape[d], start[d] + count[d]);
+}
+
+}  // namespace
+
+DimsView Shapes::for_put(const core::VariableBase& array, Layout& layout, Writer& writer) {
+  const DimsView shape = layout.shape(array.m_Shape);
   Entry& entry = entries_[array.m_Name];
   entry.variable = &array;
   entry.latest.assign(shape.begin(), shape.end());
-  if (!std::exchange(entry.in_step, true)) entry.staged = entry.latest;
+  wanted_ = entry.latest;
+  if (!array.IsConstantDims()) grow_to_hold(wanted_, layout.start(), layout.count());
+  if (!std::exchange(entry.in_step, true)) entry.staged = wanted_;
   // Sluice refuses another number of dimensions, and says why.
-  if (entry.staged == entry.latest || entry.staged.size() != shape.size()) return shape;
+  if (entry.staged.size() != wanted_.size()) return wanted_;
 
-  for (std::size_t d = 0; d < shape.size(); ++d)
-    entry.staged[d] = std::max(entry.staged[d], shape[d]);
-  writer.reshape(array.m_Name, entry.staged);
-  return entry.staged;
+  for (std::size_t d = 0; d < wanted_.size(); ++d)
+    wanted_[d] = std::max(wanted_[d], entry.staged[d]);
+  if (wanted_ != entry.staged) {
+    writer.reshape(array.m_Name, wanted_);
+    entry.staged = wanted_;
+  }
+  return wanted_;
 }
 
 void Shapes::settle(const core::IO& io, Layout& layout, Writer& writer) {

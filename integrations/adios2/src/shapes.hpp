@@ -11,9 +11,9 @@ namespace sluice::adios {
 // counts. Sluice wants one shape for all of an array's blocks, so this keeps it up to date.
 class Shapes {
  public:
-  // The shape to put the next block of `array` with, given its present one in row-major order. It
-  // holds the step's earlier blocks too.
-  DimsView for_put(const core::VariableBase& array, DimsView shape, Writer& writer);
+  // The shape to put the block that `layout` selects with, valid until the next call. It holds the
+  // step's earlier blocks, and this one too if a SetShape may still come.
+  DimsView for_put(const core::VariableBase& array, Layout& layout, Writer& writer);
   // Gives each of the step's arrays the shape that its variable has now.
   void settle(const core::IO& io, Layout& layout, Writer& writer);
   // Call it however the step ends.
@@ -29,6 +29,7 @@ class Shapes {
 
   // An entry lasts while its array is in every step, so that a steady step allocates nothing.
   std::unordered_map<std::string, Entry> entries_;
+  Dims wanted_;
 };
 
 }  // namespace sluice::adios

@@ -122,7 +122,7 @@ PutRequest WriterEngine::describe(const core::VariableBase& variable, Type type)
   layout_.select(variable.m_Start, variable.m_Count, type.size);
   request.count = layout_.count();
   if (request.kind == Kind::global_array) {
-    request.shape = shapes_.for_put(variable, layout_.shape(variable.m_Shape), writer_);
+    request.shape = shapes_.for_put(variable, layout_, writer_);
     request.start = layout_.start();
   }
   return request;

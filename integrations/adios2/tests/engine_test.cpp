@@ -248,6 +248,40 @@ TEST_F(Engine, AShapeMayShrinkAndGrowAgainAroundAPut) {
   EXPECT_THAT(get("a"), ElementsAre(2, 2, 1, 1));
 }
 
+TEST_F(Engine, ABlockMayComeBeforeTheShapeThatHoldsIt) {
+  open();
+  for (const double step : {0, 10}) {
+    writer.BeginStep();
+    array.SetShape({1});
+    for (const std::size_t at : {2, 0, 3, 1}) {
+      array.SetSelection({{at}, {1}});
+      writer.Put(array, true, step + static_cast<double>(at));
+    }
+    array.SetShape({4});
+    writer.EndStep();
+    reader.BeginStep();
+    EXPECT_THAT(get("a"), ElementsAre(step, step + 1, step + 2, step + 3));
+    reader.EndStep();
+  }
+}
+
+TEST_F(Engine, ABlockThatNoShapeComesToHoldDiscardsTheStep) {
+  open();
+  writer.BeginStep();
+  array.SetSelection({{1}, {4}});
+  writer.Put(array, true, 1.0);
+  EXPECT_THAT([&] { writer.EndStep(); }, fails_with("outside the shape [4]"));
+
+  writer.BeginStep();
+  array.SetSelection({{SIZE_MAX - 1}, {4}});
+  EXPECT_THAT([&] { writer.Put(array, true, 1.0); }, fails_with("outside the shape [4]"));
+  EXPECT_ANY_THROW(writer.EndStep());
+
+  array.SetSelection({{0}, {4}});
+  pass_step(5);
+  EXPECT_THAT(get("a"), ElementsAre(5, 6, 7, 8));
+}
+
 TEST_F(Engine, AFinalShapeThatCutsABlockDiscardsTheStep) {
   open();
   writer.BeginStep();
@@ -267,13 +301,15 @@ TEST_F(Engine, AnyFailedPutDiscardsItsStepAndNoOther) {
   const std::vector<double> data(8, -1);
   adios2::StructDefinition pair = out.DefineStruct("pair", 8);
   pair.AddField("x", 0, adios2::DataType::Double);
-  adios2::VariableNT records = out.DefineStructVariable("records", pair, {1}, {1}, {1});
-  const auto outside = out.DefineVariable<double>("outside", {4}, {2}, {4});
+  adios2::VariableNT records =
+      out.DefineStructVariable("records", pair, {1}, {1}, {1}, adios2::ConstantDims);
+  const auto outside = out.DefineVariable<double>("outside", {4}, {2}, {4}, adios2::ConstantDims);
+  const auto span = out.DefineVariable<int>("span", {1}, {1}, {1}, adios2::ConstantDims);
   auto ghosts = out.DefineVariable<double>("ghosts", {4}, {0}, {4});
   ghosts.SetMemorySelection({{2}, {5}});
   const std::map<std::string, std::function<void()>> failures{
       {"outside", [&] { writer.Put(outside, data.data()); }},
-      {"span", [&] { writer.Put(out.DefineVariable<int>("span", {1}, {1}, {1})); }},
+      {"span", [&] { writer.Put(span); }},
       {"ghosts", [&] { writer.Put(ghosts, data.data(), Mode::Sync); }},
       {"records", [&] { writer.Put(records, data.data()); }}};
   for (const auto& [cause, failure] : failures) {

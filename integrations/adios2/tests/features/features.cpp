@@ -261,6 +261,9 @@ void write_growing_shapes(Job& job) {
   job.io.InquireVariable<double>("one rank").SetShape(large);
   if (job.rank == job.ranks - 1) put_box(job, "one rank", large, later);
   job.io.InquireVariable<double>("no rank").SetShape(large);
+  put_box(job, "ahead", small, share(job, small));
+  put_box(job, "ahead", small, later);
+  job.io.InquireVariable<double>("ahead").SetShape(large);
   put_box(job, "shrinking", large, share(job, small));
   job.io.InquireVariable<double>("shrinking").SetShape(small);
 }

@@ -13,13 +13,14 @@ adios = adios2.Adios("adios2.xml", MPI.COMM_WORLD)
 
 if sys.argv[1] == "write":
     io = adios.declare_io("out")
-    array = io.define_variable("a", np.zeros(2), [2 * ranks], [0], [2])
+    array = io.define_variable("a", np.zeros(2), [2 * ranks], [2 * rank], [2])
+    outside = io.define_variable("outside", np.zeros(2), [2], [1], [2], is_constant_dims=True)
     engine = io.open("s", adios2.bindings.Mode.Write)
     for step in range(3):
         engine.begin_step()
-        array.set_selection([[2 * rank + (step == 1 and rank == ranks - 1)], [2]])
+        variable = outside if step == 1 and rank == ranks - 1 else array
         with suppress(RuntimeError):
-            engine.put(array, np.full(2, 10.0 * step + rank), adios2.bindings.Mode.Sync)
+            engine.put(variable, np.full(2, 10.0 * step + rank), adios2.bindings.Mode.Sync)
         try:
             engine.end_step()
         except RuntimeError as error:
