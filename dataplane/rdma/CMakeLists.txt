@@ -1,7 +1,10 @@
-sluice_add_plane(rdma advice.cpp candidates.cpp channel.cpp close_together.cpp devices.cpp
-                 doorbell.cpp endpoint.cpp fabric.cpp hang_up.cpp job_key.cpp pipeline.cpp plugin.cpp
-                 provider.cpp reader.cpp selection.cpp served_memory.cpp verified_read.cpp wire.cpp
-                 writer.cpp)
+sluice_add_plane(rdma plugin.cpp
+  discovery/advice.cpp discovery/candidates.cpp discovery/devices.cpp discovery/job_key.cpp
+  discovery/libfabric.cpp discovery/provider.cpp
+  fabric/close_together.cpp fabric/device_selector.cpp fabric/doorbell.cpp fabric/endpoint.cpp
+  fabric/hang_up.cpp fabric/verified_read.cpp fabric/wire.cpp
+  read/pipeline.cpp read/read_endpoint.cpp read/reader.cpp
+  serve/served_memory.cpp serve/writer.cpp)
 target_link_libraries(sluice_plane_rdma PRIVATE sluice_dataplane_common PkgConfig::Fabric
                                                 PkgConfig::Sodium fmt::fmt)
 if(Verbs_FOUND)

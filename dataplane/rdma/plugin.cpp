@@ -1,6 +1,7 @@
 // The rdma plane: one-sided reads on libfabric's reliable datagram endpoints.
-#include "dataplane/rdma/contexts.hpp"
-#include "dataplane/rdma/selection.hpp"
+#include "dataplane/rdma/fabric/device_selector.hpp"
+#include "dataplane/rdma/read/reader.hpp"
+#include "dataplane/rdma/serve/writer.hpp"
 
 namespace sluice::rdma {
 namespace {

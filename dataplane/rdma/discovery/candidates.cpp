@@ -1,0 +1,152 @@
+#include "dataplane/rdma/discovery/candidates.hpp"
+
+#include <fmt/core.h>
+
+#include <tuple>
+
+namespace sluice::rdma {
+namespace {
+
+std::string text_or_empty(const char* text) { return text != nullptr ? text : ""; }
+
+// The modes say what this plane can put up with. Each answer keeps those that its provider needs.
+Owned<fi_info> make_hints(fi_progress progress) {
+  Owned<fi_info> hints = duplicate(nullptr);
+  hints->caps = FI_RMA | FI_READ | FI_REMOTE_READ | FI_MSG | FI_SEND | FI_RECV;
+  hints->mode = FI_CONTEXT | FI_CONTEXT2;
+  hints->ep_attr->type = FI_EP_RDM;
+  fi_domain_attr& domain = *hints->domain_attr;
+  domain.mr_mode =
+      FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
+  domain.threading = FI_THREAD_SAFE;
+  domain.resource_mgmt = FI_RM_ENABLED;
+  domain.control_progress = domain.data_progress = progress;
+  return hints;
+}
+
+// Null when nothing fits.
+Owned<fi_info> ask_libfabric(fi_progress progress) {
+  // Asked for less than 1.18, efa guesses whether its device can read: it emulates reads on older
+  // ones, and aborts on a newer one that cannot. Older headers' structures serve for 1.18 too.
+  constexpr auto wanted =
+      std::max<std::uint32_t>(FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION), FI_VERSION(1, 18));
+  const std::uint32_t version = std::min(wanted, fi_version());
+  const Owned<fi_info> hints = make_hints(progress);
+  const ProviderStart start;
+  fi_info* list = nullptr;
+  const int result = fi_getinfo(version, nullptr, nullptr, 0, hints.get(), &list);
+  if (result == -FI_ENODATA) return nullptr;
+  check(result, "fi_getinfo");
+  return Owned<fi_info>(list);
+}
+
+// Asking for automatic progress hides the providers that lack it, cxi and efa among them. opx takes
+// the mere question as a setting for the whole process, its MPI library included.
+std::array<Owned<fi_info>, 2> ask_with_and_without_progress() {
+  Owned<fi_info> any = ask_libfabric(FI_PROGRESS_UNSPEC);
+  for (const fi_info* info = any.get(); info != nullptr; info = info->next)
+    if (Provider(text_or_empty(info->fabric_attr->prov_name)).has("opx")) return {std::move(any)};
+  return {ask_libfabric(FI_PROGRESS_AUTO), std::move(any)};
+}
+
+std::string source_address_of(const fi_info& info) {
+  const bool is_ip = info.addr_format == FI_SOCKADDR || info.addr_format == FI_SOCKADDR_IN ||
+                     info.addr_format == FI_SOCKADDR_IN6;
+  if (!is_ip || info.src_addr == nullptr) return "";
+  return address_text(*static_cast<const sockaddr*>(info.src_addr));
+}
+
+std::string device_of(const std::string& domain) {
+  for (const std::string_view suffix : {"-dgram", "-dgrm", "-rdm", "-xrc"})
+    if (domain.ends_with(suffix)) return domain.substr(0, domain.size() - suffix.size());
+  return domain;
+}
+
+// psm3 also runs on plain sockets, in domains named after an interface. One that leaves the
+// choice to psm3 lists its units, as "autoselect:eth0;eth1", and under PSM3_MULTIRAIL is the only
+// one.
+bool is_psm3_on_sockets(const Candidate& candidate, const Devices& devices) {
+  const std::string units = candidate.domain.substr(candidate.domain.find(':') + 1);
+  return candidate.provider.has("psm3") &&
+         contains(devices.interfaces, units.substr(0, units.find(';')));
+}
+
+Candidate make_candidate(const fi_info& info, const Devices& devices) {
+  Candidate candidate{.info = duplicate(&info),
+                      .provider = Provider(text_or_empty(info.fabric_attr->prov_name)),
+                      .fabric = text_or_empty(info.fabric_attr->name),
+                      .domain = text_or_empty(info.domain_attr->name),
+                      .address = source_address_of(info)};
+  candidate.device = device_of(candidate.domain);
+  candidate.hardware = candidate.provider.is_hardware() && !is_psm3_on_sockets(candidate, devices);
+  for (const InterfaceAddress& known : devices.addresses) {
+    if (known.address != candidate.address) continue;
+    add_once(candidate.interfaces, known.interface);
+    candidate.subnet = known.subnet;
+  }
+  if (candidate.hardware && candidate.interfaces.empty())
+    candidate.interfaces = interfaces_of(candidate.device);
+  if (info.nic != nullptr && info.nic->link_attr != nullptr)
+    candidate.bits_per_second = info.nic->link_attr->speed;
+  return candidate;
+}
+
+// Lower is likelier to reach another host.
+int reach_of(const std::string& address) {
+  if (address.starts_with("127.") || address == "::1") return address == "::1" ? 5 : 4;
+  if (address.empty()) return 3;
+  if (address.starts_with("fe80:")) return 2;
+  return address.find(':') != std::string::npos ? 1 : 0;
+}
+
+auto merit_of(const Candidate& candidate) {
+  return std::tuple(!candidate.hardware, candidate.provider.rank(), reach_of(candidate.address),
+                    -static_cast<std::int64_t>(candidate.bits_per_second));
+}
+
+}  // namespace
+
+std::string Candidate::subject() const { return fmt::format("{} on {}", provider.name(), domain); }
+
+std::string Candidate::id() const { return join({provider.name(), domain, address}, "/"); }
+
+std::string Candidate::facts() const {
+  return join({fabric.empty() ? "" : "fabric " + fabric, join(interfaces), address,
+               bits_per_second == 0 ? "" : fmt::format("{:g} Gb/s", bits_per_second / 1e9)});
+}
+
+std::vector<Candidate> find_candidates(const Devices& devices) {
+  std::vector<Candidate> candidates;
+  Strings seen;
+  Strings with_address;
+  for (const Owned<fi_info>& list : ask_with_and_without_progress()) {
+    for (const fi_info* info = list.get(); info != nullptr; info = info->next) {
+      Candidate candidate = make_candidate(*info, devices);
+      // There a writer serves only readers whose addresses it was given beforehand.
+      if (candidate.fabric == "efa-direct" || contains(seen, candidate.id())) continue;
+      seen.push_back(candidate.id());
+      if (!candidate.address.empty()) with_address.push_back(candidate.subject());
+      candidates.push_back(std::move(candidate));
+    }
+  }
+  // verbs lists each device once more by its GID, which is a last resort for one that has no IP.
+  std::erase_if(candidates, [&](const Candidate& candidate) {
+    return candidate.address.empty() && contains(with_address, candidate.subject());
+  });
+  return candidates;
+}
+
+void rank_candidates(std::vector<Candidate>& candidates, std::uint32_t host_rank) {
+  std::stable_sort(candidates.begin(), candidates.end(), [](const auto& one, const auto& other) {
+    return merit_of(one) < merit_of(other);
+  });
+  for (auto equals = candidates.begin(); equals != candidates.end() && equals->hardware;) {
+    const auto end = std::find_if(equals, candidates.end(), [&](const Candidate& next) {
+      return merit_of(next) != merit_of(*equals);
+    });
+    std::rotate(equals, equals + host_rank % (end - equals), end);
+    equals = end;
+  }
+}
+
+}  // namespace sluice::rdma

@@ -1,0 +1,35 @@
+// The ways in which this host could do RDMA: a provider, on a domain, from an address.
+#pragma once
+
+#include "dataplane/rdma/discovery/devices.hpp"
+#include "dataplane/rdma/discovery/libfabric.hpp"
+#include "dataplane/rdma/discovery/provider.hpp"
+
+namespace sluice::rdma {
+
+struct Candidate {
+  Owned<fi_info> info;
+  Provider provider;
+  std::string fabric;
+  std::string domain;  // "rxe0-dgram"
+  std::string device;  // "rxe0"
+  Strings interfaces;
+  std::string address;  // Its IP address and subnet, where it has them.
+  std::string subnet;
+  bool hardware = false;
+  std::uint64_t bits_per_second = 0;  // 0 if unknown.
+
+  // "verbs;ofi_rxm on mlx5_0"
+  [[nodiscard]] std::string subject() const;
+  // The value of rdma.Candidate that picks it.
+  [[nodiscard]] std::string id() const;
+  [[nodiscard]] std::string facts() const;
+};
+
+// Everything that libfabric offers for reliable one-sided reads, in its order and without repeats.
+std::vector<Candidate> find_candidates(const Devices& devices);
+
+// Best first. Each rank of a host starts at another of the devices that are equally good.
+void rank_candidates(std::vector<Candidate>& candidates, std::uint32_t host_rank);
+
+}  // namespace sluice::rdma

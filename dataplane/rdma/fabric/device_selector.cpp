@@ -1,0 +1,200 @@
+#include "dataplane/rdma/fabric/device_selector.hpp"
+
+#include <fmt/core.h>
+#include <sys/eventfd.h>
+
+#include <array>
+
+#include "dataplane/common/system.hpp"
+#include "dataplane/rdma/discovery/advice.hpp"
+#include "dataplane/rdma/fabric/verified_read.hpp"
+
+namespace sluice::rdma {
+namespace {
+
+constexpr const char* candidate_option = "candidate";
+
+std::string only_candidate_in(const plugin::OptionList& options) {
+  std::string id;
+  for (const auto& [key, value] : options) {
+    if (key != candidate_option)
+      throw Failure(SLUICE_INVALID,
+                    fmt::format("there is no option rdma.{}; the only one is rdma.Candidate", key));
+    id = value;
+  }
+  return id;
+}
+
+bool is_on(const Candidate& candidate, const std::string& name) {
+  return name == candidate.domain || name == candidate.device ||
+         contains(candidate.interfaces, name);
+}
+
+std::string one_line(const Finding& finding) {
+  return fmt::format("{}: {}{}", finding.subject, finding.detail,
+                     finding.advice.empty() ? "" : " (" + finding.advice + ")");
+}
+
+std::string list_or_none(const Strings& items) { return items.empty() ? "none" : join(items); }
+
+// A provider that runs out of descriptors reports any error at all, or stalls in the verified read.
+void require_descriptors() {
+  std::array<dataplane::Descriptor, 32> enough_for_a_set_up;
+  for (dataplane::Descriptor& descriptor : enough_for_a_set_up)
+    descriptor =
+        dataplane::Descriptor(dataplane::checked(eventfd(0, EFD_CLOEXEC), "opening a provider"));
+}
+
+}  // namespace
+
+Selection::Selection(Config config)
+    : config_(std::move(config)),
+      only_candidate_(only_candidate_in(config_.options)),
+      devices_(find_devices()) {
+  std::vector<Candidate> offered = find_candidates(devices_);
+  for (const Candidate& candidate : offered)
+    add_once(offered_providers_, candidate.provider.name());
+  check_names(offered);
+  if (config_.fabric_provider.empty() && config_.data_interface.empty() && only_candidate_.empty())
+    defective_ = unoffered_devices(offered, devices_);
+  for (Candidate& candidate : offered) admit(std::move(candidate));
+  rank_candidates(candidates_, config_.host_rank);
+}
+
+void Selection::check_names(const std::vector<Candidate>& offered) const {
+  const Provider wanted(config_.fabric_provider);
+  Strings domains;
+  Strings ids;
+  bool provider_exists = wanted.name().empty() || wanted.is_known();
+  bool interface_exists =
+      config_.data_interface.empty() || contains(devices_.interfaces, config_.data_interface);
+  for (const Candidate& candidate : offered) {
+    provider_exists |= candidate.provider.matches(wanted);
+    interface_exists |= is_on(candidate, config_.data_interface);
+    if (!contains(devices_.interfaces, candidate.domain)) add_once(domains, candidate.domain);
+    ids.push_back(candidate.id());
+  }
+  for (const VerbsPort& port : devices_.ports) {
+    interface_exists |= port.device == config_.data_interface;
+    add_once(domains, port.device);
+  }
+  if (!provider_exists)
+    throw Failure(SLUICE_INVALID,
+                  fmt::format("FabricProvider={} is not a libfabric provider; this host has: {}",
+                              wanted.name(), list_or_none(offered_providers_)));
+  if (!interface_exists)
+    throw Failure(SLUICE_INVALID,
+                  fmt::format("DataInterface={} does not exist; fabric domains: {}; network "
+                              "interfaces: {}",
+                              config_.data_interface, list_or_none(domains),
+                              list_or_none(devices_.interfaces)));
+  if (!only_candidate_.empty() && !contains(ids, only_candidate_))
+    throw Failure(SLUICE_INVALID, fmt::format("rdma.Candidate={} does not exist; this host has: {}",
+                                              only_candidate_, list_or_none(ids)));
+}
+
+// Empty if the options allow the candidate.
+std::string Selection::reason_to_pass_over(const Candidate& candidate) const {
+  if (!only_candidate_.empty())
+    return candidate.id() == only_candidate_ ? "" : "rdma.Candidate names another";
+  if (config_.fabric_provider.empty() && !candidate.hardware)
+    return "a software provider, used only when FabricProvider names it";
+  if (!config_.fabric_provider.empty() &&
+      !candidate.provider.matches(Provider(config_.fabric_provider)))
+    return "FabricProvider names another";
+  if (!config_.data_interface.empty())
+    return is_on(candidate, config_.data_interface) ? "" : "DataInterface names another";
+  if (candidate.provider.uses_sockets() && !config_.network_interface.empty())
+    return is_on(candidate, config_.network_interface) ? "" : "NetworkInterface names another";
+  return "";
+}
+
+void Selection::admit(Candidate candidate) {
+  const std::string reason = reason_to_pass_over(candidate);
+  if (!reason.empty()) {
+    // A software provider comes once for each address of each interface, and gets one row.
+    const bool wanted = candidate.provider.matches(Provider(config_.fabric_provider));
+    const std::string subject =
+        candidate.hardware || wanted ? candidate.subject() : candidate.provider.name();
+    if (std::ranges::count(passed_over_, subject, &Finding::subject) == 0)
+      passed_over_.push_back({SLUICE_FINDING_REJECTED, subject, reason});
+  } else if (std::optional<Finding> defect = visible_defect(candidate, devices_)) {
+    defective_.push_back(std::move(*defect));
+  } else {
+    candidates_.push_back(std::move(candidate));
+  }
+}
+
+void Selection::require_candidates() const {
+  if (!candidates_.empty()) return;
+  if (!defective_.empty()) throw all_rejected();
+  const Strings variables = narrowing_variables();
+  const std::string offer = fmt::format("libfabric {} offers {}{}", version_text(fi_version()),
+                                        list_or_none(offered_providers_),
+                                        variables.empty() ? "" : " under " + join(variables, " "));
+  const std::string& interface =
+      config_.data_interface.empty() ? config_.network_interface : config_.data_interface;
+  // A provider that the user asked for, and does not get, is worth a warning.
+  if (!config_.fabric_provider.empty())
+    throw Failure(SLUICE_FAILED,
+                  fmt::format("FabricProvider={} has no device{}; {}", config_.fabric_provider,
+                              interface.empty() ? " here" : " on " + interface, offer));
+  throw Failure(SLUICE_UNAVAILABLE,
+                fmt::format("no RDMA device{}; {}; a software provider is used only when "
+                            "FabricProvider names it",
+                            config_.data_interface.empty() ? "" : " on " + interface, offer));
+}
+
+std::optional<OpenCandidate> Selection::open(const Candidate& candidate,
+                                             const std::string& job_key) {
+  if (const auto earlier = tried_.find(&candidate);
+      earlier != tried_.end() && earlier->second.verdict == SLUICE_FINDING_REJECTED)
+    return std::nullopt;
+  require_descriptors();
+  try {
+    OpenCandidate opened{std::make_unique<Domain>(candidate, job_key)};
+    opened.endpoint = open_verified(*opened.domain, config_.peer_timeout);
+    const Finding& chosen = tried_[&candidate] = {SLUICE_FINDING_CHOSEN, candidate.subject(),
+                                                  join({candidate.facts(), "read verified"})};
+    config_.log(SLUICE_LOG_DEBUG, "chose " + one_line(chosen));
+    return opened;
+  } catch (const CallFailure& failure) {
+    reject(candidate, failure.what(), advice_for(failure, candidate, devices_));
+  } catch (const Failure& failure) {
+    reject(candidate, failure.what(), "");
+  }
+  return std::nullopt;
+}
+
+void Selection::reject(const Candidate& candidate, const std::string& detail,
+                       const std::string& advice) {
+  const Finding& rejected =
+      tried_[&candidate] = {SLUICE_FINDING_REJECTED, candidate.subject(), detail, advice};
+  config_.log(SLUICE_LOG_INFO, "rejected " + one_line(rejected));
+}
+
+Failure Selection::all_rejected() const {
+  Strings reasons;
+  for (const auto& [candidate, finding] : tried_)
+    if (finding.verdict == SLUICE_FINDING_REJECTED) add_once(reasons, one_line(finding));
+  for (const Finding& finding : defective_) add_once(reasons, one_line(finding));
+  return {SLUICE_FAILED, join(reasons, "; ")};
+}
+
+std::vector<Finding> Selection::findings() const {
+  std::vector<Finding> findings;
+  for (const Candidate& candidate : candidates_) {
+    const auto tried = tried_.find(&candidate);
+    findings.push_back(tried != tried_.end() ? tried->second
+                                             : Finding{SLUICE_FINDING_CANDIDATE,
+                                                       candidate.subject(),
+                                                       candidate.facts(),
+                                                       "",
+                                                       {{candidate_option, candidate.id()}}});
+  }
+  for (const std::vector<Finding>& more : {defective_, passed_over_, host_notes(devices_)})
+    findings.insert(findings.end(), more.begin(), more.end());
+  return findings;
+}
+
+}  // namespace sluice::rdma

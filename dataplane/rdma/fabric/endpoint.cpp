@@ -1,0 +1,243 @@
+#include "dataplane/rdma/fabric/endpoint.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <rdma/fi_cm.h>
+#include <sys/random.h>
+
+#include "dataplane/common/system.hpp"
+#include "dataplane/rdma/discovery/job_key.hpp"
+
+namespace sluice::rdma {
+namespace {
+
+// opx and gni answer with FI_MR_BASIC or FI_MR_SCALABLE, whose names libfabric 2 deprecates.
+int memory_mode_of(const fi_info& info) {
+  constexpr int basic = 1;
+  const int mode = info.domain_attr->mr_mode;
+  return (mode & basic) != 0 ? mode | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY : mode;
+}
+
+// verbs caches registrations by address, and learns of frees through hooks that an MPI library may
+// have taken over. A stale entry would send bytes to pages that the application no longer has. This
+// is the provider's OFI_MR_NOCACHE, which ofi_rxm passes down.
+std::uint64_t registration_flags(const Provider& provider) {
+  return provider.has("verbs") && provider.offloads_reads() ? std::uint64_t{1} << 60 : 0;
+}
+
+// Where what a provider grants is not what suits it best.
+Owned<fi_info> adapted(Owned<fi_info> info, const Provider& provider) {
+  info->tx_attr->size = std::min(info->tx_attr->size, deepest_queue);
+  // When a peer is late, ofi_rxd resends all that is in flight every millisecond. Before libfabric
+  // 2.4, udp then overruns its own completion queue, and the endpoint stalls for good.
+  if (provider.has("udp")) info->tx_attr->size = std::min<std::size_t>(info->tx_attr->size, 16);
+  // Not a hint: a build of opx that has only FI_AV_MAP would grant it, and then refuse the vector.
+  if (info->domain_attr->av_type == FI_AV_UNSPEC) info->domain_attr->av_type = FI_AV_TABLE;
+  // Without this flag, opx 1 reports no read's completion.
+  if (provider.has("opx")) info->tx_attr->op_flags |= FI_COMPLETION;
+  // Otherwise efa hands a peer on this host to the shm provider, which checks no key, and the
+  // verified read never touches the device.
+  if (provider.has("efa")) info->caps = (info->caps & ~FI_LOCAL_COMM) | FI_REMOTE_COMM;
+  // A key of cxi's own making is a device address, which outlives its region and may come to name
+  // another. One of the caller's has 32 bits, and ends with its region.
+  if (provider.has("cxi")) {
+    info->domain_attr->mr_mode &= ~FI_MR_PROV_KEY;
+    info->domain_attr->mr_key_size = sizeof(std::uint32_t);
+  }
+  return info;
+}
+
+}  // namespace
+
+Domain::Domain(const Candidate& candidate, const std::string& job_key)
+    : candidate_(candidate),
+      info_(adapted(with_job_key(candidate, job_key), candidate.provider)),
+      memory_mode_(memory_mode_of(*info_)),
+      close_together_(candidate.provider.has("shm") ? CloseTogether::shared() : nullptr) {
+  const ProviderStart start;
+  fabric_ = create<fid_fabric>(
+      "fi_fabric", [&](auto out) { return fi_fabric(info_->fabric_attr, out, nullptr); });
+  domain_ = create<fid_domain>(
+      "fi_domain", [&](auto out) { return fi_domain(fabric_.get(), info_.get(), out, nullptr); });
+}
+
+Domain::~Domain() {
+  if (close_together_) close_together_->take(domain_, fabric_);
+}
+
+std::uint64_t Domain::next_key() {
+  const std::size_t key_size = info_->domain_attr->mr_key_size;
+  // Over TCP and UDP, the key is all that keeps strangers out.
+  if (std::uint64_t key = 0; candidate_.provider.uses_sockets() && key_size >= sizeof key) {
+    dataplane::checked(getrandom(&key, sizeof key, 0), "getrandom");
+    return key;
+  }
+  // Keys are not reused while they last, so that a stale one fails. cxi's first 100 are scarce.
+  constexpr std::uint64_t first = 100;
+  const std::uint64_t end = std::uint64_t{1} << (8 * std::clamp<std::size_t>(key_size, 1, 7));
+  return first + keys_issued_++ % (end - first);
+}
+
+Endpoint::Endpoint(Domain& domain) : domain_(domain) {
+  const ProviderStart start;
+  fi_av_attr table{.type = domain_.info_->domain_attr->av_type};
+  addresses_ = create<fid_av>("fi_av_open", [&](auto out) {
+    return fi_av_open(domain_.domain_.get(), &table, out, nullptr);
+  });
+  open_queue();
+  endpoint_ = create<fid_ep>("fi_endpoint", [&](auto out) {
+    return fi_endpoint(domain_.domain_.get(), domain_.info_.get(), out, nullptr);
+  });
+  check(fi_ep_bind(handle(), &addresses_->fid, 0), "fi_ep_bind");
+  check(fi_ep_bind(handle(), &queue_->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
+  if (domain_.candidate().provider.has("efa")) bind_mishaps();
+  check(fi_enable(handle()), "fi_enable");
+  fetch_name();
+}
+
+Endpoint::~Endpoint() {
+  drain();
+  if (domain_.close_together_) domain_.close_together_->take(endpoint_, queue_, addresses_);
+}
+
+void Endpoint::open_queue() {
+  const auto open_with = [&](fi_wait_obj wait) {
+    fi_cq_attr attributes{
+        .size = 2 * deepest_queue, .format = FI_CQ_FORMAT_CONTEXT, .wait_obj = wait};
+    queue_ = create<fid_cq>("fi_cq_open", [&](auto out) {
+      return fi_cq_open(domain_.domain_.get(), &attributes, out, nullptr);
+    });
+  };
+  if (domain_.candidate().provider.can_sleep()) {
+    try {
+      open_with(FI_WAIT_FD);
+      check(fi_control(&queue_->fid, FI_GETWAIT, &wait_descriptor_), "fi_control");
+      return;
+    } catch (const CallFailure&) {
+      wait_descriptor_ = -1;  // Either call may refuse, and a plain queue serves as well.
+    }
+  }
+  open_with(FI_WAIT_NONE);
+}
+
+// An error that belongs to no operation of the caller's, as when a reader dies while it is being
+// served, goes to an event queue. If there is none, efa aborts the process.
+void Endpoint::bind_mishaps() {
+  fi_eq_attr attributes{.wait_obj = FI_WAIT_NONE};
+  mishaps_ = create<fid_eq>("fi_eq_open", [&](auto out) {
+    return fi_eq_open(domain_.fabric_.get(), &attributes, out, nullptr);
+  });
+  check(fi_ep_bind(handle(), &mishaps_->fid, 0), "fi_ep_bind");
+}
+
+void Endpoint::fetch_name() {
+  std::size_t size = FI_NAME_MAX;
+  const auto fetch = [&] {
+    name_.resize(size);
+    return fi_getname(&endpoint_->fid, name_.data(), &size);
+  };
+  const int result = fetch();
+  check(result == -FI_ETOOSMALL ? fetch() : result, "fi_getname");
+  name_.resize(size);
+}
+
+std::string Endpoint::printable(ByteView name) const {
+  std::array<char, 256> text{};
+  std::size_t size = text.size() - 1;
+  const char* printed = fi_av_straddr(addresses_.get(), name.data(), text.data(), &size);
+  return printed != nullptr ? printed : "an unprintable address";
+}
+
+fi_addr_t Endpoint::resolve(ByteView name) {
+  fi_addr_t address = FI_ADDR_NOTAVAIL;
+  const int inserted = fi_av_insert(addresses_.get(), name.data(), 1, &address, 0, nullptr);
+  check(inserted, "fi_av_insert");
+  if (inserted != 1 || address == FI_ADDR_NOTAVAIL)
+    throw CallFailure("fi_av_insert", FI_EADDRNOTAVAIL, "it did not take " + printable(name));
+  return address;
+}
+
+Registration Endpoint::register_memory(std::span<std::byte> memory, std::uint64_t access) {
+  constexpr int keys_to_try = 1024;  // Short keys come round again, and may still be in use.
+  fid_mr* region = nullptr;
+  int result = -FI_ENOKEY;
+  for (int tries = 0; result == -FI_ENOKEY && tries < keys_to_try; ++tries)
+    result = fi_mr_reg(domain_.domain_.get(), memory.data(), memory.size(), access, 0,
+                       domain_.demands(FI_MR_PROV_KEY) ? 0 : domain_.next_key(),
+                       registration_flags(domain_.candidate().provider), &region, nullptr);
+  if (result < 0 || region == nullptr)
+    throw CallFailure("fi_mr_reg", result < 0 ? -result : FI_EOTHER,
+                      fmt::format("{} KiB were to be registered", (memory.size() + 1023) / 1024));
+  Registration registration{Owned<fid_mr>(region)};
+  if (domain_.demands(FI_MR_ENDPOINT)) {
+    check(fi_mr_bind(region, &endpoint_->fid, 0), "fi_mr_bind");
+    check(fi_mr_enable(region), "fi_mr_enable");
+  }
+  registration.descriptor = fi_mr_desc(region);
+  registration.key = fi_mr_key(region);
+  if (access == FI_REMOTE_READ && registration.key == FI_KEY_NOTAVAIL)
+    throw CallFailure("fi_mr_key", FI_ENOKEY);
+  if (domain_.demands(FI_MR_VIRT_ADDR))
+    registration.base = reinterpret_cast<std::uintptr_t>(memory.data());
+  return registration;
+}
+
+std::span<const Event> Endpoint::poll() {
+  std::array<fi_cq_entry, 64> entries;
+  const ssize_t count = std::exchange(clear_signal_, false)
+                            ? fi_cq_sread(queue_.get(), entries.data(), entries.size(), nullptr, 1)
+                            : fi_cq_read(queue_.get(), entries.data(), entries.size());
+  events_.clear();
+  if (count == -FI_EAVAIL) {
+    events_.push_back(take_error());
+  } else if (count != -FI_EAGAIN && count != -FI_EINTR && count != -FI_ETIMEDOUT) {
+    check(count, "fi_cq_read");
+    for (const fi_cq_entry& entry : std::span(entries).first(count))
+      events_.push_back({entry.op_context});
+  }
+  if (fi_eq_err_entry entry{}; mishaps_ && fi_eq_readerr(mishaps_.get(), &entry, 0) > 0)
+    events_.push_back({.spares_reads = true,
+                       .error = fmt::format("{} (the provider's error {})",
+                                            fi_strerror(std::abs(entry.err)), entry.prov_errno)});
+  signalled_ |= !events_.empty();
+  return events_;
+}
+
+Event Endpoint::take_error() {
+  fi_cq_err_entry entry{};
+  check(fi_cq_readerr(queue_.get(), &entry, 0), "fi_cq_readerr");
+  Event event{entry.op_context, (entry.flags & FI_MSG) != 0, fi_strerror(std::abs(entry.err))};
+  if (entry.prov_errno == 0) return event;
+  std::array<char, 256> text{};
+  const char* more =
+      fi_cq_strerror(queue_.get(), entry.prov_errno, entry.err_data, text.data(), text.size() - 1);
+  if (more != nullptr && event.error != more) event.error += fmt::format(" ({})", more);
+  return event;
+}
+
+bool Endpoint::may_sleep() {
+  if (wait_descriptor_ < 0) return true;
+  fid* queue = &queue_->fid;
+  // After any other answer the caller's time limit still ends the sleep.
+  if (fi_trywait(domain_.fabric_.get(), &queue, 1) == -FI_EAGAIN) return false;
+  // net's fi_trywait leaves the descriptor readable for good. Only a blocking read clears it.
+  pollfd descriptor{wait_descriptor_, POLLIN};
+  clear_signal_ = signalled_ = signalled_ && ::poll(&descriptor, 1, 0) != 0;
+  return !clear_signal_;
+}
+
+// On verbs, ofi_rxm's peers send it credits on connecting. In 1.17 it crashes on one that it finds
+// only while closing, whose buffer it gives back to the closed connection.
+void Endpoint::drain() noexcept {
+  const Provider& provider = domain_.candidate().provider;
+  if (!endpoint_ || !provider.has("verbs") || !provider.has("ofi_rxm")) return;
+  // Each call handles a batch. It takes no entry, so its answer says nothing.
+  for (std::size_t i = 0; i < deepest_queue; ++i) fi_cq_read(queue_.get(), nullptr, 0);
+}
+
+void Endpoint::stop() noexcept {
+  drain();
+  if (!domain_.demands(FI_MR_ENDPOINT) && !domain_.close_together_) endpoint_.reset();
+}
+
+}  // namespace sluice::rdma

@@ -1,0 +1,36 @@
+// What a writer tells its readers, through the host.
+#pragma once
+
+#include "dataplane/rdma/discovery/libfabric.hpp"
+
+namespace sluice::rdma {
+
+struct WriterAddress {
+  std::uint32_t library_version = 0;
+  std::uint32_t address_format = 0;
+  std::uint64_t longest_read = 0;
+  bool wants_doorbell = false;
+  std::string provider;
+  std::string fabric;
+  std::string domain;
+  std::string subnet;
+  std::string job_key;
+  std::vector<std::byte> name;
+};
+
+std::vector<std::byte> encode(const WriterAddress& address);
+// Throws SLUICE_INVALID for bytes that encode did not make.
+WriterAddress decode_address(ByteView bytes);
+
+// The length is there because some providers check no range, and others answer a bad one by
+// dropping the connection.
+struct RegionKey {
+  std::uint64_t key;
+  std::uint64_t base;  // The remote address of the first byte: a pointer or 0.
+  std::uint64_t length;
+};
+
+// Throws SLUICE_INVALID unless it is a key, and every segment lies in its region.
+RegionKey decode_key(ByteView bytes, std::span<const sluice_segment> segments);
+
+}  // namespace sluice::rdma

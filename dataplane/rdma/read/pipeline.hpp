@@ -1,0 +1,102 @@
+// Cuts reads into operations that the provider takes, and keeps many of them in flight.
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "dataplane/rdma/fabric/endpoint.hpp"
+#include "dataplane/rdma/fabric/wire.hpp"
+
+namespace sluice::rdma {
+
+// A registered stretch of a destination. It closes with the last operation that lands in it.
+struct Window {
+  std::span<std::byte> memory;
+  Registration registration;
+};
+
+// One read of the host's.
+struct Read {
+  std::uint64_t token;
+  RegionKey region;
+  std::span<const sluice_segment> segments;
+
+  // How far it has been posted.
+  std::size_t segment = 0;
+  std::uint64_t offset = 0;
+  std::size_t in_flight = 0;
+  std::shared_ptr<Window> window;
+
+  // Steps over finished and empty segments. True if none is left.
+  bool all_posted();
+};
+
+// One writer, as a reader sees it.
+struct Source {
+  WriterAddress writer;
+  std::list<Read> reads;
+  std::optional<Failure> failure;  // The first one sticks.
+
+  // These belong to the current endpoint.
+  fi_addr_t address = FI_ADDR_NOTAVAIL;
+  std::list<Read>::iterator unposted = reads.end();
+  std::size_t in_flight = 0;
+  std::uint64_t bytes_in_flight = 0;
+
+  Clock::duration last_progress{};  // On its channel's clock.
+  Clock::time_point last_ring{};
+  bool answered = false;
+
+  // Forgets all that was posted.
+  void rewind() noexcept;
+};
+
+// Destroying it is the only way to stop a read: fi_cancel cancels none.
+class Pipeline {
+ public:
+  explicit Pipeline(std::unique_ptr<Endpoint> endpoint);
+  Pipeline(const Pipeline&) = delete;
+  Pipeline& operator=(const Pipeline&) = delete;
+  ~Pipeline();
+
+  [[nodiscard]] Endpoint& endpoint() const { return *endpoint_; }
+
+  enum class Hindrance {
+    none,     // All is posted, or the source has its share in flight.
+    crowded,  // Other sources have taken the room.
+    refused   // The provider answered FI_EAGAIN.
+  };
+  // Posts as much of the source's reads as there is room for.
+  Hindrance post(Source& source);
+
+  struct Finished {
+    Source& source;
+    std::list<Read>::iterator read;
+  };
+  // Retires the operation that an event is about. Empty if it is about none.
+  std::optional<Finished> finish(const Event& event);
+
+ private:
+  struct Operation {
+    fi_context2 context{};  // The provider's, until the operation completes.
+    Source* source = nullptr;
+    std::list<Read>::iterator read;
+    std::span<std::byte> destination;
+    std::byte* bounce = nullptr;  // Where the bytes land first, if not in the destination.
+  };
+
+  Hindrance post_one(Source& source);
+  fi_addr_t address_of(const WriterAddress& writer);
+  bool open_window(Read& read, std::span<std::byte> destination);
+
+  // In this order, so that memory outlives the endpoint, and the endpoint its registrations.
+  std::vector<std::byte> bounce_memory_;
+  std::vector<Operation> operations_;
+  std::unique_ptr<Endpoint> endpoint_;
+  Registration bounce_;
+  std::vector<std::shared_ptr<Window>> windows_;  // Each operation's.
+  std::vector<Operation*> idle_;
+  std::map<std::vector<std::byte>, fi_addr_t> addresses_;
+};
+
+}  // namespace sluice::rdma

@@ -1,0 +1,68 @@
+// A reader's endpoint on one candidate, and the writers that it reaches through it. It decides when
+// a writer has failed, and replaces the endpoint when reads must be stopped.
+#pragma once
+
+#include "dataplane/common/completions.hpp"
+#include "dataplane/rdma/fabric/device_selector.hpp"
+#include "dataplane/rdma/fabric/spinner.hpp"
+#include "dataplane/rdma/read/pipeline.hpp"
+
+namespace sluice::rdma {
+
+// What a reader's channels share.
+struct ChannelHub {
+  const Config& config;
+  dataplane::Completions& completions;
+  int epoll;  // Stands for the descriptors of endpoints, which come and go.
+};
+
+class Channel {
+ public:
+  Channel(ChannelHub hub, OpenCandidate opened, std::string job_key);
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+  ~Channel() { close_pipeline(); }
+
+  [[nodiscard]] const Candidate& candidate() const { return domain_->candidate(); }
+  [[nodiscard]] const std::string& job_key() const { return job_key_; }
+
+  // Returns the writer's name in printable form.
+  std::string attach(Source& source);
+  // Completes the source's reads at once.
+  void detach(Source& source) noexcept;
+
+  // False is back-pressure.
+  bool start(Source& source, Read read);
+  void poll();
+  // How long the reader may sleep: empty for not at all, and negative for ever.
+  std::optional<std::chrono::microseconds> longest_sleep();
+
+ private:
+  void adopt(std::unique_ptr<Endpoint> endpoint);
+  Pipeline& pipeline();
+  void close_pipeline() noexcept;
+  void keep_time();
+  void collect();
+  void handle(const Event& event);
+  void advance(Source& source);
+  void ring_if_due(Source& source);
+  void fail(Source& source, sluice_status status, const std::string& cause);
+  void settle_failures() noexcept;
+
+  ChannelHub hub_;
+  std::string job_key_;
+  std::unique_ptr<Domain> domain_;
+  std::optional<Pipeline> pipeline_;  // Opened again on demand.
+  std::vector<Source*> sources_;
+  std::vector<Source*> busy_;  // Those with reads.
+  const Failure canceled_{SLUICE_CANCELED, "the peer was disconnected"};
+  bool refused_ = false;
+  Spinner spinner_;
+
+  // Deadlines count only time that the host spends waiting: it may not poll for hours.
+  Clock::duration time_waited_{};
+  Clock::time_point last_poll_;
+  Clock::time_point last_activity_;
+};
+
+}  // namespace sluice::rdma

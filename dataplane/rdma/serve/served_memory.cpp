@@ -1,0 +1,61 @@
+#include "dataplane/rdma/serve/served_memory.hpp"
+
+#include <sys/mman.h>
+
+#include "dataplane/common/system.hpp"
+
+namespace sluice::rdma {
+namespace {
+
+// Ample for the reads that a live reader has in flight. One that has been frozen for long closes
+// its endpoint before it lets them go on.
+constexpr std::chrono::seconds lingering_time{2};
+
+}  // namespace
+
+Alias::Alias(const sluice_memory& memory, bool reserve) : reserve_(reserve) {
+  void* start = mmap(nullptr, memory.length, PROT_READ | PROT_WRITE, MAP_SHARED, memory.fd, 0);
+  if (start == MAP_FAILED) throw dataplane::system_failure("mmap");
+  bytes_ = {static_cast<std::byte*>(start), memory.length};
+  base::withhold_from_children(bytes_);
+}
+
+// If either call fails, the pages merely stay.
+Alias::~Alias() {
+  constexpr int in_place = MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+  if (reserve_)
+    static_cast<void>(mmap(bytes_.data(), bytes_.size(), PROT_NONE, in_place, -1, 0));
+  else
+    munmap(bytes_.data(), bytes_.size());
+}
+
+ServedMemory::ServedMemory(Endpoint& endpoint)
+    : endpoint_(endpoint), keeps_all_(endpoint.domain().candidate().provider.has("shm")) {}
+
+ServedMemory::Handle ServedMemory::add(const sluice_memory& memory) {
+  std::list<Entry> newcomer(1);
+  const auto entry = newcomer.begin();
+  std::span bytes(static_cast<std::byte*>(memory.address), memory.length);
+  if (memory.fd >= 0 && !endpoint_.domain().candidate().provider.offloads_reads())
+    bytes = entry->alias.emplace(memory, keeps_all_).bytes();
+  entry->registration = endpoint_.register_memory(bytes, FI_REMOTE_READ);
+  registered_.splice(registered_.end(), newcomer);
+  return entry;
+}
+
+void ServedMemory::remove(Handle entry) noexcept {
+  if (!entry->alias) {
+    registered_.erase(entry);
+  } else if (!keeps_all_) {
+    // opx goes on using the registration itself, and crashes on a key that it does not know.
+    if (!endpoint_.domain().candidate().provider.has("opx")) entry->registration = {};
+    entry->expiry = Clock::now() + lingering_time;
+    lingering_.splice(lingering_.end(), registered_, entry);
+  }
+}
+
+void ServedMemory::drop_expired() noexcept {
+  while (!lingering_.empty() && lingering_.front().expiry < Clock::now()) lingering_.pop_front();
+}
+
+}  // namespace sluice::rdma

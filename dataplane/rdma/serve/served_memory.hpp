@@ -1,0 +1,56 @@
+// The writer's registrations, and what becomes of them when the host takes its memory back.
+#pragma once
+
+#include <list>
+
+#include "dataplane/rdma/fabric/endpoint.hpp"
+
+namespace sluice::rdma {
+
+// A second mapping of a region's memfd. A provider that serves reads with the CPU goes on copying
+// for a read under way after the registration has closed, and would crash the writer once the host
+// unmaps the region. So it is given this, which stays a little longer.
+class Alias {
+ public:
+  // With `reserve`, nothing else is ever mapped at its addresses.
+  Alias(const sluice_memory& memory, bool reserve);
+  Alias(const Alias&) = delete;
+  Alias& operator=(const Alias&) = delete;
+  ~Alias();
+
+  [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
+
+ private:
+  std::span<std::byte> bytes_;
+  bool reserve_;
+};
+
+// It stops its endpoint when it ends.
+class ServedMemory {
+ public:
+  struct Entry {
+    std::optional<Alias> alias;
+    Registration registration;
+    Clock::time_point expiry;
+  };
+  using Handle = std::list<Entry>::iterator;
+
+  explicit ServedMemory(Endpoint& endpoint);
+  ServedMemory(const ServedMemory&) = delete;
+  ServedMemory& operator=(const ServedMemory&) = delete;
+  ~ServedMemory() { endpoint_.stop(); }
+
+  Handle add(const sluice_memory& memory);
+  void remove(Handle entry) noexcept;
+  void drop_expired() noexcept;
+
+ private:
+  Endpoint& endpoint_;
+  // shm answers a closed key with success and whatever bytes are at hand, so there a region stays
+  // registered until the end.
+  bool keeps_all_;
+  std::list<Entry> registered_;
+  std::list<Entry> lingering_;
+};
+
+}  // namespace sluice::rdma

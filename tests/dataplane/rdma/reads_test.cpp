@@ -1,0 +1,231 @@
+// How reads are cut, posted and ended. On the stand-in, which fails a test that breaks a rule.
+#include "tests/dataplane/rdma/stand_in.hpp"
+#include "tests/dataplane/rdma/support.hpp"
+
+namespace sluice::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+void set_fate(StandIn& stand_in, Fate fate) {
+  stand_in.decide_fates(
+      [fate](const PostedRead& read) { return read.of_own_memory ? Fate::delivered : fate; });
+}
+
+Transfer& read_to_the_end(Pair& pair) {
+  Transfer& transfer = pair.reader.start(pair.peer, pair.region.key, all_of(pair.region));
+  pair.reader.await_completions();
+  return transfer;
+}
+
+class Posing : public testing::TestWithParam<const char*> {
+ protected:
+  StandIn stand_in_{{pose_as(GetParam())}};
+};
+
+TEST_P(Posing, PassesTheConformanceSuite) {
+  const Subject subject = rdma_plane();
+  for (const conformance::Check& check : conformance::checks()) {
+    const conformance::Result result = run(check, subject);
+    EXPECT_NE(result.verdict, conformance::Verdict::failed) << check.name << ": " << result.detail;
+  }
+}
+
+// The stand-in goes on writing for a lost read until its endpoint closes.
+TEST_P(Posing, LostCompletionEndsInAnErrorAndFreesTheDestination) {
+  Pair pair(rdma_plane({.peer_timeout = 200ms}), 100 * kib);
+  set_fate(stand_in_, Fate::lost);
+  Transfer& lost = read_to_the_end(pair);
+  EXPECT_TRUE(failed_with(lost.failure, SLUICE_PEER_LOST, {GetParam(), "completed for 200 ms"}));
+  lost.blank();
+  set_fate(stand_in_, Fate::delivered);
+  pair.reader.fetch(pair.reader.connect(pair.writer.address()), pair.region, all_of(pair.region));
+  EXPECT_TRUE(lost.is_blank());
+}
+
+INSTANTIATE_TEST_SUITE_P(, Posing,
+                         testing::Values("verbs;ofi_rxm", "ofi_rxd;verbs", "cxi", "efa", "gni",
+                                         "opx", "psm2"),
+                         as_identifier);
+
+TEST(Reads, KeepEveryModeAtOnce) {
+  Device device = pose_as("efa");
+  device.mr_mode |= FI_MR_ENDPOINT;
+  device.mode = FI_CONTEXT2;
+  StandIn stand_in({device});
+  Pair pair(rdma_plane(), 3 * mib);
+  pair.fetch({{1, 10}, {5, 2 * mib}, {mib, 9000}});
+  set_fate(stand_in, Fate::lost);
+  const auto pending = pair.reader.start_some(pair.peer, pair.region, 2);
+  pair.reader.abandon(pair.peer);
+  EXPECT_TRUE(failed_with(pending.at(1)->failure, SLUICE_CANCELED, {}));
+}
+
+TEST(Reads, AreSplitAtTheSmallerLimitOfTheTwoSides) {
+  for (const bool writers_is_smaller : {true, false}) {
+    Device small = pose_as("cxi");
+    small.longest_read = 1500;
+    StandIn stand_in({writers_is_smaller ? small : pose_as("cxi")});
+    conformance::Writer writer(rdma_plane());
+    const conformance::Region& region = writer.expose(4000);
+    stand_in.offer({writers_is_smaller ? pose_as("cxi") : small});
+    std::vector<std::size_t> lengths;
+    stand_in.decide_fates([&](const PostedRead& read) {
+      if (!read.of_own_memory) lengths.push_back(read.length);
+      return Fate::delivered;
+    });
+    conformance::Reader reader(rdma_plane());
+    reader.fetch(reader.connect(writer.address()), region, all_of(region));
+    EXPECT_EQ(lengths, (std::vector<std::size_t>{1500, 1500, 1000}));
+  }
+}
+
+TEST(Reads, AreFewAtATimeOverUdp) {
+  Device device = pose_as("udp;ofi_rxd", "lo");
+  device.queue = 1024;
+  const StandIn stand_in({device});
+  Pair pair(rdma_plane({.fabric_provider = "udp"}), 8 * mib);
+  pair.fetch_all();
+  EXPECT_EQ(stand_in.tally().most_reads_in_flight, 4U);
+}
+
+TEST(Reads, ArePipelinedStraightIntoTheDestination) {
+  const StandIn stand_in({pose_as("verbs;ofi_rxm")});
+  Pair pair(rdma_plane(), 8 * mib);
+  const Tally before = stand_in.tally();
+  const Transfer& transfer = pair.fetch_all();
+  const Tally after = stand_in.tally();
+  EXPECT_EQ(after.most_reads_in_flight, 8U);
+  EXPECT_EQ(after.destinations.at(before.destinations.size()), transfer.segments[0].destination);
+  EXPECT_EQ(after.registrations, before.registrations + 1) << "the source stays registered";
+  EXPECT_EQ(after.open_registrations, before.open_registrations) << "the destination does not";
+  pair.fetch({{0, 8}, {100, 8 * kib}});
+  EXPECT_EQ(stand_in.tally().registrations, after.registrations) << "small reads need none";
+}
+
+TEST(Reads, FitAQueueThatManyWritersShare) {
+  Device device = pose_as("opx");
+  device.queue = 4;
+  const StandIn stand_in({device});
+  conformance::Reader reader(rdma_plane());
+  std::deque<conformance::Writer> writers;
+  std::vector<std::pair<Transfer*, const conformance::Region*>> transfers;
+  for (int i = 0; i < 6; ++i) {
+    const conformance::Region& region = writers.emplace_back(rdma_plane()).expose(3 * mib);
+    transfers.emplace_back(
+        &reader.start(reader.connect(writers.back().address()), region.key, all_of(region)),
+        &region);
+  }
+  reader.await_completions();
+  for (const auto& [transfer, region] : transfers) transfer->verify(region->bytes);
+}
+
+TEST(Reads, WaitForLockedMemoryThatOthersWillFree) {
+  Device device = pose_as("verbs;ofi_rxm");
+  device.lockable_bytes = 2 * mib;
+  const StandIn stand_in({device});
+  Pair pair(rdma_plane(), mib);
+  const auto transfers = pair.reader.start_some(pair.peer, pair.region, 5);
+  pair.reader.await_completions();
+  for (const Transfer* transfer : transfers) transfer->verify(pair.region.bytes);
+  const conformance::Region& large = pair.writer.expose(mib);
+  Transfer& whole = pair.reader.prepare(large.key, {{0, mib}, {0, mib}});
+  std::vector<std::byte> destination(2 * mib);
+  whole.segments = {{0, mib, destination.data()}, {0, mib, &destination[mib]}};
+  ASSERT_TRUE(pair.reader.offer(pair.peer));
+  pair.reader.await_completions();
+  EXPECT_TRUE(failed_with(whole.failure, SLUICE_EXHAUSTED, {"fi_mr_reg", "2048 KiB"}));
+}
+
+TEST(Reads, ShortKeysComeRoundWithoutClashing) {
+  Device device = pose_as("psm2");
+  device.key_size = 1;
+  const StandIn stand_in({device});
+  Pair pair(rdma_plane(), kib);
+  for (int i = 0; i < 300; ++i) pair.writer.retire(pair.writer.expose(kib));
+  pair.fetch_all();
+}
+
+TEST(Reads, UnderWayKeepTheirSourceRegisteredOnOpx) {
+  StandIn stand_in({pose_as("opx")});
+  Pair pair(rdma_plane(), kib);
+  pair.fetch_all();
+  set_fate(stand_in, Fate::lost);
+  pair.reader.start_some(pair.peer, pair.region, 1);
+  pair.writer.retire(pair.region);
+  EXPECT_EQ(stand_in.tally().open_registrations, 1U);
+  pair.reader.abandon(pair.peer);
+}
+
+TEST(Reads, TakeEagainAsBackPressureUntilADeadline) {
+  StandIn stand_in({pose_as("verbs;ofi_rxm")});
+  Pair pair(rdma_plane({.peer_timeout = 500ms}), 4 * mib);
+  stand_in.decide_fates([calls = 0](const PostedRead&) mutable {
+    return ++calls % 5 == 0 ? Fate::delivered : Fate::refused;
+  });
+  pair.fetch_all();
+  set_fate(stand_in, Fate::refused);
+  EXPECT_TRUE(
+      failed_with(read_to_the_end(pair).failure, SLUICE_PEER_LOST, {"accepted for 500 ms"}));
+}
+
+TEST(Reads, DoNotTimeOutWhileTheHostIsAway) {
+  const StandIn stand_in({pose_as("efa")});
+  Pair pair(rdma_plane({.peer_timeout = 600ms}), 40 * mib);
+  pair.fetch({{0, 8}});
+  const Transfer& transfer = pair.reader.start(pair.peer, pair.region.key, all_of(pair.region));
+  std::this_thread::sleep_for(700ms);
+  pair.reader.await_completions();
+  transfer.verify(pair.region.bytes);
+}
+
+TEST(Reads, ReportAnErrorWithOrWithoutItsContext) {
+  for (const Fate fate : {Fate::failed, Fate::failed_unnamed}) {
+    StandIn stand_in({pose_as("efa")});
+    Pair pair(rdma_plane(), 3 * mib);
+    set_fate(stand_in, fate);
+    const auto words = {std::string_view("fi_read: Input/output error (the stand-in's own words)")};
+    EXPECT_TRUE(failed_with(read_to_the_end(pair).failure, SLUICE_PEER_LOST, words));
+    set_fate(stand_in, Fate::delivered);
+    EXPECT_TRUE(failed_with(read_to_the_end(pair).failure, SLUICE_PEER_LOST, words)) << "it sticks";
+  }
+}
+
+TEST(Reads, OfAHealthyWriterSurviveAnothersFailure) {
+  StandIn stand_in({pose_as("verbs;ofi_rxm"), pose_as("verbs;ofi_rxm", "bad0")});
+  conformance::Writer bad(rdma_plane({.data_interface = "bad0"}));
+  const conformance::Region& unreachable = bad.expose(kib);
+  Pair pair(rdma_plane(), 40 * mib);
+  pair.fetch({{0, 8}});
+  stand_in.decide_fates([](const PostedRead& read) {
+    return read.target_domain == "bad0" ? Fate::failed : Fate::delivered;
+  });
+  const Transfer& doomed =
+      pair.reader.start(pair.reader.connect(bad.address()), unreachable.key, all_of(unreachable));
+  read_to_the_end(pair).verify(pair.region.bytes);
+  EXPECT_TRUE(failed_with(doomed.failure, SLUICE_PEER_LOST, {"fi_read"}));
+}
+
+TEST(Reads, RingOnlyAWriterThatCannotOtherwiseTell) {
+  for (const auto& [provider, rings] : {std::pair("opx", true), std::pair("gni", false)}) {
+    const StandIn stand_in({pose_as(provider)});
+    Pair pair(rdma_plane(), kib);
+    for (int i = 0; i < 3; ++i) pair.fetch_all();
+    EXPECT_EQ(stand_in.tally().messages > 0, rings) << provider;
+  }
+}
+
+TEST(Reads, AreRefusedForEveryCutOrPaddedAddress) {
+  const StandIn stand_in({pose_as("gni")});
+  Pair pair(rdma_plane(), kib);
+  for (std::size_t size = 0; size < pair.writer.address().size() + 3; ++size) {
+    if (size == pair.writer.address().size()) continue;
+    conformance::Bytes address = pair.writer.address();
+    address.resize(size);
+    EXPECT_TRUE(failed_with(conformance::failure_of([&] { pair.reader.connect(address); }),
+                            SLUICE_INVALID, {"address"}));
+  }
+}
+
+}  // namespace
+}  // namespace sluice::test
