@@ -13,7 +13,9 @@ struct RdmaPlane {
     return config.role == SLUICE_ROLE_WRITER ? open_writer(config) : open_reader(config);
   }
 
-  static std::vector<Finding> survey(const Config& config) { return Selection(config).findings(); }
+  static std::vector<Finding> survey(const Config& config) {
+    return DeviceSelector(config).findings();
+  }
 };
 
 }  // namespace

@@ -47,7 +47,7 @@ void require_descriptors() {
 
 }  // namespace
 
-Selection::Selection(Config config)
+DeviceSelector::DeviceSelector(Config config)
     : config_(std::move(config)),
       only_candidate_(only_candidate_in(config_.options)),
       devices_(find_devices()) {
@@ -61,7 +61,7 @@ Selection::Selection(Config config)
   rank_candidates(candidates_, config_.host_rank);
 }
 
-void Selection::check_names(const std::vector<Candidate>& offered) const {
+void DeviceSelector::check_names(const std::vector<Candidate>& offered) const {
   const Provider wanted(config_.fabric_provider);
   Strings domains;
   Strings ids;
@@ -94,7 +94,7 @@ void Selection::check_names(const std::vector<Candidate>& offered) const {
 }
 
 // Empty if the options allow the candidate.
-std::string Selection::reason_to_pass_over(const Candidate& candidate) const {
+std::string DeviceSelector::reason_to_pass_over(const Candidate& candidate) const {
   if (!only_candidate_.empty())
     return candidate.id() == only_candidate_ ? "" : "rdma.Candidate names another";
   if (config_.fabric_provider.empty() && !candidate.hardware)
@@ -109,7 +109,7 @@ std::string Selection::reason_to_pass_over(const Candidate& candidate) const {
   return "";
 }
 
-void Selection::admit(Candidate candidate) {
+void DeviceSelector::admit(Candidate candidate) {
   const std::string reason = reason_to_pass_over(candidate);
   if (!reason.empty()) {
     // A software provider comes once for each address of each interface, and gets one row.
@@ -125,7 +125,7 @@ void Selection::admit(Candidate candidate) {
   }
 }
 
-void Selection::require_candidates() const {
+void DeviceSelector::require_candidates() const {
   if (!candidates_.empty()) return;
   if (!defective_.empty()) throw all_rejected();
   const Strings variables = narrowing_variables();
@@ -145,8 +145,8 @@ void Selection::require_candidates() const {
                             config_.data_interface.empty() ? "" : " on " + interface, offer));
 }
 
-std::optional<OpenCandidate> Selection::open(const Candidate& candidate,
-                                             const std::string& job_key) {
+std::optional<OpenCandidate> DeviceSelector::open(const Candidate& candidate,
+                                                  const std::string& job_key) {
   if (const auto earlier = tried_.find(&candidate);
       earlier != tried_.end() && earlier->second.verdict == SLUICE_FINDING_REJECTED)
     return std::nullopt;
@@ -166,14 +166,14 @@ std::optional<OpenCandidate> Selection::open(const Candidate& candidate,
   return std::nullopt;
 }
 
-void Selection::reject(const Candidate& candidate, const std::string& detail,
-                       const std::string& advice) {
+void DeviceSelector::reject(const Candidate& candidate, const std::string& detail,
+                            const std::string& advice) {
   const Finding& rejected =
       tried_[&candidate] = {SLUICE_FINDING_REJECTED, candidate.subject(), detail, advice};
   config_.log(SLUICE_LOG_INFO, "rejected " + one_line(rejected));
 }
 
-Failure Selection::all_rejected() const {
+Failure DeviceSelector::all_rejected() const {
   Strings reasons;
   for (const auto& [candidate, finding] : tried_)
     if (finding.verdict == SLUICE_FINDING_REJECTED) add_once(reasons, one_line(finding));
@@ -181,7 +181,7 @@ Failure Selection::all_rejected() const {
   return {SLUICE_FAILED, join(reasons, "; ")};
 }
 
-std::vector<Finding> Selection::findings() const {
+std::vector<Finding> DeviceSelector::findings() const {
   std::vector<Finding> findings;
   for (const Candidate& candidate : candidates_) {
     const auto tried = tried_.find(&candidate);

@@ -10,13 +10,13 @@ namespace sluice::rdma {
 // A candidate whose whole set-up has worked.
 struct OpenCandidate {
   std::unique_ptr<Domain> domain;
-  std::unique_ptr<Endpoint> endpoint;
+  std::unique_ptr<FabricEndpoint> endpoint;
 };
 
-class Selection {
+class DeviceSelector {
  public:
   // Opens nothing. Throws SLUICE_INVALID for an option that names something that does not exist.
-  explicit Selection(Config config);
+  explicit DeviceSelector(Config config);
 
   [[nodiscard]] const Config& config() const { return config_; }
   // What the options allow, best first.

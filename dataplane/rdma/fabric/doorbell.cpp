@@ -2,8 +2,8 @@
 
 namespace sluice::rdma {
 
-void Doorbell::listen(Endpoint& endpoint, std::span<const Event> events) {
-  for (const Event& event : events) {
+void Doorbell::listen(FabricEndpoint& endpoint, std::span<const FabricEvent> events) {
+  for (const FabricEvent& event : events) {
     const auto receive = std::ranges::find_if(
         receives_, [&](const Receive& posted) { return &posted.context == event.context; });
     if (receive == receives_.end()) continue;

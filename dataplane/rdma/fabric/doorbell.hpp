@@ -11,7 +11,7 @@ namespace sluice::rdma {
 constexpr std::chrono::milliseconds ring_interval{4};
 
 // False if the message was not taken.
-inline bool ring(Endpoint& endpoint, fi_addr_t writer) {
+inline bool ring(FabricEndpoint& endpoint, fi_addr_t writer) {
   return fi_inject(endpoint.handle(), nullptr, 0, writer) == 0;
 }
 
@@ -19,7 +19,7 @@ inline bool ring(Endpoint& endpoint, fi_addr_t writer) {
 class Doorbell {
  public:
   // Call after each poll of the endpoint, with the events.
-  void listen(Endpoint& endpoint, std::span<const Event> events);
+  void listen(FabricEndpoint& endpoint, std::span<const FabricEvent> events);
   // How long the writer may sleep: not at all while readers ring, and longer once they have left.
   [[nodiscard]] std::chrono::microseconds longest_sleep() const;
 

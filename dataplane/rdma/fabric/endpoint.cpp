@@ -78,7 +78,7 @@ std::uint64_t Domain::next_key() {
   return first + keys_issued_++ % (end - first);
 }
 
-Endpoint::Endpoint(Domain& domain) : domain_(domain) {
+FabricEndpoint::FabricEndpoint(Domain& domain) : domain_(domain) {
   const ProviderStart start;
   fi_av_attr table{.type = domain_.info_->domain_attr->av_type};
   addresses_ = create<fid_av>("fi_av_open", [&](auto out) {
@@ -90,17 +90,17 @@ Endpoint::Endpoint(Domain& domain) : domain_(domain) {
   });
   check(fi_ep_bind(handle(), &addresses_->fid, 0), "fi_ep_bind");
   check(fi_ep_bind(handle(), &queue_->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
-  if (domain_.candidate().provider.has("efa")) bind_mishaps();
+  if (domain_.candidate().provider.has("efa")) bind_event_queue();
   check(fi_enable(handle()), "fi_enable");
   fetch_name();
 }
 
-Endpoint::~Endpoint() {
+FabricEndpoint::~FabricEndpoint() {
   drain();
   if (domain_.close_together_) domain_.close_together_->take(endpoint_, queue_, addresses_);
 }
 
-void Endpoint::open_queue() {
+void FabricEndpoint::open_queue() {
   const auto open_with = [&](fi_wait_obj wait) {
     fi_cq_attr attributes{
         .size = 2 * deepest_queue, .format = FI_CQ_FORMAT_CONTEXT, .wait_obj = wait};
@@ -122,15 +122,15 @@ void Endpoint::open_queue() {
 
 // An error that belongs to no operation of the caller's, as when a reader dies while it is being
 // served, goes to an event queue. If there is none, efa aborts the process.
-void Endpoint::bind_mishaps() {
+void FabricEndpoint::bind_event_queue() {
   fi_eq_attr attributes{.wait_obj = FI_WAIT_NONE};
-  mishaps_ = create<fid_eq>("fi_eq_open", [&](auto out) {
+  event_queue_ = create<fid_eq>("fi_eq_open", [&](auto out) {
     return fi_eq_open(domain_.fabric_.get(), &attributes, out, nullptr);
   });
-  check(fi_ep_bind(handle(), &mishaps_->fid, 0), "fi_ep_bind");
+  check(fi_ep_bind(handle(), &event_queue_->fid, 0), "fi_ep_bind");
 }
 
-void Endpoint::fetch_name() {
+void FabricEndpoint::fetch_name() {
   std::size_t size = FI_NAME_MAX;
   const auto fetch = [&] {
     name_.resize(size);
@@ -141,14 +141,14 @@ void Endpoint::fetch_name() {
   name_.resize(size);
 }
 
-std::string Endpoint::printable(ByteView name) const {
+std::string FabricEndpoint::printable(ByteView name) const {
   std::array<char, 256> text{};
   std::size_t size = text.size() - 1;
   const char* printed = fi_av_straddr(addresses_.get(), name.data(), text.data(), &size);
   return printed != nullptr ? printed : "an unprintable address";
 }
 
-fi_addr_t Endpoint::resolve(ByteView name) {
+fi_addr_t FabricEndpoint::resolve(ByteView name) {
   fi_addr_t address = FI_ADDR_NOTAVAIL;
   const int inserted = fi_av_insert(addresses_.get(), name.data(), 1, &address, 0, nullptr);
   check(inserted, "fi_av_insert");
@@ -157,7 +157,7 @@ fi_addr_t Endpoint::resolve(ByteView name) {
   return address;
 }
 
-Registration Endpoint::register_memory(std::span<std::byte> memory, std::uint64_t access) {
+MemoryRegion FabricEndpoint::register_memory(std::span<std::byte> memory, std::uint64_t access) {
   constexpr int keys_to_try = 1024;  // Short keys come round again, and may still be in use.
   fid_mr* region = nullptr;
   int result = -FI_ENOKEY;
@@ -168,7 +168,7 @@ Registration Endpoint::register_memory(std::span<std::byte> memory, std::uint64_
   if (result < 0 || region == nullptr)
     throw CallFailure("fi_mr_reg", result < 0 ? -result : FI_EOTHER,
                       fmt::format("{} KiB were to be registered", (memory.size() + 1023) / 1024));
-  Registration registration{Owned<fid_mr>(region)};
+  MemoryRegion registration{Owned<fid_mr>(region)};
   if (domain_.demands(FI_MR_ENDPOINT)) {
     check(fi_mr_bind(region, &endpoint_->fid, 0), "fi_mr_bind");
     check(fi_mr_enable(region), "fi_mr_enable");
@@ -182,7 +182,7 @@ Registration Endpoint::register_memory(std::span<std::byte> memory, std::uint64_
   return registration;
 }
 
-std::span<const Event> Endpoint::poll() {
+std::span<const FabricEvent> FabricEndpoint::poll() {
   std::array<fi_cq_entry, 64> entries;
   const ssize_t count = std::exchange(clear_signal_, false)
                             ? fi_cq_sread(queue_.get(), entries.data(), entries.size(), nullptr, 1)
@@ -195,7 +195,7 @@ std::span<const Event> Endpoint::poll() {
     for (const fi_cq_entry& entry : std::span(entries).first(count))
       events_.push_back({entry.op_context});
   }
-  if (fi_eq_err_entry entry{}; mishaps_ && fi_eq_readerr(mishaps_.get(), &entry, 0) > 0)
+  if (fi_eq_err_entry entry{}; event_queue_ && fi_eq_readerr(event_queue_.get(), &entry, 0) > 0)
     events_.push_back({.spares_reads = true,
                        .error = fmt::format("{} (the provider's error {})",
                                             fi_strerror(std::abs(entry.err)), entry.prov_errno)});
@@ -203,10 +203,11 @@ std::span<const Event> Endpoint::poll() {
   return events_;
 }
 
-Event Endpoint::take_error() {
+FabricEvent FabricEndpoint::take_error() {
   fi_cq_err_entry entry{};
   check(fi_cq_readerr(queue_.get(), &entry, 0), "fi_cq_readerr");
-  Event event{entry.op_context, (entry.flags & FI_MSG) != 0, fi_strerror(std::abs(entry.err))};
+  FabricEvent event{entry.op_context, (entry.flags & FI_MSG) != 0,
+                    fi_strerror(std::abs(entry.err))};
   if (entry.prov_errno == 0) return event;
   std::array<char, 256> text{};
   const char* more =
@@ -215,7 +216,7 @@ Event Endpoint::take_error() {
   return event;
 }
 
-bool Endpoint::may_sleep() {
+bool FabricEndpoint::may_sleep() {
   if (wait_descriptor_ < 0) return true;
   fid* queue = &queue_->fid;
   // After any other answer the caller's time limit still ends the sleep.
@@ -228,14 +229,14 @@ bool Endpoint::may_sleep() {
 
 // On verbs, ofi_rxm's peers send it credits on connecting. In 1.17 it crashes on one that it finds
 // only while closing, whose buffer it gives back to the closed connection.
-void Endpoint::drain() noexcept {
+void FabricEndpoint::drain() noexcept {
   const Provider& provider = domain_.candidate().provider;
   if (!endpoint_ || !provider.has("verbs") || !provider.has("ofi_rxm")) return;
   // Each call handles a batch. It takes no entry, so its answer says nothing.
   for (std::size_t i = 0; i < deepest_queue; ++i) fi_cq_read(queue_.get(), nullptr, 0);
 }
 
-void Endpoint::stop() noexcept {
+void FabricEndpoint::stop() noexcept {
   drain();
   if (!domain_.demands(FI_MR_ENDPOINT) && !domain_.close_together_) endpoint_.reset();
 }

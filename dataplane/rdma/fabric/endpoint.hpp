@@ -25,7 +25,7 @@ class Domain {
   [[nodiscard]] bool demands(int memory_mode) const { return (memory_mode_ & memory_mode) != 0; }
 
  private:
-  friend class Endpoint;
+  friend class FabricEndpoint;
 
   std::uint64_t next_key();
 
@@ -38,26 +38,26 @@ class Domain {
   Owned<fid_domain> domain_;
 };
 
-// It must close before its endpoint, unless Endpoint::stop has been called.
-struct Registration {
+// It must close before its endpoint, unless FabricEndpoint::stop has been called.
+struct MemoryRegion {
   Owned<fid_mr> handle;
   void* descriptor = nullptr;
   std::uint64_t key = 0;
   std::uint64_t base = 0;  // The remote address of the first byte.
 };
 
-struct Event {
+struct FabricEvent {
   void* context = nullptr;    // Null if the provider cannot say which operation failed.
   bool spares_reads = false;  // The error is known to be about something else.
   std::string error;          // Empty for a success.
 };
 
-class Endpoint {
+class FabricEndpoint {
  public:
-  explicit Endpoint(Domain& domain);
-  Endpoint(const Endpoint&) = delete;
-  Endpoint& operator=(const Endpoint&) = delete;
-  ~Endpoint();
+  explicit FabricEndpoint(Domain& domain);
+  FabricEndpoint(const FabricEndpoint&) = delete;
+  FabricEndpoint& operator=(const FabricEndpoint&) = delete;
+  ~FabricEndpoint();
 
   [[nodiscard]] const Domain& domain() const { return domain_; }
   [[nodiscard]] fid_ep* handle() const { return endpoint_.get(); }
@@ -68,10 +68,10 @@ class Endpoint {
   fi_addr_t resolve(ByteView name);
 
   // `access` is FI_REMOTE_READ for a source, and FI_READ for a destination.
-  Registration register_memory(std::span<std::byte> memory, std::uint64_t access);
+  MemoryRegion register_memory(std::span<std::byte> memory, std::uint64_t access);
 
   // Makes progress. The events last until the next call.
-  std::span<const Event> poll();
+  std::span<const FabricEvent> poll();
 
   // -1 if the provider has no descriptor to sleep on.
   [[nodiscard]] int wait_descriptor() const { return wait_descriptor_; }
@@ -84,21 +84,21 @@ class Endpoint {
 
  private:
   void open_queue();
-  void bind_mishaps();
+  void bind_event_queue();
   void fetch_name();
-  Event take_error();
+  FabricEvent take_error();
   void drain() noexcept;
 
   Domain& domain_;
   Owned<fid_av> addresses_;
   Owned<fid_cq> queue_;
-  Owned<fid_eq> mishaps_;  // Null for most providers.
+  Owned<fid_eq> event_queue_;  // Null for most providers.
   Owned<fid_ep> endpoint_;
   int wait_descriptor_ = -1;
   bool signalled_ = false;  // A completion may have left the descriptor readable.
   bool clear_signal_ = false;
   std::vector<std::byte> name_;
-  std::vector<Event> events_;
+  std::vector<FabricEvent> events_;
 };
 
 }  // namespace sluice::rdma

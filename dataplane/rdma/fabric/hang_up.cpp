@@ -37,7 +37,7 @@ void shut_down_connections(int epoll) {
 
 }  // namespace
 
-void hang_up(Endpoint& endpoint) noexcept {
+void hang_up(FabricEndpoint& endpoint) noexcept {
   const Provider& provider = endpoint.domain().candidate().provider;
   if (fi_version() >= FI_VERSION(1, 18) || !(provider.has("tcp") || provider.has("net"))) return;
   try {

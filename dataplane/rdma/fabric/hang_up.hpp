@@ -8,6 +8,6 @@
 namespace sluice::rdma {
 
 // Call it before closing an endpoint with reads in flight. On other providers it does nothing.
-void hang_up(Endpoint& endpoint) noexcept;
+void hang_up(FabricEndpoint& endpoint) noexcept;
 
 }  // namespace sluice::rdma

@@ -13,14 +13,14 @@ using namespace std::chrono_literals;
 // Members are in the order that lets a failure unwind with the read still in flight.
 class SelfRead {
  public:
-  explicit SelfRead(Domain& domain) : endpoint_(std::make_unique<Endpoint>(domain)) {}
+  explicit SelfRead(Domain& domain) : endpoint_(std::make_unique<FabricEndpoint>(domain)) {}
   SelfRead(const SelfRead&) = delete;
   SelfRead& operator=(const SelfRead&) = delete;
   ~SelfRead() {
     if (endpoint_) endpoint_->stop();
   }
 
-  std::unique_ptr<Endpoint> run(std::chrono::milliseconds patience) {
+  std::unique_ptr<FabricEndpoint> run(std::chrono::milliseconds patience) {
     for (std::size_t i = 0; i < source_.size(); ++i) source_[i] = std::byte(i % 251 + 1);
     exposed_ = endpoint_->register_memory(source_, FI_REMOTE_READ);
     if (endpoint_->domain().demands(FI_MR_LOCAL))
@@ -57,7 +57,7 @@ class SelfRead {
       if (result != -FI_EAGAIN) check(result, "fi_read");
       posted_ = result == 0;
     }
-    for (const Event& event : endpoint_->poll()) {
+    for (const FabricEvent& event : endpoint_->poll()) {
       if (!event.error.empty()) throw CallFailure("fi_read", FI_EIO, event.error);
       if (event.context == &context_) return true;
     }
@@ -68,14 +68,15 @@ class SelfRead {
   std::array<std::byte, length> destination_{};
   fi_context2 context_{};
   bool posted_ = false;
-  std::unique_ptr<Endpoint> endpoint_;
-  Registration exposed_;
-  Registration landing_;
+  std::unique_ptr<FabricEndpoint> endpoint_;
+  MemoryRegion exposed_;
+  MemoryRegion landing_;
 };
 
 }  // namespace
 
-std::unique_ptr<Endpoint> open_verified(Domain& domain, std::chrono::milliseconds peer_timeout) {
+std::unique_ptr<FabricEndpoint> open_verified(Domain& domain,
+                                              std::chrono::milliseconds peer_timeout) {
   // Long enough to connect on a busy host, and short enough to leave time for the next candidate.
   return std::make_unique<SelfRead>(domain)->run(
       std::max<std::chrono::milliseconds>(peer_timeout / 3, 3s));

@@ -67,10 +67,10 @@ WriterAddress decode_address(ByteView bytes) {
   return address;
 }
 
-RegionKey decode_key(ByteView bytes, std::span<const sluice_segment> segments) {
-  if (bytes.size() != sizeof(RegionKey))
+RemoteKey decode_key(ByteView bytes, std::span<const sluice_segment> segments) {
+  if (bytes.size() != sizeof(RemoteKey))
     throw Failure(SLUICE_INVALID, "the region's key is not one of the rdma plane");
-  const auto region = dataplane::load<RegionKey>(bytes);
+  const auto region = dataplane::load<RemoteKey>(bytes);
   for (const sluice_segment& segment : segments)
     if (segment.offset > region.length || segment.length > region.length - segment.offset)
       throw Failure(SLUICE_INVALID,

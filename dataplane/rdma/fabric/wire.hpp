@@ -24,13 +24,13 @@ WriterAddress decode_address(ByteView bytes);
 
 // The length is there because some providers check no range, and others answer a bad one by
 // dropping the connection.
-struct RegionKey {
+struct RemoteKey {
   std::uint64_t key;
   std::uint64_t base;  // The remote address of the first byte: a pointer or 0.
   std::uint64_t length;
 };
 
 // Throws SLUICE_INVALID unless it is a key, and every segment lies in its region.
-RegionKey decode_key(ByteView bytes, std::span<const sluice_segment> segments);
+RemoteKey decode_key(ByteView bytes, std::span<const sluice_segment> segments);
 
 }  // namespace sluice::rdma

@@ -9,8 +9,8 @@ namespace {
 
 // Long enough for any fabric's full rate, and short enough that a slow one shows progress.
 constexpr std::uint64_t longest_operation = 4 << 20;
-// One source's share, so that a few silent writers cannot take the whole queue.
-constexpr std::uint64_t bytes_per_source = 16 << 20;
+// One writer's share, so that a few silent writers cannot take the whole queue.
+constexpr std::uint64_t bytes_per_writer = 16 << 20;
 constexpr std::size_t shares = 4;
 // Copying this much costs less than registering it.
 constexpr std::size_t bounce_size = 8 << 10;
@@ -28,7 +28,7 @@ bool covers(std::span<const std::byte> outer, std::span<const std::byte> inner) 
 }
 
 // The destination of the read's next bytes, and those after it that are sure to be mapped with it.
-std::span<std::byte> stretch_from(const Read& read, std::byte* start) {
+std::span<std::byte> stretch_from(const HostRead& read, std::byte* start) {
   const std::uintptr_t first = address_value(start);
   std::uintptr_t end = first + read.segments[read.segment].length - read.offset;
   for (const sluice_segment& next : read.segments.subspan(read.segment + 1)) {
@@ -42,7 +42,7 @@ std::span<std::byte> stretch_from(const Read& read, std::byte* start) {
 
 }  // namespace
 
-bool Read::all_posted() {
+bool HostRead::all_posted() {
   while (segment < segments.size() && offset == segments[segment].length) {
     ++segment;
     offset = 0;
@@ -50,15 +50,15 @@ bool Read::all_posted() {
   return segment == segments.size();
 }
 
-void Source::rewind() noexcept {
-  for (Read& read : reads) read = {read.token, read.region, read.segments};
+void RemoteWriter::rewind() noexcept {
+  for (HostRead& read : reads) read = {read.token, read.region, read.segments};
   address = FI_ADDR_NOTAVAIL;
   unposted = reads.begin();
   in_flight = 0;
   bytes_in_flight = 0;
 }
 
-Pipeline::Pipeline(std::unique_ptr<Endpoint> endpoint)
+Pipeline::Pipeline(std::unique_ptr<FabricEndpoint> endpoint)
     : operations_(std::max<std::size_t>(1, endpoint->domain().info().tx_attr->size)),
       endpoint_(std::move(endpoint)),
       windows_(operations_.size()) {
@@ -73,27 +73,26 @@ Pipeline::~Pipeline() {
   endpoint_->stop();
 }
 
-Pipeline::Hindrance Pipeline::post(Source& source) {
+Pipeline::PostResult Pipeline::post(RemoteWriter& writer) {
   const std::size_t share = std::max<std::size_t>(1, operations_.size() / shares);
-  while (source.unposted != source.reads.end() && source.in_flight < share &&
-         source.bytes_in_flight < bytes_per_source) {
-    if (const Hindrance hindrance = post_one(source); hindrance != Hindrance::none)
-      return hindrance;
-    if (source.unposted->all_posted()) (source.unposted++)->window.reset();
+  while (writer.unposted != writer.reads.end() && writer.in_flight < share &&
+         writer.bytes_in_flight < bytes_per_writer) {
+    if (const PostResult result = post_one(writer); result != PostResult::posted) return result;
+    if (writer.unposted->all_posted()) (writer.unposted++)->window.reset();
   }
-  return Hindrance::none;
+  return PostResult::posted;
 }
 
-Pipeline::Hindrance Pipeline::post_one(Source& source) {
-  if (idle_.empty()) return Hindrance::crowded;
-  if (source.address == FI_ADDR_NOTAVAIL) source.address = address_of(source.writer);
-  Read& read = *source.unposted;
+Pipeline::PostResult Pipeline::post_one(RemoteWriter& writer) {
+  if (idle_.empty()) return PostResult::no_room;
+  if (writer.address == FI_ADDR_NOTAVAIL) writer.address = address_of(writer.published);
+  HostRead& read = *writer.unposted;
   read.all_posted();
   const sluice_segment& segment = read.segments[read.segment];
   const std::span destination(
       static_cast<std::byte*>(segment.destination) + read.offset,
       std::min<std::uint64_t>({segment.length - read.offset, longest_operation,
-                               source.writer.longest_read,
+                               writer.published.longest_read,
                                endpoint_->domain().info().ep_attr->max_msg_size}));
 
   Operation& operation = *idle_.back();
@@ -105,28 +104,28 @@ Pipeline::Hindrance Pipeline::post_one(Source& source) {
     if (!in_window && destination.size() <= bounce_size)
       bounce = &bounce_memory_[index * bounce_size];
     else if (!in_window && !open_window(read, destination))
-      return Hindrance::crowded;
+      return PostResult::no_room;
     descriptor = (bounce != nullptr ? bounce_ : read.window->registration).descriptor;
   }
 
   const ssize_t result =
       fi_read(endpoint_->handle(), bounce != nullptr ? bounce : destination.data(),
-              destination.size(), descriptor, source.address,
+              destination.size(), descriptor, writer.address,
               read.region.base + segment.offset + read.offset, read.region.key, &operation.context);
-  if (result == -FI_EAGAIN) return Hindrance::refused;
+  if (result == -FI_EAGAIN) return PostResult::again;
   check(result, "fi_read");
 
   idle_.pop_back();
-  operation.source = &source;
-  operation.read = source.unposted;
+  operation.writer = &writer;
+  operation.read = writer.unposted;
   operation.destination = destination;
   operation.bounce = bounce;
   if (bounce == nullptr) windows_[index] = read.window;
   read.offset += destination.size();
   ++read.in_flight;
-  ++source.in_flight;
-  source.bytes_in_flight += destination.size();
-  return Hindrance::none;
+  ++writer.in_flight;
+  writer.bytes_in_flight += destination.size();
+  return PostResult::posted;
 }
 
 // Entries are never removed: that makes some providers contact a peer, which may be dead.
@@ -137,7 +136,7 @@ fi_addr_t Pipeline::address_of(const WriterAddress& writer) {
 }
 
 // False if locked memory has run out for now, and operations in flight will give some back.
-bool Pipeline::open_window(Read& read, std::span<std::byte> destination) {
+bool Pipeline::open_window(HostRead& read, std::span<std::byte> destination) {
   read.window.reset();
   const std::span<std::byte> memory = stretch_from(read, destination.data());
   try {
@@ -151,21 +150,21 @@ bool Pipeline::open_window(Read& read, std::span<std::byte> destination) {
   }
 }
 
-std::optional<Pipeline::Finished> Pipeline::finish(const Event& event) {
+std::optional<Pipeline::Finished> Pipeline::finish(const FabricEvent& event) {
   // The context is the first member of an operation.
   const std::uintptr_t distance = address_value(event.context) - address_value(operations_.data());
   const std::size_t index = distance / sizeof(Operation);
-  if (index >= operations_.size() || operations_[index].source == nullptr) return std::nullopt;
+  if (index >= operations_.size() || operations_[index].writer == nullptr) return std::nullopt;
   Operation& operation = operations_[index];
   if (operation.bounce != nullptr && event.error.empty())
     std::copy_n(operation.bounce, operation.destination.size(), operation.destination.data());
-  Source& source = *std::exchange(operation.source, nullptr);
+  RemoteWriter& writer = *std::exchange(operation.writer, nullptr);
   windows_[index].reset();
   idle_.push_back(&operation);
   --operation.read->in_flight;
-  --source.in_flight;
-  source.bytes_in_flight -= operation.destination.size();
-  return Finished{source, operation.read};
+  --writer.in_flight;
+  writer.bytes_in_flight -= operation.destination.size();
+  return Finished{writer, operation.read};
 }
 
 }  // namespace sluice::rdma

@@ -12,13 +12,13 @@ namespace sluice::rdma {
 // A registered stretch of a destination. It closes with the last operation that lands in it.
 struct Window {
   std::span<std::byte> memory;
-  Registration registration;
+  MemoryRegion registration;
 };
 
 // One read of the host's.
-struct Read {
+struct HostRead {
   std::uint64_t token;
-  RegionKey region;
+  RemoteKey region;
   std::span<const sluice_segment> segments;
 
   // How far it has been posted.
@@ -32,18 +32,18 @@ struct Read {
 };
 
 // One writer, as a reader sees it.
-struct Source {
-  WriterAddress writer;
-  std::list<Read> reads;
+struct RemoteWriter {
+  WriterAddress published;
+  std::list<HostRead> reads;
   std::optional<Failure> failure;  // The first one sticks.
 
   // These belong to the current endpoint.
   fi_addr_t address = FI_ADDR_NOTAVAIL;
-  std::list<Read>::iterator unposted = reads.end();
+  std::list<HostRead>::iterator unposted = reads.end();
   std::size_t in_flight = 0;
   std::uint64_t bytes_in_flight = 0;
 
-  Clock::duration last_progress{};  // On its channel's clock.
+  Clock::duration last_progress{};  // On its endpoint's clock.
   Clock::time_point last_ring{};
   bool answered = false;
 
@@ -54,46 +54,46 @@ struct Source {
 // Destroying it is the only way to stop a read: fi_cancel cancels none.
 class Pipeline {
  public:
-  explicit Pipeline(std::unique_ptr<Endpoint> endpoint);
+  explicit Pipeline(std::unique_ptr<FabricEndpoint> endpoint);
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
   ~Pipeline();
 
-  [[nodiscard]] Endpoint& endpoint() const { return *endpoint_; }
+  [[nodiscard]] FabricEndpoint& endpoint() const { return *endpoint_; }
 
-  enum class Hindrance {
-    none,     // All is posted, or the source has its share in flight.
-    crowded,  // Other sources have taken the room.
-    refused   // The provider answered FI_EAGAIN.
+  enum class PostResult {
+    posted,   // All is posted, or the writer has its share in flight.
+    no_room,  // Other writers have taken the room.
+    again     // The provider answered FI_EAGAIN.
   };
-  // Posts as much of the source's reads as there is room for.
-  Hindrance post(Source& source);
+  // Posts as much of the writer's reads as there is room for.
+  PostResult post(RemoteWriter& writer);
 
   struct Finished {
-    Source& source;
-    std::list<Read>::iterator read;
+    RemoteWriter& writer;
+    std::list<HostRead>::iterator read;
   };
   // Retires the operation that an event is about. Empty if it is about none.
-  std::optional<Finished> finish(const Event& event);
+  std::optional<Finished> finish(const FabricEvent& event);
 
  private:
   struct Operation {
     fi_context2 context{};  // The provider's, until the operation completes.
-    Source* source = nullptr;
-    std::list<Read>::iterator read;
+    RemoteWriter* writer = nullptr;
+    std::list<HostRead>::iterator read;
     std::span<std::byte> destination;
     std::byte* bounce = nullptr;  // Where the bytes land first, if not in the destination.
   };
 
-  Hindrance post_one(Source& source);
+  PostResult post_one(RemoteWriter& writer);
   fi_addr_t address_of(const WriterAddress& writer);
-  bool open_window(Read& read, std::span<std::byte> destination);
+  bool open_window(HostRead& read, std::span<std::byte> destination);
 
   // In this order, so that memory outlives the endpoint, and the endpoint its registrations.
   std::vector<std::byte> bounce_memory_;
   std::vector<Operation> operations_;
-  std::unique_ptr<Endpoint> endpoint_;
-  Registration bounce_;
+  std::unique_ptr<FabricEndpoint> endpoint_;
+  MemoryRegion bounce_;
   std::vector<std::shared_ptr<Window>> windows_;  // Each operation's.
   std::vector<Operation*> idle_;
   std::map<std::vector<std::byte>, fi_addr_t> addresses_;

@@ -13,7 +13,7 @@ namespace {
 using std::chrono::microseconds;
 using std::chrono::milliseconds;
 
-constexpr std::size_t reads_per_source = 4096;
+constexpr std::size_t reads_per_writer = 4096;
 // A longer gap between polls means that the host was doing something else.
 constexpr milliseconds longest_wait_counted{250};
 // Without a descriptor, bytes move only while both sides poll. They do so flat out until nothing
@@ -21,7 +21,7 @@ constexpr milliseconds longest_wait_counted{250};
 constexpr milliseconds spin_after_activity{200};
 
 // A provider takes a name without its length, so one of the wrong size would be read past its end.
-void check_name(ByteView name, const Endpoint& endpoint) {
+void check_name(ByteView name, const FabricEndpoint& endpoint) {
   const bool is_text = endpoint.domain().info().addr_format == FI_ADDR_STR;
   if (is_text ? std::ranges::count(name, std::byte{}) == 0 : name.size() != endpoint.name().size())
     throw Failure(SLUICE_INVALID,
@@ -29,123 +29,123 @@ void check_name(ByteView name, const Endpoint& endpoint) {
                               name.size(), endpoint.domain().candidate().subject()));
 }
 
-std::string silence_text(const Source& source, milliseconds timeout) {
+std::string silence_text(const RemoteWriter& writer, milliseconds timeout) {
   std::string text = fmt::format("no read was {} for {} ms",
-                                 source.in_flight > 0 ? "completed" : "accepted", timeout.count());
-  if (source.answered) return text;
-  const bool same_library = source.writer.library_version == fi_version();
-  return fmt::format(
-      "{}; check that this host reaches the writer's {}{}", text, source.writer.domain,
-      same_library
-          ? ""
-          : fmt::format(", whose libfabric is {} where this one is {}",
-                        version_text(source.writer.library_version), version_text(fi_version())));
+                                 writer.in_flight > 0 ? "completed" : "accepted", timeout.count());
+  if (writer.answered) return text;
+  const bool same_library = writer.published.library_version == fi_version();
+  return fmt::format("{}; check that this host reaches the writer's {}{}", text,
+                     writer.published.domain,
+                     same_library ? ""
+                                  : fmt::format(", whose libfabric is {} where this one is {}",
+                                                version_text(writer.published.library_version),
+                                                version_text(fi_version())));
 }
 
 }  // namespace
 
-Channel::Channel(ChannelHub hub, OpenCandidate opened, std::string job_key)
-    : hub_(hub), job_key_(std::move(job_key)), domain_(std::move(opened.domain)) {
+ReadEndpoint::ReadEndpoint(ReaderShared shared, OpenCandidate opened, std::string job_key)
+    : shared_(shared), job_key_(std::move(job_key)), domain_(std::move(opened.domain)) {
   adopt(std::move(opened.endpoint));
 }
 
-void Channel::adopt(std::unique_ptr<Endpoint> endpoint) {
+void ReadEndpoint::adopt(std::unique_ptr<FabricEndpoint> endpoint) {
   const int descriptor = endpoint->wait_descriptor();
   pipeline_.emplace(std::move(endpoint));
   epoll_event readable{.events = EPOLLIN};
   if (descriptor >= 0)
-    dataplane::checked(epoll_ctl(hub_.epoll, EPOLL_CTL_ADD, descriptor, &readable), "epoll_ctl");
+    dataplane::checked(epoll_ctl(shared_.epoll, EPOLL_CTL_ADD, descriptor, &readable), "epoll_ctl");
 }
 
-Pipeline& Channel::pipeline() {
+Pipeline& ReadEndpoint::pipeline() {
   if (!pipeline_) {
-    adopt(std::make_unique<Endpoint>(*domain_));
+    adopt(std::make_unique<FabricEndpoint>(*domain_));
     last_poll_ = Clock::now();
   }
   return *pipeline_;
 }
 
-// Reads change nothing at the writer, so those of healthy sources simply start again.
-void Channel::close_pipeline() noexcept {
+// Reads change nothing at the writer, so those of healthy writers simply start again.
+void ReadEndpoint::close_pipeline() noexcept {
   if (!pipeline_) return;
   // It fails only if the descriptor was never added.
   if (const int descriptor = pipeline_->endpoint().wait_descriptor(); descriptor >= 0)
-    epoll_ctl(hub_.epoll, EPOLL_CTL_DEL, descriptor, nullptr);
-  for (Source* source : sources_) source->rewind();
+    epoll_ctl(shared_.epoll, EPOLL_CTL_DEL, descriptor, nullptr);
+  for (RemoteWriter* writer : writers_) writer->rewind();
   pipeline_.reset();
 }
 
-std::string Channel::attach(Source& source) {
-  const Endpoint& endpoint = pipeline().endpoint();
-  check_name(source.writer.name, endpoint);
-  std::string name = endpoint.printable(source.writer.name);
-  sources_.push_back(&source);
-  busy_.reserve(sources_.capacity());
+std::string ReadEndpoint::attach(RemoteWriter& writer) {
+  const FabricEndpoint& endpoint = pipeline().endpoint();
+  check_name(writer.published.name, endpoint);
+  std::string name = endpoint.printable(writer.published.name);
+  writers_.push_back(&writer);
+  busy_.reserve(writers_.capacity());
   return name;
 }
 
-void Channel::detach(Source& source) noexcept {
-  if (!source.failure) source.failure = canceled_;
+void ReadEndpoint::detach(RemoteWriter& writer) noexcept {
+  if (!writer.failure) writer.failure = canceled_;
   settle_failures();
-  std::erase(sources_, &source);
-  if (sources_.empty()) close_pipeline();
+  std::erase(writers_, &writer);
+  if (writers_.empty()) close_pipeline();
 }
 
-bool Channel::start(Source& source, Read read) {
-  if (source.failure) throw Failure(*source.failure);
-  if (source.reads.size() >= reads_per_source) return false;
+bool ReadEndpoint::start(RemoteWriter& writer, HostRead read) {
+  if (writer.failure) throw Failure(*writer.failure);
+  if (writer.reads.size() >= reads_per_writer) return false;
   const bool empty = read.all_posted();
-  std::list<Read> newcomer{std::move(read)};
-  hub_.completions.promise();
+  std::list<HostRead> newcomer{std::move(read)};
+  shared_.completions.promise();
   if (empty) {
-    hub_.completions.finish(newcomer.front().token, std::nullopt);
+    shared_.completions.finish(newcomer.front().token, std::nullopt);
     return true;
   }
   keep_time();
   last_activity_ = last_poll_;
-  if (source.reads.empty()) {
-    busy_.push_back(&source);
-    source.last_progress = time_waited_;
+  if (writer.reads.empty()) {
+    busy_.push_back(&writer);
+    writer.last_progress = time_waited_;
   }
-  if (source.unposted == source.reads.end()) source.unposted = newcomer.begin();
-  source.reads.splice(source.reads.end(), newcomer);
+  if (writer.unposted == writer.reads.end()) writer.unposted = newcomer.begin();
+  writer.reads.splice(writer.reads.end(), newcomer);
   // While the provider refuses, asking again for each new read would only cost time.
-  if (!refused_) advance(source);
-  if (source.failure) settle_failures();
+  if (!refused_) advance(writer);
+  if (writer.failure) settle_failures();
   return true;
 }
 
-void Channel::poll() {
+void ReadEndpoint::poll() {
   keep_time();
   refused_ = false;
   collect();
-  // Each source in turn gets the first pick of the room.
+  // Each writer in turn gets the first pick of the room.
   if (!busy_.empty()) std::rotate(busy_.begin(), busy_.begin() + 1, busy_.end());
-  for (Source* source : busy_) advance(*source);
+  for (RemoteWriter* writer : busy_) advance(*writer);
   settle_failures();
 }
 
-void Channel::keep_time() {
+void ReadEndpoint::keep_time() {
   const Clock::time_point now = Clock::now();
   const Clock::duration gap = now - std::exchange(last_poll_, now);
   if (busy_.empty()) return;
   time_waited_ += std::min<Clock::duration>(gap, longest_wait_counted);
   // The writer may have given up on this reader and unmapped what it was sending. Reads that start
   // afresh are checked against their keys; those under way would make it copy from nowhere.
-  if (gap > std::max(hub_.config.peer_timeout / 2, 2 * longest_wait_counted)) close_pipeline();
+  if (gap > std::max(shared_.config.peer_timeout / 2, 2 * longest_wait_counted)) close_pipeline();
 }
 
-void Channel::collect() {
+void ReadEndpoint::collect() {
   if (!pipeline_) return;
   try {
-    for (const Event& event : pipeline_->endpoint().poll()) handle(event);
+    for (const FabricEvent& event : pipeline_->endpoint().poll()) handle(event);
   } catch (const CallFailure& failure) {
-    for (Source* source : busy_) fail(*source, failure.status(), failure.what());
+    for (RemoteWriter* writer : busy_) fail(*writer, failure.status(), failure.what());
     close_pipeline();
   }
 }
 
-void Channel::handle(const Event& event) {
+void ReadEndpoint::handle(const FabricEvent& event) {
   const std::optional<Pipeline::Finished> finished = pipeline_->finish(event);
   if (!finished) {
     // shm does not say which read failed. With several suspects, the deadline finds the right one.
@@ -153,67 +153,68 @@ void Channel::handle(const Event& event) {
       fail(*busy_.front(), SLUICE_PEER_LOST, "fi_read: " + event.error);
     return;
   }
-  Source& source = finished->source;
-  if (!event.error.empty()) fail(source, SLUICE_PEER_LOST, "fi_read: " + event.error);
-  if (source.failure) return;
-  source.answered = true;
-  source.last_progress = time_waited_;
+  RemoteWriter& writer = finished->writer;
+  if (!event.error.empty()) fail(writer, SLUICE_PEER_LOST, "fi_read: " + event.error);
+  if (writer.failure) return;
+  writer.answered = true;
+  writer.last_progress = time_waited_;
   last_activity_ = last_poll_;
   if (finished->read->in_flight > 0 || !finished->read->all_posted()) return;
-  hub_.completions.finish(finished->read->token, std::nullopt);
-  source.reads.erase(finished->read);
-  if (source.reads.empty()) std::erase(busy_, &source);
+  shared_.completions.finish(finished->read->token, std::nullopt);
+  writer.reads.erase(finished->read);
+  if (writer.reads.empty()) std::erase(busy_, &writer);
 }
 
-void Channel::advance(Source& source) {
-  if (source.failure) return;
+void ReadEndpoint::advance(RemoteWriter& writer) {
+  if (writer.failure) return;
   try {
-    ring_if_due(source);  // First, since shm takes no message while it streams a read.
-    const Pipeline::Hindrance hindrance = pipeline().post(source);
-    refused_ |= hindrance == Pipeline::Hindrance::refused;
-    if (hindrance == Pipeline::Hindrance::crowded && source.in_flight == 0)
-      source.last_progress = time_waited_;  // The wait is not this writer's fault.
-    if (time_waited_ - source.last_progress > hub_.config.peer_timeout)
-      fail(source, SLUICE_PEER_LOST, silence_text(source, hub_.config.peer_timeout));
+    ring_if_due(writer);  // First, since shm takes no message while it streams a read.
+    const Pipeline::PostResult result = pipeline().post(writer);
+    refused_ |= result == Pipeline::PostResult::again;
+    if (result == Pipeline::PostResult::no_room && writer.in_flight == 0)
+      writer.last_progress = time_waited_;  // The wait is not this writer's fault.
+    if (time_waited_ - writer.last_progress > shared_.config.peer_timeout)
+      fail(writer, SLUICE_PEER_LOST, silence_text(writer, shared_.config.peer_timeout));
   } catch (const CallFailure& failure) {
-    fail(source, failure.status(), with_advice(failure).what());
+    fail(writer, failure.status(), with_advice(failure).what());
   } catch (const std::exception&) {
-    source.failure = dataplane::current_failure();
+    writer.failure = dataplane::current_failure();
   }
 }
 
 // A writer that has gone quiet is left alone, or the rings would pile up in the queue.
-void Channel::ring_if_due(Source& source) {
-  if (source.writer.wants_doorbell && source.address != FI_ADDR_NOTAVAIL &&
-      last_poll_ - source.last_ring >= ring_interval &&
-      time_waited_ - source.last_progress < spin_after_activity &&
-      ring(pipeline_->endpoint(), source.address))
-    source.last_ring = last_poll_;
+void ReadEndpoint::ring_if_due(RemoteWriter& writer) {
+  if (writer.published.wants_doorbell && writer.address != FI_ADDR_NOTAVAIL &&
+      last_poll_ - writer.last_ring >= ring_interval &&
+      time_waited_ - writer.last_progress < spin_after_activity &&
+      ring(pipeline_->endpoint(), writer.address))
+    writer.last_ring = last_poll_;
 }
 
-void Channel::fail(Source& source, sluice_status status, const std::string& cause) {
-  if (!source.failure) source.failure.emplace(status, candidate().subject() + ": " + cause);
+void ReadEndpoint::fail(RemoteWriter& writer, sluice_status status, const std::string& cause) {
+  if (!writer.failure) writer.failure.emplace(status, candidate().subject() + ": " + cause);
 }
 
 // A failed read completes only once nothing can touch its destination. The new endpoint is also rid
 // of the broken connection, which would fail the next peer of that name.
-void Channel::settle_failures() noexcept {
-  const auto has_failed = [](const Source* source) { return source->failure.has_value(); };
+void ReadEndpoint::settle_failures() noexcept {
+  const auto has_failed = [](const RemoteWriter* writer) { return writer->failure.has_value(); };
   if (std::ranges::none_of(busy_, has_failed)) return;
   close_pipeline();
-  for (Source* source : busy_) {
-    if (!has_failed(source)) continue;
-    for (const Read& read : source->reads) hub_.completions.finish(read.token, source->failure);
-    source->reads.clear();
-    source->rewind();
+  for (RemoteWriter* writer : busy_) {
+    if (!has_failed(writer)) continue;
+    for (const HostRead& read : writer->reads)
+      shared_.completions.finish(read.token, writer->failure);
+    writer->reads.clear();
+    writer->rewind();
   }
   std::erase_if(busy_, has_failed);
 }
 
-std::optional<microseconds> Channel::longest_sleep() {
+std::optional<microseconds> ReadEndpoint::longest_sleep() {
   constexpr microseconds for_ever{-1};
   if (!pipeline_) return busy_.empty() ? std::optional(for_ever) : std::nullopt;
-  Endpoint& endpoint = pipeline_->endpoint();
+  FabricEndpoint& endpoint = pipeline_->endpoint();
   if (!endpoint.may_sleep()) return std::nullopt;
   if (busy_.empty()) return for_ever;
   // No descriptor announces that a refused read would now be taken.

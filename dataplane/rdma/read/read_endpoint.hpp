@@ -9,52 +9,52 @@
 
 namespace sluice::rdma {
 
-// What a reader's channels share.
-struct ChannelHub {
+// What a reader's endpoints share.
+struct ReaderShared {
   const Config& config;
   dataplane::Completions& completions;
   int epoll;  // Stands for the descriptors of endpoints, which come and go.
 };
 
-class Channel {
+class ReadEndpoint {
  public:
-  Channel(ChannelHub hub, OpenCandidate opened, std::string job_key);
-  Channel(const Channel&) = delete;
-  Channel& operator=(const Channel&) = delete;
-  ~Channel() { close_pipeline(); }
+  ReadEndpoint(ReaderShared shared, OpenCandidate opened, std::string job_key);
+  ReadEndpoint(const ReadEndpoint&) = delete;
+  ReadEndpoint& operator=(const ReadEndpoint&) = delete;
+  ~ReadEndpoint() { close_pipeline(); }
 
   [[nodiscard]] const Candidate& candidate() const { return domain_->candidate(); }
   [[nodiscard]] const std::string& job_key() const { return job_key_; }
 
   // Returns the writer's name in printable form.
-  std::string attach(Source& source);
-  // Completes the source's reads at once.
-  void detach(Source& source) noexcept;
+  std::string attach(RemoteWriter& writer);
+  // Completes the writer's reads at once.
+  void detach(RemoteWriter& writer) noexcept;
 
   // False is back-pressure.
-  bool start(Source& source, Read read);
+  bool start(RemoteWriter& writer, HostRead read);
   void poll();
   // How long the reader may sleep: empty for not at all, and negative for ever.
   std::optional<std::chrono::microseconds> longest_sleep();
 
  private:
-  void adopt(std::unique_ptr<Endpoint> endpoint);
+  void adopt(std::unique_ptr<FabricEndpoint> endpoint);
   Pipeline& pipeline();
   void close_pipeline() noexcept;
   void keep_time();
   void collect();
-  void handle(const Event& event);
-  void advance(Source& source);
-  void ring_if_due(Source& source);
-  void fail(Source& source, sluice_status status, const std::string& cause);
+  void handle(const FabricEvent& event);
+  void advance(RemoteWriter& writer);
+  void ring_if_due(RemoteWriter& writer);
+  void fail(RemoteWriter& writer, sluice_status status, const std::string& cause);
   void settle_failures() noexcept;
 
-  ChannelHub hub_;
+  ReaderShared shared_;
   std::string job_key_;
   std::unique_ptr<Domain> domain_;
   std::optional<Pipeline> pipeline_;  // Opened again on demand.
-  std::vector<Source*> sources_;
-  std::vector<Source*> busy_;  // Those with reads.
+  std::vector<RemoteWriter*> writers_;
+  std::vector<RemoteWriter*> busy_;  // Those with reads.
   const Failure canceled_{SLUICE_CANCELED, "the peer was disconnected"};
   bool refused_ = false;
   Spinner spinner_;

@@ -13,7 +13,7 @@ constexpr std::chrono::seconds lingering_time{2};
 
 }  // namespace
 
-Alias::Alias(const sluice_memory& memory, bool reserve) : reserve_(reserve) {
+SecondMapping::SecondMapping(const sluice_memory& memory, bool reserve) : reserve_(reserve) {
   void* start = mmap(nullptr, memory.length, PROT_READ | PROT_WRITE, MAP_SHARED, memory.fd, 0);
   if (start == MAP_FAILED) throw dataplane::system_failure("mmap");
   bytes_ = {static_cast<std::byte*>(start), memory.length};
@@ -21,7 +21,7 @@ Alias::Alias(const sluice_memory& memory, bool reserve) : reserve_(reserve) {
 }
 
 // If either call fails, the pages merely stay.
-Alias::~Alias() {
+SecondMapping::~SecondMapping() {
   constexpr int in_place = MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
   if (reserve_)
     static_cast<void>(mmap(bytes_.data(), bytes_.size(), PROT_NONE, in_place, -1, 0));
@@ -29,7 +29,7 @@ Alias::~Alias() {
     munmap(bytes_.data(), bytes_.size());
 }
 
-ServedMemory::ServedMemory(Endpoint& endpoint)
+ServedMemory::ServedMemory(FabricEndpoint& endpoint)
     : endpoint_(endpoint), keeps_all_(endpoint.domain().candidate().provider.has("shm")) {}
 
 ServedMemory::Handle ServedMemory::add(const sluice_memory& memory) {
@@ -37,14 +37,14 @@ ServedMemory::Handle ServedMemory::add(const sluice_memory& memory) {
   const auto entry = newcomer.begin();
   std::span bytes(static_cast<std::byte*>(memory.address), memory.length);
   if (memory.fd >= 0 && !endpoint_.domain().candidate().provider.offloads_reads())
-    bytes = entry->alias.emplace(memory, keeps_all_).bytes();
+    bytes = entry->second_mapping.emplace(memory, keeps_all_).bytes();
   entry->registration = endpoint_.register_memory(bytes, FI_REMOTE_READ);
   registered_.splice(registered_.end(), newcomer);
   return entry;
 }
 
 void ServedMemory::remove(Handle entry) noexcept {
-  if (!entry->alias) {
+  if (!entry->second_mapping) {
     registered_.erase(entry);
   } else if (!keeps_all_) {
     // opx goes on using the registration itself, and crashes on a key that it does not know.

@@ -10,13 +10,13 @@ namespace sluice::rdma {
 // A second mapping of a region's memfd. A provider that serves reads with the CPU goes on copying
 // for a read under way after the registration has closed, and would crash the writer once the host
 // unmaps the region. So it is given this, which stays a little longer.
-class Alias {
+class SecondMapping {
  public:
   // With `reserve`, nothing else is ever mapped at its addresses.
-  Alias(const sluice_memory& memory, bool reserve);
-  Alias(const Alias&) = delete;
-  Alias& operator=(const Alias&) = delete;
-  ~Alias();
+  SecondMapping(const sluice_memory& memory, bool reserve);
+  SecondMapping(const SecondMapping&) = delete;
+  SecondMapping& operator=(const SecondMapping&) = delete;
+  ~SecondMapping();
 
   [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
 
@@ -29,13 +29,13 @@ class Alias {
 class ServedMemory {
  public:
   struct Entry {
-    std::optional<Alias> alias;
-    Registration registration;
+    std::optional<SecondMapping> second_mapping;
+    MemoryRegion registration;
     Clock::time_point expiry;
   };
   using Handle = std::list<Entry>::iterator;
 
-  explicit ServedMemory(Endpoint& endpoint);
+  explicit ServedMemory(FabricEndpoint& endpoint);
   ServedMemory(const ServedMemory&) = delete;
   ServedMemory& operator=(const ServedMemory&) = delete;
   ~ServedMemory() { endpoint_.stop(); }
@@ -45,7 +45,7 @@ class ServedMemory {
   void drop_expired() noexcept;
 
  private:
-  Endpoint& endpoint_;
+  FabricEndpoint& endpoint_;
   // shm answers a closed key with success and whatever bytes are at hand, so there a region stays
   // registered until the end.
   bool keeps_all_;

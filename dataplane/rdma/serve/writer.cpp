@@ -26,16 +26,16 @@ class ServedRegion final : public plugin::Region {
  private:
   ServedMemory& served_;
   ServedMemory::Handle entry_;
-  RegionKey key_;
+  RemoteKey key_;
 };
 
-class WriterContext final : public plugin::Context {
+class RdmaWriter final : public plugin::Context {
  public:
-  explicit WriterContext(const Config& config) : selection_(config) {
-    selection_.require_candidates();
-    for (const Candidate& candidate : selection_.candidates()) {
+  explicit RdmaWriter(const Config& config) : selector_(config) {
+    selector_.require_candidates();
+    for (const Candidate& candidate : selector_.candidates()) {
       const std::string job_key = offer_job_key(candidate.provider, config.secret);
-      if (std::optional<OpenCandidate> opened = selection_.open(candidate, job_key)) {
+      if (std::optional<OpenCandidate> opened = selector_.open(candidate, job_key)) {
         domain_ = std::move(opened->domain);
         endpoint_ = std::move(opened->endpoint);
         served_.emplace(*endpoint_);
@@ -43,7 +43,7 @@ class WriterContext final : public plugin::Context {
         return;
       }
     }
-    throw selection_.all_rejected();
+    throw selector_.all_rejected();
   }
 
   [[nodiscard]] ByteView address() const noexcept override { return address_; }
@@ -58,10 +58,10 @@ class WriterContext final : public plugin::Context {
 
   // Whatever progress was granted: several providers promise it and serve nothing unless polled.
   std::size_t poll(std::span<sluice_completion> /*completions*/) override {
-    const std::span<const Event> events = endpoint_->poll();
-    for (const Event& event : events)
+    const std::span<const FabricEvent> events = endpoint_->poll();
+    for (const FabricEvent& event : events)
       if (!event.error.empty())
-        selection_.config().log(SLUICE_LOG_DEBUG, "serving a reader failed: " + event.error);
+        selector_.config().log(SLUICE_LOG_DEBUG, "serving a reader failed: " + event.error);
     if (wants_doorbell()) doorbell_.listen(*endpoint_, events);
     served_->drop_expired();
     return 0;
@@ -80,7 +80,7 @@ class WriterContext final : public plugin::Context {
     return std::nullopt;
   }
 
-  [[nodiscard]] std::vector<Finding> describe() const override { return selection_.findings(); }
+  [[nodiscard]] std::vector<Finding> describe() const override { return selector_.findings(); }
 
  private:
   [[nodiscard]] bool wants_doorbell() const {
@@ -101,11 +101,11 @@ class WriterContext final : public plugin::Context {
             .name = {endpoint_->name().begin(), endpoint_->name().end()}};
   }
 
-  Selection selection_;
+  DeviceSelector selector_;
   Doorbell doorbell_;
   Spinner spinner_;
   std::unique_ptr<Domain> domain_;
-  std::unique_ptr<Endpoint> endpoint_;
+  std::unique_ptr<FabricEndpoint> endpoint_;
   std::optional<ServedMemory> served_;
   std::vector<std::byte> address_;
 };
@@ -113,7 +113,7 @@ class WriterContext final : public plugin::Context {
 }  // namespace
 
 std::unique_ptr<plugin::Context> open_writer(const Config& config) {
-  return std::make_unique<WriterContext>(config);
+  return std::make_unique<RdmaWriter>(config);
 }
 
 }  // namespace sluice::rdma
