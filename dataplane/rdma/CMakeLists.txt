@@ -1,6 +1,6 @@
 sluice_add_plane(rdma plugin.cpp
   discovery/advice.cpp discovery/candidates.cpp discovery/devices.cpp discovery/job_key.cpp
-  discovery/libfabric.cpp discovery/provider.cpp
+  discovery/libfabric.cpp discovery/provider.cpp discovery/quirks.cpp
   fabric/close_together.cpp fabric/device_selector.cpp fabric/doorbell.cpp fabric/endpoint.cpp
   fabric/hang_up.cpp fabric/verified_read.cpp fabric/wire.cpp
   read/pipeline.cpp read/read_endpoint.cpp read/reader.cpp

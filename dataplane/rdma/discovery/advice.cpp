@@ -9,10 +9,8 @@ bool hit_locked_memory_limit(const CallFailure& failure) {
   return (failure.code() == FI_ENOMEM || failure.code() == EPERM) && locked_memory_limit();
 }
 
-// ofi_rxm makes one completion queue of 256 entries for each peer that FI_UNIVERSE_SIZE allows for,
-// and no hint reaches that sum.
 std::string universe_advice(const Candidate& candidate, const Devices& devices) {
-  constexpr int entries_per_peer = 256;
+  constexpr int entries_per_peer = 256;  // As ofi_rxm reckons.
   for (const VerbsPort& port : devices.ports)
     if (port.device == candidate.device && port.largest_queue >= entries_per_peer)
       return fmt::format(
@@ -59,17 +57,16 @@ Finding port_note(const VerbsPort& port, const Devices& devices) {
 
 std::string advice_for(const CallFailure& failure, const Candidate& candidate,
                        const Devices& devices) {
-  const Provider& provider = candidate.provider;
   if (hit_locked_memory_limit(failure)) return locked_memory_advice;
   if (failure.code() == FI_EMFILE) return "raise ulimit -n";
-  if (provider.has("verbs") && provider.has("ofi_rxm")) {
-    if (candidate.address.empty()) return address_advice(candidate.interfaces);
-    if (failure.call() == "fi_enable" && failure.code() == FI_EINVAL)
-      return universe_advice(candidate, devices);
-  }
-  if (provider.has("verbs") && provider.has("ofi_rxd") && failure.call() == "fi_av_insert")
+  if (candidate.has(Quirk::needs_ip_address) && candidate.address.empty())
+    return address_advice(candidate.interfaces);
+  if (candidate.has(Quirk::queue_sized_by_universe) && failure.call() == "fi_enable" &&
+      failure.code() == FI_EINVAL)
+    return universe_advice(candidate, devices);
+  if (candidate.has(Quirk::needs_gid_index) && failure.call() == "fi_av_insert")
     return "on RoCE, set FI_VERBS_GID_IDX to the index of the GID that holds the IP address";
-  if (provider.has("cxi") && environment("SLINGSHOT_VNIS").empty())
+  if (candidate.has(Quirk::slingshot_vni) && environment("SLINGSHOT_VNIS").empty())
     return "this job step has no VNI; on one node, use srun --network=single_node_vni,job_vni";
   return "FI_LOG_LEVEL=warn shows the provider's own account";
 }

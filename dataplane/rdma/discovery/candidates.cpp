@@ -40,12 +40,16 @@ Owned<fi_info> ask_libfabric(fi_progress progress) {
   return Owned<fi_info>(list);
 }
 
-// Asking for automatic progress hides the providers that lack it, cxi and efa among them. opx takes
-// the mere question as a setting for the whole process, its MPI library included.
+Quirks quirks_of(const fi_info& info) {
+  return {Provider(text_or_empty(info.fabric_attr->prov_name)),
+          text_or_empty(info.fabric_attr->name), fi_version()};
+}
+
+// Asking for automatic progress hides the providers that lack it, cxi and efa among them.
 std::array<Owned<fi_info>, 2> ask_with_and_without_progress() {
   Owned<fi_info> any = ask_libfabric(FI_PROGRESS_UNSPEC);
   for (const fi_info* info = any.get(); info != nullptr; info = info->next)
-    if (Provider(text_or_empty(info->fabric_attr->prov_name)).has("opx")) return {std::move(any)};
+    if (quirks_of(*info).has(Quirk::progress_hint_is_global)) return {std::move(any)};
   return {ask_libfabric(FI_PROGRESS_AUTO), std::move(any)};
 }
 
@@ -62,23 +66,23 @@ std::string device_of(const std::string& domain) {
   return domain;
 }
 
-// psm3 also runs on plain sockets, in domains named after an interface. One that leaves the
-// choice to psm3 lists its units, as "autoselect:eth0;eth1", and under PSM3_MULTIRAIL is the only
-// one.
-bool is_psm3_on_sockets(const Candidate& candidate, const Devices& devices) {
+// A domain that leaves the choice to psm3 lists its units, as "autoselect:eth0;eth1", and under
+// PSM3_MULTIRAIL is the only one.
+bool is_on_plain_sockets(const Candidate& candidate, const Devices& devices) {
   const std::string units = candidate.domain.substr(candidate.domain.find(':') + 1);
-  return candidate.provider.has("psm3") &&
+  return candidate.has(Quirk::may_run_on_sockets) &&
          contains(devices.interfaces, units.substr(0, units.find(';')));
 }
 
 Candidate make_candidate(const fi_info& info, const Devices& devices) {
   Candidate candidate{.info = duplicate(&info),
                       .provider = Provider(text_or_empty(info.fabric_attr->prov_name)),
+                      .quirks = quirks_of(info),
                       .fabric = text_or_empty(info.fabric_attr->name),
                       .domain = text_or_empty(info.domain_attr->name),
                       .address = source_address_of(info)};
   candidate.device = device_of(candidate.domain);
-  candidate.hardware = candidate.provider.is_hardware() && !is_psm3_on_sockets(candidate, devices);
+  candidate.hardware = candidate.provider.is_hardware() && !is_on_plain_sockets(candidate, devices);
   for (const InterfaceAddress& known : devices.addresses) {
     if (known.address != candidate.address) continue;
     add_once(candidate.interfaces, known.interface);
@@ -122,8 +126,7 @@ std::vector<Candidate> find_candidates(const Devices& devices) {
   for (const Owned<fi_info>& list : ask_with_and_without_progress()) {
     for (const fi_info* info = list.get(); info != nullptr; info = info->next) {
       Candidate candidate = make_candidate(*info, devices);
-      // There a writer serves only readers whose addresses it was given beforehand.
-      if (candidate.fabric == "efa-direct" || contains(seen, candidate.id())) continue;
+      if (candidate.has(Quirk::serves_only_known_peers) || contains(seen, candidate.id())) continue;
       seen.push_back(candidate.id());
       if (!candidate.address.empty()) with_address.push_back(candidate.subject());
       candidates.push_back(std::move(candidate));

@@ -3,13 +3,14 @@
 
 #include "dataplane/rdma/discovery/devices.hpp"
 #include "dataplane/rdma/discovery/libfabric.hpp"
-#include "dataplane/rdma/discovery/provider.hpp"
+#include "dataplane/rdma/discovery/quirks.hpp"
 
 namespace sluice::rdma {
 
 struct Candidate {
   Owned<fi_info> info;
   Provider provider;
+  Quirks quirks;
   std::string fabric;
   std::string domain;  // "rxe0-dgram"
   std::string device;  // "rxe0"
@@ -19,6 +20,7 @@ struct Candidate {
   bool hardware = false;
   std::uint64_t bits_per_second = 0;  // 0 if unknown.
 
+  [[nodiscard]] bool has(Quirk quirk) const { return quirks.has(quirk); }
   // "verbs;ofi_rxm on mlx5_0"
   [[nodiscard]] std::string subject() const;
   // The value of rdma.Candidate that picks it.

@@ -82,17 +82,16 @@ Uuid uuid_in(const std::string& hex) {
   return uuid;
 }
 
-// opx takes its UUID from the environment alone.
-std::string opx_setting() {
+std::string opx_setting(const Candidate& candidate) {
   if (std::string uuid = environment("FI_OPX_UUID"); !uuid.empty()) return uuid;
-  if (fi_version() < FI_VERSION(1, 18)) return "";
+  if (candidate.has(Quirk::ignores_launcher_uuid)) return "";
   const std::string job = environment("SLURM_JOB_ID");
   return job.empty() ? environment("I_MPI_HYDRA_UUID") : job;
 }
 
-// It puts one default in the place of all but 32 hex digits at most, as of a UUID with hyphens.
-std::string opx_uuid() {
-  const std::string uuid = opx_setting();
+// opx puts one default in the place of all but 32 hex digits at most, as of a UUID with hyphens.
+std::string opx_uuid(const Candidate& candidate) {
+  const std::string uuid = opx_setting(candidate);
   const bool is_hex = uuid.find_first_not_of("0123456789abcdefABCDEF") == std::string::npos;
   return is_hex && uuid.size() <= 2 * sizeof(Uuid) ? uuid : "";
 }
@@ -106,39 +105,39 @@ void set_auth_key(Attributes& attributes, const Key& key) {
   attributes.auth_key_size = sizeof key;
 }
 
-bool is_psm(const Provider& provider) { return provider.has("psm2") || provider.has("psm3"); }
-
 }  // namespace
 
-std::string offer_job_key(const Provider& provider, const plugin::Secret& secret) {
-  if (provider.has("cxi")) return widest_vni();
-  if (provider.has("opx")) return opx_uuid();
-  // This variable overrides the key that psm3 is given.
-  if (const std::string uuid = environment("FI_PSM3_UUID"); provider.has("psm3") && !uuid.empty())
+std::string offer_job_key(const Candidate& candidate, const plugin::Secret& secret) {
+  if (candidate.has(Quirk::slingshot_vni)) return widest_vni();
+  if (candidate.has(Quirk::opx_uuid_variable)) return opx_uuid(candidate);
+  if (const std::string uuid = environment("FI_PSM3_UUID");
+      candidate.has(Quirk::psm3_uuid_variable) && !uuid.empty())
     return std::string(from_variable) + uuid;
-  return is_psm(provider) ? uuid_from(secret) : "";
+  return candidate.has(Quirk::uuid_as_auth_key) ? uuid_from(secret) : "";
 }
 
-void require_job_key(const Provider& provider, const std::string& key,
+void require_job_key(const Candidate& candidate, const std::string& key,
                      const plugin::Secret& secret) {
-  if (provider.has("cxi")) return require_vni(key);
+  if (candidate.has(Quirk::slingshot_vni)) return require_vni(key);
   // Trying anyway is no option: psm2 and psm3 abort the process when a connection fails.
-  if (key == offer_job_key(provider, secret)) return;
-  if (!provider.has("opx") && !provider.has("psm3"))
+  if (key == offer_job_key(candidate, secret)) return;
+  if (!candidate.has(Quirk::opx_uuid_variable) && !candidate.has(Quirk::psm3_uuid_variable))
     throw Failure(SLUICE_DENIED, "the writer's job key is not that of this stream");
-  throw Failure(SLUICE_FAILED,
-                fmt::format("the two jobs have different {} UUIDs; export the same "
-                            "{} to both",
-                            provider.name(), provider.has("opx") ? "FI_OPX_UUID" : "FI_PSM3_UUID"));
+  throw Failure(
+      SLUICE_FAILED,
+      fmt::format("the two jobs have different {} UUIDs; export the same "
+                  "{} to both",
+                  candidate.provider.name(),
+                  candidate.has(Quirk::opx_uuid_variable) ? "FI_OPX_UUID" : "FI_PSM3_UUID"));
 }
 
 Owned<fi_info> with_job_key(const Candidate& candidate, const std::string& key) {
   Owned<fi_info> info = duplicate(candidate.info.get());
-  if (candidate.provider.has("cxi") && !key.empty()) {
+  if (candidate.has(Quirk::slingshot_vni) && !key.empty()) {
     const SlingshotKey slingshot = slingshot_key(candidate.device, key);
     set_auth_key(*info->domain_attr, slingshot);
     set_auth_key(*info->ep_attr, slingshot);
-  } else if (is_psm(candidate.provider) && !key.starts_with(from_variable)) {
+  } else if (candidate.has(Quirk::uuid_as_auth_key) && !key.starts_with(from_variable)) {
     set_auth_key(*info->ep_attr, uuid_in(key));
   }
   return info;

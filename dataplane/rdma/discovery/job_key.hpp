@@ -7,10 +7,10 @@
 namespace sluice::rdma {
 
 // Empty where the provider needs none.
-std::string offer_job_key(const Provider& provider, const plugin::Secret& secret);
+std::string offer_job_key(const Candidate& candidate, const plugin::Secret& secret);
 
 // Throws, naming the launcher flag or variable to set, if this process cannot use the writer's key.
-void require_job_key(const Provider& provider, const std::string& key,
+void require_job_key(const Candidate& candidate, const std::string& key,
                      const plugin::Secret& secret);
 
 // The candidate's description, with the key in the form that its provider takes.

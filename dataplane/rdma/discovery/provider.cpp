@@ -1,29 +1,51 @@
 #include "dataplane/rdma/discovery/provider.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cctype>
-#include <span>
 
 namespace sluice::rdma {
 namespace {
 
-using Layers = std::span<const std::string_view>;
+enum class LayerKind { hardware, sockets, emulation, other };
 
-// Each list has the best first.
-constexpr auto hardware_layers =
-    std::to_array<std::string_view>({"cxi", "efa", "gni", "verbs", "opx", "psm2", "psm3"});
-constexpr auto socket_layers = std::to_array<std::string_view>({"tcp", "net", "sockets", "udp"});
-constexpr auto other_layers =
-    std::to_array<std::string_view>({"shm", "sm2", "psm", "ucx", "usnic", "ofi_rxm", "ofi_rxd"});
+struct KnownLayer {
+  std::string_view name;
+  LayerKind kind;
+};
 
-// The size of the list if the provider has none of it.
-int first_of(Layers layers, const Provider& provider) {
-  return std::ranges::find_if(layers, [&](auto layer) { return provider.has(layer); }) -
-         layers.begin();
+// Within a kind, the best comes first.
+constexpr auto known_layers = std::to_array<KnownLayer>({
+    {"cxi", LayerKind::hardware},
+    {"efa", LayerKind::hardware},
+    {"gni", LayerKind::hardware},
+    {"verbs", LayerKind::hardware},
+    {"opx", LayerKind::hardware},
+    {"psm2", LayerKind::hardware},
+    {"psm3", LayerKind::hardware},
+    {"tcp", LayerKind::sockets},
+    {"net", LayerKind::sockets},
+    {"sockets", LayerKind::sockets},
+    {"udp", LayerKind::sockets},
+    {"ofi_rxd", LayerKind::emulation},
+    {"ofi_rxm", LayerKind::other},
+    {"shm", LayerKind::other},
+    {"sm2", LayerKind::other},
+    {"psm", LayerKind::other},
+    {"ucx", LayerKind::other},
+    {"usnic", LayerKind::other},
+});
+
+// The size of the list if none of the layers is of that kind.
+int place_of(const Strings& layers, LayerKind kind) {
+  const auto fits = [&](const KnownLayer& known) {
+    return known.kind == kind && contains(layers, known.name);
+  };
+  return std::ranges::find_if(known_layers, fits) - known_layers.begin();
 }
 
-bool has_any(Layers layers, const Provider& provider) {
-  return first_of(layers, provider) < std::ssize(layers);
+bool has_kind(const Strings& layers, LayerKind kind) {
+  return place_of(layers, kind) < std::ssize(known_layers);
 }
 
 }  // namespace
@@ -41,27 +63,20 @@ bool Provider::matches(const Provider& wanted) const {
 
 int Provider::rank() const {
   constexpr int tier = 100;
-  // ofi_rxd emulates reads over datagrams, so any device that does them itself is better.
-  if (is_hardware()) return (has("ofi_rxd") ? tier : 0) + first_of(hardware_layers, *this);
-  return (layers_.size() > 1 ? 3 : 2) * tier + first_of(socket_layers, *this);
+  if (!is_hardware())
+    return (layers_.size() > 1 ? 3 : 2) * tier + place_of(layers_, LayerKind::sockets);
+  // Any device that does reads itself is better than one that emulates them over datagrams.
+  return (has_kind(layers_, LayerKind::emulation) ? tier : 0) +
+         place_of(layers_, LayerKind::hardware);
 }
 
-bool Provider::is_hardware() const { return has_any(hardware_layers, *this); }
+bool Provider::is_hardware() const { return has_kind(layers_, LayerKind::hardware); }
 
-bool Provider::uses_sockets() const { return has_any(socket_layers, *this); }
-
-bool Provider::offloads_reads() const {
-  return (has("cxi") || has("gni") || has("verbs")) && !has("ofi_rxd");
-}
-
-bool Provider::can_sleep() const {
-  return (has("cxi") || has("verbs") || uses_sockets()) && !has("ofi_rxd");
-}
+bool Provider::uses_sockets() const { return has_kind(layers_, LayerKind::sockets); }
 
 bool Provider::is_known() const {
-  return !layers_.empty() && std::ranges::all_of(layers_, [](const std::string& layer) {
-    const Provider alone(layer);
-    return alone.is_hardware() || alone.uses_sockets() || has_any(other_layers, alone);
+  return !layers_.empty() && std::ranges::all_of(layers_, [](std::string_view layer) {
+    return std::ranges::count(known_layers, layer, &KnownLayer::name) > 0;
   });
 }
 

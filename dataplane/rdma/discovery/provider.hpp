@@ -1,4 +1,4 @@
-// What a libfabric provider's name says about it.
+// A libfabric provider's name, and its place in the order of preference.
 #pragma once
 
 #include "dataplane/rdma/text.hpp"
@@ -11,7 +11,6 @@ class Provider {
   explicit Provider(std::string_view name);
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] bool has(std::string_view layer) const { return contains(layers_, layer); }
 
   // Whether this provider has every layer of `wanted`, which has at least one.
   [[nodiscard]] bool matches(const Provider& wanted) const;
@@ -22,10 +21,7 @@ class Provider {
   [[nodiscard]] bool is_hardware() const;
   // Whether it runs on the kernel's TCP or UDP.
   [[nodiscard]] bool uses_sockets() const;
-  // Whether the NIC serves reads. Otherwise the writer's CPU may copy them.
-  [[nodiscard]] bool offloads_reads() const;
-  // Whether its wait descriptor, if it offers one, is both sound and cheap.
-  [[nodiscard]] bool can_sleep() const;
+
   // Whether libfabric has every layer on some machine, as opposed to a slip of the keyboard.
   [[nodiscard]] bool is_known() const;
 

@@ -1,6 +1,5 @@
-// libfabric's shm provider crashes on touching an endpoint that has closed: one of the same
-// process, whose mapping it borrows, or one whose first message it has yet to read. So its objects
-// stay open, though never polled again, until the process has done with all of them.
+// Works around Quirk::crashes_on_closed_peer: such a provider's objects stay open, though never
+// polled again, until the process has done with all of them.
 #pragma once
 
 #include "dataplane/rdma/discovery/libfabric.hpp"

@@ -18,29 +18,21 @@ int memory_mode_of(const fi_info& info) {
   return (mode & basic) != 0 ? mode | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY : mode;
 }
 
-// verbs caches registrations by address, and learns of frees through hooks that an MPI library may
-// have taken over. A stale entry would send bytes to pages that the application no longer has. This
-// is the provider's OFI_MR_NOCACHE, which ofi_rxm passes down.
-std::uint64_t registration_flags(const Provider& provider) {
-  return provider.has("verbs") && provider.offloads_reads() ? std::uint64_t{1} << 60 : 0;
+// The flag is the provider's OFI_MR_NOCACHE, which ofi_rxm passes down.
+std::uint64_t registration_flags(const Candidate& candidate) {
+  return candidate.has(Quirk::caches_registrations) ? std::uint64_t{1} << 60 : 0;
 }
 
 // Where what a provider grants is not what suits it best.
-Owned<fi_info> adapted(Owned<fi_info> info, const Provider& provider) {
-  info->tx_attr->size = std::min(info->tx_attr->size, deepest_queue);
-  // When a peer is late, ofi_rxd resends all that is in flight every millisecond. Before libfabric
-  // 2.4, udp then overruns its own completion queue, and the endpoint stalls for good.
-  if (provider.has("udp")) info->tx_attr->size = std::min<std::size_t>(info->tx_attr->size, 16);
+Owned<fi_info> adapted(Owned<fi_info> info, const Candidate& candidate) {
+  info->tx_attr->size =
+      std::min(info->tx_attr->size, candidate.has(Quirk::overruns_deep_queue) ? 16 : deepest_queue);
   // Not a hint: a build of opx that has only FI_AV_MAP would grant it, and then refuse the vector.
   if (info->domain_attr->av_type == FI_AV_UNSPEC) info->domain_attr->av_type = FI_AV_TABLE;
-  // Without this flag, opx 1 reports no read's completion.
-  if (provider.has("opx")) info->tx_attr->op_flags |= FI_COMPLETION;
-  // Otherwise efa hands a peer on this host to the shm provider, which checks no key, and the
-  // verified read never touches the device.
-  if (provider.has("efa")) info->caps = (info->caps & ~FI_LOCAL_COMM) | FI_REMOTE_COMM;
-  // A key of cxi's own making is a device address, which outlives its region and may come to name
-  // another. One of the caller's has 32 bits, and ends with its region.
-  if (provider.has("cxi")) {
+  if (candidate.has(Quirk::needs_completion_flag)) info->tx_attr->op_flags |= FI_COMPLETION;
+  if (candidate.has(Quirk::delegates_local_peers))
+    info->caps = (info->caps & ~FI_LOCAL_COMM) | FI_REMOTE_COMM;
+  if (candidate.has(Quirk::reuses_provider_keys)) {
     info->domain_attr->mr_mode &= ~FI_MR_PROV_KEY;
     info->domain_attr->mr_key_size = sizeof(std::uint32_t);
   }
@@ -51,9 +43,10 @@ Owned<fi_info> adapted(Owned<fi_info> info, const Provider& provider) {
 
 Domain::Domain(const Candidate& candidate, const std::string& job_key)
     : candidate_(candidate),
-      info_(adapted(with_job_key(candidate, job_key), candidate.provider)),
+      info_(adapted(with_job_key(candidate, job_key), candidate)),
       memory_mode_(memory_mode_of(*info_)),
-      close_together_(candidate.provider.has("shm") ? CloseTogether::shared() : nullptr) {
+      close_together_(candidate.has(Quirk::crashes_on_closed_peer) ? CloseTogether::shared()
+                                                                   : nullptr) {
   const ProviderStart start;
   fabric_ = create<fid_fabric>(
       "fi_fabric", [&](auto out) { return fi_fabric(info_->fabric_attr, out, nullptr); });
@@ -90,7 +83,7 @@ FabricEndpoint::FabricEndpoint(Domain& domain) : domain_(domain) {
   });
   check(fi_ep_bind(handle(), &addresses_->fid, 0), "fi_ep_bind");
   check(fi_ep_bind(handle(), &queue_->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
-  if (domain_.candidate().provider.has("efa")) bind_event_queue();
+  if (has(Quirk::needs_event_queue)) bind_event_queue();
   check(fi_enable(handle()), "fi_enable");
   fetch_name();
 }
@@ -108,7 +101,7 @@ void FabricEndpoint::open_queue() {
       return fi_cq_open(domain_.domain_.get(), &attributes, out, nullptr);
     });
   };
-  if (domain_.candidate().provider.can_sleep()) {
+  if (has(Quirk::sound_wait_descriptor)) {
     try {
       open_with(FI_WAIT_FD);
       check(fi_control(&queue_->fid, FI_GETWAIT, &wait_descriptor_), "fi_control");
@@ -120,8 +113,6 @@ void FabricEndpoint::open_queue() {
   open_with(FI_WAIT_NONE);
 }
 
-// An error that belongs to no operation of the caller's, as when a reader dies while it is being
-// served, goes to an event queue. If there is none, efa aborts the process.
 void FabricEndpoint::bind_event_queue() {
   fi_eq_attr attributes{.wait_obj = FI_WAIT_NONE};
   event_queue_ = create<fid_eq>("fi_eq_open", [&](auto out) {
@@ -164,7 +155,7 @@ MemoryRegion FabricEndpoint::register_memory(std::span<std::byte> memory, std::u
   for (int tries = 0; result == -FI_ENOKEY && tries < keys_to_try; ++tries)
     result = fi_mr_reg(domain_.domain_.get(), memory.data(), memory.size(), access, 0,
                        domain_.demands(FI_MR_PROV_KEY) ? 0 : domain_.next_key(),
-                       registration_flags(domain_.candidate().provider), &region, nullptr);
+                       registration_flags(domain_.candidate()), &region, nullptr);
   if (result < 0 || region == nullptr)
     throw CallFailure("fi_mr_reg", result < 0 ? -result : FI_EOTHER,
                       fmt::format("{} KiB were to be registered", (memory.size() + 1023) / 1024));
@@ -227,11 +218,8 @@ bool FabricEndpoint::may_sleep() {
   return !clear_signal_;
 }
 
-// On verbs, ofi_rxm's peers send it credits on connecting. In 1.17 it crashes on one that it finds
-// only while closing, whose buffer it gives back to the closed connection.
 void FabricEndpoint::drain() noexcept {
-  const Provider& provider = domain_.candidate().provider;
-  if (!endpoint_ || !provider.has("verbs") || !provider.has("ofi_rxm")) return;
+  if (!endpoint_ || !has(Quirk::crashes_on_unread_credit)) return;
   // Each call handles a batch. It takes no entry, so its answer says nothing.
   for (std::size_t i = 0; i < deepest_queue; ++i) fi_cq_read(queue_.get(), nullptr, 0);
 }

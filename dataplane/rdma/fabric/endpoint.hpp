@@ -60,6 +60,7 @@ class FabricEndpoint {
   ~FabricEndpoint();
 
   [[nodiscard]] const Domain& domain() const { return domain_; }
+  [[nodiscard]] bool has(Quirk quirk) const { return domain_.candidate().has(quirk); }
   [[nodiscard]] fid_ep* handle() const { return endpoint_.get(); }
   // Binary, like all endpoint names.
   [[nodiscard]] ByteView name() const { return name_; }

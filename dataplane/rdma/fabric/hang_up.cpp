@@ -38,8 +38,7 @@ void shut_down_connections(int epoll) {
 }  // namespace
 
 void hang_up(FabricEndpoint& endpoint) noexcept {
-  const Provider& provider = endpoint.domain().candidate().provider;
-  if (fi_version() >= FI_VERSION(1, 18) || !(provider.has("tcp") || provider.has("net"))) return;
+  if (!endpoint.has(Quirk::crashes_on_partial_read)) return;
   try {
     shut_down_connections(endpoint.wait_descriptor());
     // What has already arrived is read first. The descriptor falls silent after the last of it.

@@ -1,6 +1,5 @@
-// Before libfabric 1.18, the tcp and net providers free a read twice, and crash, if its endpoint
-// closes when part of the answer has arrived. They do cope with a connection that ends. So the
-// connections are ended first.
+// Works around Quirk::crashes_on_partial_read. Such a provider does cope with a connection that
+// ends, so the connections are ended before the endpoint closes.
 #pragma once
 
 #include "dataplane/rdma/fabric/endpoint.hpp"

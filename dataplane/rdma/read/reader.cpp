@@ -94,7 +94,7 @@ class RdmaReader final : public plugin::Context {
 
   ReadEndpoint& endpoint_for(const WriterAddress& writer) {
     const std::vector<const Candidate*> fitting = candidates_for(writer);
-    require_job_key(fitting.front()->provider, writer.job_key, selector_.config().secret);
+    require_job_key(*fitting.front(), writer.job_key, selector_.config().secret);
     for (const Candidate* candidate : fitting) {
       for (ReadEndpoint& endpoint : endpoints_)
         if (&endpoint.candidate() == candidate && endpoint.job_key() == writer.job_key)

@@ -30,13 +30,13 @@ SecondMapping::~SecondMapping() {
 }
 
 ServedMemory::ServedMemory(FabricEndpoint& endpoint)
-    : endpoint_(endpoint), keeps_all_(endpoint.domain().candidate().provider.has("shm")) {}
+    : endpoint_(endpoint), keeps_all_(endpoint.has(Quirk::serves_closed_key)) {}
 
 ServedMemory::Handle ServedMemory::add(const sluice_memory& memory) {
   std::list<Entry> newcomer(1);
   const auto entry = newcomer.begin();
   std::span bytes(static_cast<std::byte*>(memory.address), memory.length);
-  if (memory.fd >= 0 && !endpoint_.domain().candidate().provider.offloads_reads())
+  if (memory.fd >= 0 && !endpoint_.has(Quirk::nic_serves_reads))
     bytes = entry->second_mapping.emplace(memory, keeps_all_).bytes();
   entry->registration = endpoint_.register_memory(bytes, FI_REMOTE_READ);
   registered_.splice(registered_.end(), newcomer);
@@ -47,8 +47,7 @@ void ServedMemory::remove(Handle entry) noexcept {
   if (!entry->second_mapping) {
     registered_.erase(entry);
   } else if (!keeps_all_) {
-    // opx goes on using the registration itself, and crashes on a key that it does not know.
-    if (!endpoint_.domain().candidate().provider.has("opx")) entry->registration = {};
+    if (!endpoint_.has(Quirk::crashes_on_closed_key)) entry->registration = {};
     entry->expiry = Clock::now() + lingering_time;
     lingering_.splice(lingering_.end(), registered_, entry);
   }

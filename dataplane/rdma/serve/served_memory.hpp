@@ -46,9 +46,7 @@ class ServedMemory {
 
  private:
   FabricEndpoint& endpoint_;
-  // shm answers a closed key with success and whatever bytes are at hand, so there a region stays
-  // registered until the end.
-  bool keeps_all_;
+  bool keeps_all_;  // Regions stay registered until the end.
   std::list<Entry> registered_;
   std::list<Entry> lingering_;
 };

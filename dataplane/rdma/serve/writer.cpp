@@ -34,7 +34,7 @@ class RdmaWriter final : public plugin::Context {
   explicit RdmaWriter(const Config& config) : selector_(config) {
     selector_.require_candidates();
     for (const Candidate& candidate : selector_.candidates()) {
-      const std::string job_key = offer_job_key(candidate.provider, config.secret);
+      const std::string job_key = offer_job_key(candidate, config.secret);
       if (std::optional<OpenCandidate> opened = selector_.open(candidate, job_key)) {
         domain_ = std::move(opened->domain);
         endpoint_ = std::move(opened->endpoint);
@@ -84,7 +84,7 @@ class RdmaWriter final : public plugin::Context {
 
  private:
   [[nodiscard]] bool wants_doorbell() const {
-    return endpoint_->wait_descriptor() < 0 && !domain_->candidate().provider.offloads_reads();
+    return endpoint_->wait_descriptor() < 0 && !endpoint_->has(Quirk::nic_serves_reads);
   }
 
   [[nodiscard]] WriterAddress address_with(const std::string& job_key) const {
