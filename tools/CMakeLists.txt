@@ -2,7 +2,7 @@ add_subdirectory(conformance)
 
 # Only this library depends on MPI.
 if(MPI_CXX_FOUND)
-  add_library(sluice_cli_launch STATIC common/mpi_job.cpp)
+  add_library(sluice_cli_launch STATIC common/mpi_group.cpp)
   target_link_libraries(sluice_cli_launch PRIVATE MPI::MPI_CXX)
 else()
   add_library(sluice_cli_launch STATIC common/no_mpi.cpp)
@@ -18,9 +18,11 @@ endif()
 
 # The rest spends its time waiting. Unoptimised, it compiles many times faster.
 add_executable(sluice_cli
-  main.cpp check_plugin.cpp command_line.cpp
+  main.cpp command_line.cpp
   bench/bench.cpp
-  common/child.cpp common/interruption.cpp common/job.cpp common/terminal.cpp common/units.cpp
+  conformance/check_plugin.cpp
+  common/child.cpp common/interruption.cpp common/process_group.cpp common/terminal.cpp
+  common/units.cpp
   conntest/conntest.cpp conntest/diagnosis.cpp conntest/output.cpp conntest/report.cpp
   inspect/ls.cpp inspect/pace.cpp inspect/status_json.cpp inspect/status_text.cpp inspect/watch.cpp
   probe/host_report.cpp probe/probe.cpp probe/trial.cpp)

@@ -3,7 +3,7 @@
 #include <functional>
 #include <variant>
 
-#include "tools/commands.hpp"
+#include "tools/common/invocation.hpp"
 
 namespace sluice::tools {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "tools/bench/workload.hpp"
-#include "tools/commands.hpp"
+#include "tools/common/invocation.hpp"
 #include "tools/common/json.hpp"
 #include "tools/common/system.hpp"
 

@@ -4,7 +4,7 @@
 #include <sluice/options.hpp>
 #include <sluice/types.hpp>
 
-#include "tools/common/job.hpp"
+#include "tools/common/process_group.hpp"
 
 namespace sluice::tools::bench {
 

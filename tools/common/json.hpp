@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tools/common/job.hpp"
+#include "tools/common/process_group.hpp"
 #include "tools/common/terminal.hpp"
 
 // An empty optional is null.

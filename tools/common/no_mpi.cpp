@@ -1,5 +1,5 @@
-// Takes the place of mpi_job.cpp in a build without MPI.
-#include "tools/common/job.hpp"
+// Takes the place of mpi_group.cpp in a build without MPI.
+#include "tools/common/process_group.hpp"
 
 namespace sluice::tools {
 

@@ -5,8 +5,8 @@
 #include <sluice/interrupt.hpp>
 
 #include "stream/settings.hpp"
-#include "tools/commands.hpp"
 #include "tools/common/interruption.hpp"
+#include "tools/common/invocation.hpp"
 #include "tools/common/json.hpp"
 #include "tools/common/system.hpp"
 #include "tools/conntest/report.hpp"

@@ -6,7 +6,7 @@
 #include <sluice/observer.hpp>
 #include <sluice/reader.hpp>
 
-#include "tools/common/job.hpp"
+#include "tools/common/process_group.hpp"
 #include "tools/conntest/diagnosis.hpp"
 
 namespace sluice::tools::conntest {

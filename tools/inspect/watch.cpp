@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "tools/commands.hpp"
 #include "tools/common/interruption.hpp"
+#include "tools/common/invocation.hpp"
 #include "tools/common/units.hpp"
 #include "tools/inspect/pace.hpp"
 #include "tools/inspect/status_json.hpp"

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "tools/commands.hpp"
+#include "tools/common/invocation.hpp"
 #include "tools/common/units.hpp"
 #include "tools/probe/report_json.hpp"
 

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "tools/common/interruption.hpp"
-#include "tools/common/job.hpp"
+#include "tools/common/process_group.hpp"
 
 namespace sluice::tools {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <sluice/options.hpp>
 
-#include "tools/common/job.hpp"
+#include "tools/common/process_group.hpp"
 
 namespace sluice::tools {
 

@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 
 #include "stream/settings.hpp"
-#include "tools/commands.hpp"
 #include "tools/common/child.hpp"
+#include "tools/common/invocation.hpp"
 #include "tools/common/json.hpp"
 #include "tools/common/units.hpp"
 #include "tools/conformance/conformance.hpp"

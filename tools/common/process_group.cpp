@@ -1,4 +1,4 @@
-#include "tools/common/job.hpp"
+#include "tools/common/process_group.hpp"
 
 #include <optional>
 #include <thread>
