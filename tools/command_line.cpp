@@ -3,8 +3,14 @@
 #include <CLI/CLI.hpp>
 #include <sluice/error.hpp>
 
+#include "tools/bench/bench.hpp"
 #include "tools/bench/workload.hpp"
+#include "tools/conformance/check_plugin.hpp"
+#include "tools/conntest/conntest.hpp"
 #include "tools/conntest/protocol.hpp"
+#include "tools/inspect/ls.hpp"
+#include "tools/inspect/watch.hpp"
+#include "tools/probe/probe.hpp"
 
 namespace sluice::tools {
 namespace {

@@ -13,10 +13,10 @@ namespace {
 
 // A failure that all ranks share is told once.
 void tell_failure(Invocation& invocation, ErrorCode code, std::string text) {
-  const Job& job = invocation.launch.job();
+  const ProcessGroup& group = invocation.launch.group();
   if (!invocation.launch.all_ranks_failed())
-    text = fmt::format("rank {}: {}", job.rank(), text);
-  else if (!job.is_root())
+    text = fmt::format("rank {}: {}", group.rank(), text);
+  else if (!group.is_root())
     return;
   print_notice(text);
   if (invocation.json) print_json({{"ok", false}, {"code", to_string(code)}, {"error", text}});

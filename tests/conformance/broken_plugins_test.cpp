@@ -251,7 +251,7 @@ class BrokenPlugin : public testing::TestWithParam<Defect> {};
 
 TEST_P(BrokenPlugin, FailsItsCheck) {
   const Defect& defect = GetParam();
-  conformance::Subject subject =
+  conformance::TestSubject subject =
       subject_on_loopback(SLUICE_PLANE_DIR "/libsluice_plane_" + std::string(defect.plane) + ".so");
   const bool takes_all_patience = defect.complaint == timeout || defect.inflict == never_sleep ||
                                   defect.inflict == wait_in_read;
@@ -263,7 +263,7 @@ TEST_P(BrokenPlugin, FailsItsCheck) {
   const auto check = std::find_if(checks.begin(), checks.end(),
                                   [&](const auto& each) { return each.name == defect.check; });
   ASSERT_NE(check, checks.end());
-  const conformance::Result result = run(*check, subject);
+  const conformance::CheckResult result = run(*check, subject);
   EXPECT_EQ(result.verdict, conformance::Verdict::failed);
   EXPECT_NE(result.detail.find(defect.complaint), std::string::npos) << result.detail;
 }

@@ -18,17 +18,17 @@ using conformance::Verdict;
 
 class CheckTest : public testing::Test {
  public:
-  CheckTest(const Check& check, const conformance::Subject& subject, Verdict expected)
+  CheckTest(const Check& check, const conformance::TestSubject& subject, Verdict expected)
       : check_(check), subject_(subject), expected_(expected) {}
 
   void TestBody() override {
-    const conformance::Result result = run(check_, subject_);
+    const conformance::CheckResult result = run(check_, subject_);
     EXPECT_EQ(result.verdict, expected_) << check_.promise << '\n' << result.detail;
   }
 
  private:
   const Check& check_;
-  const conformance::Subject& subject_;
+  const conformance::TestSubject& subject_;
   Verdict expected_;
 };
 
@@ -41,7 +41,7 @@ std::string libfabric_major() {
 }
 
 int run_suite(const char* plugin, std::span<char*> arguments) {
-  conformance::Subject subject = subject_on_loopback(plugin);
+  conformance::TestSubject subject = subject_on_loopback(plugin);
   std::set<std::string, std::less<>> lacking;
   std::string libfabric;
   for (const std::string_view argument : arguments) {

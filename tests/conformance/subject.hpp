@@ -4,7 +4,7 @@
 
 namespace sluice::test {
 
-inline conformance::Subject subject_on_loopback(const std::filesystem::path& plugin) {
+inline conformance::TestSubject subject_on_loopback(const std::filesystem::path& plugin) {
   return {host::load_file(plugin), {.network_interface = "lo"}};
 }
 

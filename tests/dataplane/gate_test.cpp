@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 
 class Guards : public testing::TestWithParam<std::string> {
  protected:
-  Subject subject_ = subject_of(GetParam());
+  TestSubject subject_ = subject_of(GetParam());
 };
 
 TEST_P(Guards, GarbageIsDroppedAndTheStreamGoesOn) {
@@ -29,7 +29,7 @@ TEST_P(Guards, GarbageIsDroppedAndTheStreamGoesOn) {
 
 TEST_P(Guards, SilenceIsDroppedAtAnyPointOfTheHandshake) {
   subject_.config.peer_timeout = 200ms;
-  const conformance::Writer writer(subject_);
+  const conformance::PlaneWriter writer(subject_);
   const Bytes hello = copy_of(Hello{load<Identity>(writer.address()), {}});
   for (const std::size_t said : {std::size_t{0}, hello.size() / 2, hello.size()}) {
     Wire wire = Wire::to(endpoint_in(writer.address()));
@@ -42,7 +42,7 @@ TEST_P(Guards, SilenceIsDroppedAtAnyPointOfTheHandshake) {
 }
 
 TEST_P(Guards, OnlyThisMeetingsProofOpensTheGate) {
-  const conformance::Writer writer(subject_);
+  const conformance::PlaneWriter writer(subject_);
   Caller honest(writer.address());
   honest.enter();
   const auto expect_denial = [&](const std::function<Proof(Caller&)>& forge) {
@@ -101,15 +101,15 @@ TEST_P(Guards, AWriterThatHangsUpFailsThePendingRead) {
 TEST_P(Guards, AnotherProtocolVersionIsNamed) {
   Bytes address = MockWriter(GetParam()).address();
   address[offsetof(Protocol, version)] = std::byte{7};
-  conformance::Reader reader(subject_);
+  conformance::PlaneReader reader(subject_);
   EXPECT_TRUE(is(failure_of_read(reader, address, {}, {}), SLUICE_INVALID, "version 7"));
 }
 
 TEST_P(Guards, TheLobbyIsBoundedAndAnHonestReaderStillGetsIn) {
   constexpr std::size_t surplus = 100;
-  conformance::Writer writer(subject_);
-  const conformance::Region& region = writer.expose(kib);
-  conformance::Reader reader(subject_);
+  conformance::PlaneWriter writer(subject_);
+  const conformance::TestRegion& region = writer.expose(kib);
+  conformance::PlaneReader reader(subject_);
   const Limit cap = Limit::on_more_memory(32 * mib);
   std::vector<Wire> crowd;
   std::vector<pollfd> watched;
@@ -126,21 +126,21 @@ TEST_P(Guards, TheLobbyIsBoundedAndAnHonestReaderStillGetsIn) {
 TEST_P(Guards, MoreHonestReadersThanTheLobbyHoldsAllGetIn) {
   Pair pair(subject_, kib);
   pair.writer.freeze();
-  std::vector<conformance::Transfer*> transfers;
+  std::vector<conformance::CheckedRead*> transfers;
   while (transfers.size() < Gate::lobby_size + 100)
     transfers.push_back(
         &pair.reader.start(pair.reader.connect(pair.writer.address()), pair.region.key, {{3, 99}}));
   pair.writer.thaw();
   pair.reader.await_completions();
-  for (const conformance::Transfer* transfer : transfers) transfer->verify(pair.region.bytes);
+  for (const conformance::CheckedRead* transfer : transfers) transfer->verify(pair.region.bytes);
 }
 
 TEST_P(Guards, AReaderThatPausesInTheHandshakeGetsInLater) {
   subject_.config.peer_timeout = 100ms;
-  conformance::Writer writer(subject_);
-  const conformance::Region& region = writer.expose(kib);
-  conformance::Reader reader(subject_of(GetParam()));
-  const conformance::Peer& peer = reader.connect(writer.address());
+  conformance::PlaneWriter writer(subject_);
+  const conformance::TestRegion& region = writer.expose(kib);
+  conformance::PlaneReader reader(subject_of(GetParam()));
+  const conformance::PeerHandle& peer = reader.connect(writer.address());
   // Once a later visitor has been sent away, so has the reader.
   EXPECT_EQ(Wire::to(endpoint_in(writer.address())).hear<Reply>().verdict, Verdict::come_again);
   reader.fetch(peer, region, all_of(region));
@@ -149,7 +149,7 @@ TEST_P(Guards, AReaderThatPausesInTheHandshakeGetsInLater) {
 TEST_P(Guards, TheWriterTrustsNoKeysLength) {
   Pair pair(subject_, kib);
   const Bytes forged = copy_of(RegionKey{load<RegionKey>(pair.region.key).id, mib});
-  const conformance::Transfer& transfer = pair.reader.start(pair.peer, forged, {{1, 200 * kib}});
+  const conformance::CheckedRead& transfer = pair.reader.start(pair.peer, forged, {{1, 200 * kib}});
   pair.reader.await_completions();
   EXPECT_TRUE(is(transfer.failure, SLUICE_INVALID, "region"));
   pair.fetch_all();
@@ -157,7 +157,7 @@ TEST_P(Guards, TheWriterTrustsNoKeysLength) {
 
 TEST_P(Guards, AnotherWritersKeyNamesNothing) {
   Pair pair(subject_, kib);
-  conformance::Writer other(subject_);
+  conformance::PlaneWriter other(subject_);
   const Bytes& key = other.expose(kib).key;
   EXPECT_TRUE(is(failure_of_read(pair.reader, pair.writer.address(), key, {{0, 8}}), SLUICE_INVALID,
                  "no such region"));
@@ -176,7 +176,7 @@ TEST_P(Guards, OpeningWithoutDescriptorsNamesTheLimit) {
 }
 
 TEST_P(Guards, AWriterWithoutDescriptorsTellsTheReaderAndRecovers) {
-  const conformance::Writer writer(subject_);
+  const conformance::PlaneWriter writer(subject_);
   {
     const Limit limit = Limit::on_more_descriptors(1);
     Wire wire = Wire::to(endpoint_in(writer.address()));

@@ -28,7 +28,7 @@ void make_blocking(int socket) {
 
 }  // namespace
 
-Subject subject_of(const std::string& plane) {
+TestSubject subject_of(const std::string& plane) {
   return test::subject_on_loopback(SLUICE_PLANE_DIR "/libsluice_plane_" + plane + ".so");
 }
 
@@ -116,11 +116,11 @@ Wire MockWriter::welcome() {
   return wire;
 }
 
-std::optional<Failure> failure_of_read(conformance::Reader& reader, const Bytes& address,
+std::optional<Failure> failure_of_read(conformance::PlaneReader& reader, const Bytes& address,
                                        const Bytes& key, const conformance::Ranges& ranges) {
   try {
-    conformance::Peer& peer = reader.connect(address);
-    const conformance::Transfer& transfer = reader.start(peer, key, ranges);
+    conformance::PeerHandle& peer = reader.connect(address);
+    const conformance::CheckedRead& transfer = reader.start(peer, key, ranges);
     reader.await_completions();
     peer.reset();
     return transfer.failure;
@@ -129,10 +129,10 @@ std::optional<Failure> failure_of_read(conformance::Reader& reader, const Bytes&
   }
 }
 
-std::optional<Failure> failure_against(const Subject& subject, const MockWriter& mock,
+std::optional<Failure> failure_against(const TestSubject& subject, const MockWriter& mock,
                                        const std::function<void()>& play) {
   std::future<void> played = std::async(std::launch::async, play);
-  conformance::Reader reader(subject);
+  conformance::PlaneReader reader(subject);
   auto failure = failure_of_read(reader, mock.address(), copy_of(mock_key), {{0, mock_key.length}});
   played.get();
   return failure;

@@ -17,9 +17,9 @@ using conformance::Bytes;
 using conformance::kib;
 using conformance::mib;
 using conformance::Pair;
-using conformance::Subject;
+using conformance::TestSubject;
 
-Subject subject_of(const std::string& plane);
+TestSubject subject_of(const std::string& plane);
 plugin::Secret stream_secret();
 
 // Of either plane's address.
@@ -78,11 +78,11 @@ class MockWriter {
 };
 
 // Why a read fails, in connect, at once or in its completion.
-std::optional<Failure> failure_of_read(conformance::Reader& reader, const Bytes& address,
+std::optional<Failure> failure_of_read(conformance::PlaneReader& reader, const Bytes& address,
                                        const Bytes& key, const conformance::Ranges& ranges);
 
 // The same for 8 bytes from a mock, whose part `play` takes in another thread.
-std::optional<Failure> failure_against(const Subject& subject, const MockWriter& mock,
+std::optional<Failure> failure_against(const TestSubject& subject, const MockWriter& mock,
                                        const std::function<void()>& play);
 
 inline constexpr RegionKey mock_key{1, 8};

@@ -34,7 +34,7 @@ class Shm : public testing::Test {
     });
   }
 
-  Subject subject_ = subject_of("shm");
+  TestSubject subject_ = subject_of("shm");
   Pair pair_{subject_, 8 * mib + 1};
 };
 
@@ -89,9 +89,9 @@ TEST_F(Shm, ARegionMayBeForgottenWhileItsGrantIsOnTheWay) {
 }
 
 TEST_F(Shm, MoreRegionsThanTheSocketHoldsGrantsForAllArrive) {
-  std::vector<std::pair<const conformance::Region*, const conformance::Transfer*>> reads;
+  std::vector<std::pair<const conformance::TestRegion*, const conformance::CheckedRead*>> reads;
   while (reads.size() < 400) {
-    const conformance::Region& region = pair_.writer.expose(100);
+    const conformance::TestRegion& region = pair_.writer.expose(100);
     reads.emplace_back(&region, &pair_.reader.start(pair_.peer, region.key, all_of(region)));
   }
   pair_.reader.await_completions();

@@ -11,13 +11,13 @@ namespace {
 class Sockets : public testing::Test {
  protected:
   std::optional<Failure> failure_to_open() {
-    return conformance::failure_of([&] { const conformance::Writer writer(subject_); });
+    return conformance::failure_of([&] { const conformance::PlaneWriter writer(subject_); });
   }
 
-  Subject subject_ = subject_of("sockets");
+  TestSubject subject_ = subject_of("sockets");
 };
 
-Bytes request_for(const conformance::Region& region, const std::vector<Range>& ranges) {
+Bytes request_for(const conformance::TestRegion& region, const std::vector<Range>& ranges) {
   Bytes bytes = copy_of(RequestHeader{.count = static_cast<std::uint16_t>(ranges.size()),
                                       .region = load<RegionKey>(region.key).id});
   for (const Range& range : ranges) append(bytes, range);
@@ -84,7 +84,7 @@ TEST_F(Sockets, AReaderThatAsksAndNeverListensCostsLittle) {
 TEST_F(Sockets, ARegionThatGoesInMidAnswerFailsOnlyItsOwnRead) {
   for (const bool in_memfd : {true, false}) {
     Pair pair(subject_, mib, {.in_memfd = in_memfd});
-    const conformance::Region& other = pair.writer.expose(kib);
+    const conformance::TestRegion& other = pair.writer.expose(kib);
     const auto& first = pair.reader.start(pair.peer, other.key, all_of(other));
     const auto& doomed = pair.reader.start(pair.peer, pair.region.key, {48, {0, mib}});
     const auto& last = pair.reader.start(pair.peer, other.key, all_of(other));
@@ -113,7 +113,7 @@ TEST_F(Sockets, SilentAndStrangeAddressesDelayNothing) {
   subject_.config.peer_timeout = std::chrono::hours(1);
   Pair pair(subject_, kib);
   const MockWriter silent("sockets");
-  const conformance::Writer other_rank(subject_);
+  const conformance::PlaneWriter other_rank(subject_);
   Address address = Address::parse(pair.writer.address());
   for (const Bytes& decoy : {silent.address(), other_rank.address()})
     address.endpoints.insert(address.endpoints.begin(), Address::parse(decoy).endpoints[0]);
@@ -182,7 +182,7 @@ TEST_F(Sockets, PortRangeIsKeptAndNamedWhenFull) {
       is(failure_to_open(), SLUICE_EXHAUSTED, "sockets.PortRange=" + std::to_string(taken)));
 
   subject_.config.options = {{"portrange", fmt::format("{}-{}", taken, taken + 200)}};
-  const int port = Address::parse(conformance::Writer(subject_).address()).endpoints[0].port;
+  const int port = Address::parse(conformance::PlaneWriter(subject_).address()).endpoints[0].port;
   EXPECT_GT(port, taken);
   EXPECT_LE(port, taken + 200);
 }

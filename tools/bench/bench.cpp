@@ -1,10 +1,11 @@
 // sluice bench
+#include "tools/bench/bench.hpp"
+
 #include <sys/resource.h>
 
 #include <cmath>
 
 #include "tools/bench/workload.hpp"
-#include "tools/common/invocation.hpp"
 #include "tools/common/json.hpp"
 #include "tools/common/system.hpp"
 
@@ -15,20 +16,21 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timing, seconds, bytes)
 
 namespace {
 
-// The job took as long as its slowest rank.
-void report(const Job& job, const Workload& workload, std::string_view side, const Timing& mine) {
+// The group took as long as its slowest rank.
+void report(const ProcessGroup& group, const Workload& workload, std::string_view side,
+            const Timing& mine) {
   Timing total;
-  for (const Timing& timing : gather(job, mine)) {
+  for (const Timing& timing : gather(group, mine)) {
     total.seconds = std::max(total.seconds, timing.seconds);
     total.bytes += timing.bytes;
   }
-  if (!job.is_root()) return;
+  if (!group.is_root()) return;
   rusage usage{};
   check_system(getrusage(RUSAGE_SELF, &usage), "getrusage");
   print_json({{"ok", true},
               {"workload", workload.name},
               {"side", side},
-              {"ranks", job.size()},
+              {"ranks", group.size()},
               {"steps", workload.timed_steps},
               {"us_per_step", std::round(total.seconds / workload.timed_steps * 1e8) / 100},
               {"gb_per_s", std::round(total.bytes / total.seconds / 1e6) / 1000},
@@ -39,17 +41,17 @@ void report(const Job& job, const Workload& workload, std::string_view side, con
 }  // namespace bench
 
 bool bench_write(Invocation& invocation, const std::string& workload, const std::string& name) {
-  const Job& job = invocation.launch.join("bench write " + name);
+  const ProcessGroup& group = invocation.launch.join("bench write " + name);
   const bench::Workload& work = bench::find_workload(workload);
-  const bench::Timing timing = bench::write(work, name, invocation.options, job);
-  if (invocation.json) bench::report(job, work, "write", timing);
+  const bench::Timing timing = bench::write(work, name, invocation.options, group);
+  if (invocation.json) bench::report(group, work, "write", timing);
   return true;
 }
 
 bool bench_read(Invocation& invocation, const std::string& workload, const std::string& name) {
-  const Job& job = invocation.launch.join("bench read " + name);
+  const ProcessGroup& group = invocation.launch.join("bench read " + name);
   const bench::Workload& work = bench::find_workload(workload);
-  bench::report(job, work, "read", bench::read(work, name, invocation.options, job));
+  bench::report(group, work, "read", bench::read(work, name, invocation.options, group));
   return true;
 }
 

@@ -115,9 +115,9 @@ std::vector<Field> fields_of(const Workload& workload, const Box& box) {
   return fields;
 }
 
-Box readers_box(const Workload& workload, const Job& job) {
+Box readers_box(const Workload& workload, const ProcessGroup& group) {
   Box box =
-      slab(workload.shape, job.rank(), job.size(), workload.access == Access::pencils ? 2 : 0);
+      slab(workload.shape, group.rank(), group.size(), workload.access == Access::pencils ? 2 : 0);
   if (workload.access == Access::slice) {
     box.start[1] = workload.shape[1] / 2;
     box.count[1] = 1;
@@ -156,10 +156,10 @@ const Workload& find_workload(std::string_view name) {
 }
 
 Timing write(const Workload& workload, const std::string& name, const Options& options,
-             const Job& job) {
-  const Box box = slab(workload.shape, job.rank(), job.size());
+             const ProcessGroup& group) {
+  const Box box = slab(workload.shape, group.rank(), group.size());
   std::vector<Field> fields = fields_of(workload, box);
-  Writer writer(name, options, job.new_cohort());
+  Writer writer(name, options, group.new_cohort());
   const Timing timing = time_steps(workload, box, [&](int step) {
     writer.begin_step();
     for (Field& field : fields) {
@@ -178,10 +178,10 @@ Timing write(const Workload& workload, const std::string& name, const Options& o
 }
 
 Timing read(const Workload& workload, const std::string& name, const Options& options,
-            const Job& job) {
-  const Box box = readers_box(workload, job);
+            const ProcessGroup& group) {
+  const Box box = readers_box(workload, group);
   std::vector<Field> fields = fields_of(workload, box);
-  Reader reader(name, options, job.new_cohort());
+  Reader reader(name, options, group.new_cohort());
   const Timing timing = time_steps(workload, box, [&](int step) {
     const auto require = [&](bool right, const Field& field) {
       if (!right)

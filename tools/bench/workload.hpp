@@ -33,9 +33,9 @@ struct Timing {
 };
 
 Timing write(const Workload& workload, const std::string& name, const Options& options,
-             const Job& job);
+             const ProcessGroup& group);
 // Throws if a step or a value is not what the writer must have sent.
 Timing read(const Workload& workload, const std::string& name, const Options& options,
-            const Job& job);
+            const ProcessGroup& group);
 
 }  // namespace sluice::tools::bench

@@ -32,15 +32,15 @@ T from_text(const std::string& text) {
 
 // Every rank's value on the root, and nothing elsewhere.
 template <class T>
-std::vector<T> gather(const Job& job, const T& mine) {
+std::vector<T> gather(const ProcessGroup& group, const T& mine) {
   std::vector<T> all;
-  for (const std::string& text : job.gather(to_text(mine))) all.push_back(from_text<T>(text));
+  for (const std::string& text : group.gather(to_text(mine))) all.push_back(from_text<T>(text));
   return all;
 }
 
 template <class T>
-T broadcast(const Job& job, const T& value) {
-  return from_text<T>(job.broadcast(to_text(value)));
+T broadcast(const ProcessGroup& group, const T& value) {
+  return from_text<T>(group.broadcast(to_text(value)));
 }
 
 }  // namespace sluice::tools

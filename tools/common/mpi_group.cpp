@@ -42,22 +42,23 @@ class Communicator {
   MPI_Comm comm_ = MPI_COMM_NULL;
 };
 
-class MpiJob final : private Communicator, public Job {
+class MpiGroup final : private Communicator, public ProcessGroup {
  public:
-  MpiJob(MPI_Comm parent, int part) : Communicator(parent, part), Job(mpi_cohort(get())) {}
+  MpiGroup(MPI_Comm parent, int part)
+      : Communicator(parent, part), ProcessGroup(mpi_cohort(get())) {}
 
   [[nodiscard]] std::shared_ptr<Cohort> new_cohort() const override { return mpi_cohort(get()); }
-  [[nodiscard]] std::unique_ptr<Job> split(int part) const override {
-    return std::make_unique<MpiJob>(get(), part);
+  [[nodiscard]] std::unique_ptr<ProcessGroup> split(int part) const override {
+    return std::make_unique<MpiGroup>(get(), part);
   }
 };
 
 class MpiRuntime final : public Launch::Runtime {
  public:
   explicit MpiRuntime(int role)
-      : leaving_(MPI_COMM_WORLD, 0), failing_(MPI_COMM_WORLD, role), job_(failing_.get(), 0) {}
+      : leaving_(MPI_COMM_WORLD, 0), failing_(MPI_COMM_WORLD, role), group_(failing_.get(), 0) {}
 
-  [[nodiscard]] const Job& job() const override { return job_; }
+  [[nodiscard]] const ProcessGroup& group() const override { return group_; }
 
   [[nodiscard]] int world_size() const override {
     int size = 0;
@@ -83,10 +84,10 @@ class MpiRuntime final : public Launch::Runtime {
   // Time enough for ranks that share a failure to notice it and to print their reports.
   static constexpr std::chrono::seconds grace{3};
 
-  // Each barrier has a communicator of its own, since the job's may be in mid-collective.
+  // Each barrier has a communicator of its own, since the group's may be in mid-collective.
   Communicator leaving_;
   Communicator failing_;
-  MpiJob job_;
+  MpiGroup group_;
   bool failed_alone_ = false;
 };
 

@@ -27,16 +27,18 @@ bool was_launched_with_others() {
 
 }  // namespace
 
-Job::Job(std::shared_ptr<Cohort> cohort) : cohort_(std::move(cohort)) { finish_operation(); }
+ProcessGroup::ProcessGroup(std::shared_ptr<Cohort> cohort) : cohort_(std::move(cohort)) {
+  finish_operation();
+}
 
-void Job::finish_operation() const {
+void ProcessGroup::finish_operation() const {
   while (!cohort_->test()) {
     throw_if_interrupted();
     std::this_thread::sleep_for(std::chrono::microseconds(500));
   }
 }
 
-std::vector<std::string> Job::gather(std::string mine) const {
+std::vector<std::string> ProcessGroup::gather(std::string mine) const {
   if (size() == 1) return {std::move(mine)};
   const std::uint64_t length = mine.size();
   std::vector<std::uint64_t> lengths(is_root() ? size() : 0);
@@ -56,7 +58,7 @@ std::vector<std::string> Job::gather(std::string mine) const {
   return all;
 }
 
-std::string Job::broadcast(std::string text) const {
+std::string ProcessGroup::broadcast(std::string text) const {
   if (size() == 1) return text;
   std::uint64_t length = text.size();
   cohort_->start_broadcast(std::as_writable_bytes(std::span(&length, 1)));
@@ -67,15 +69,15 @@ std::string Job::broadcast(std::string text) const {
   return text;
 }
 
-const Job& Launch::join(std::string_view role) {
-  if (!was_launched_with_others()) return job();
+const ProcessGroup& Launch::join(std::string_view role) {
+  if (!was_launched_with_others()) return group();
   runtime_ = start_mpi(role);
   if (!runtime_ || runtime_->world_size() == 1)
     print_notice(built_with_mpi()
                      ? "each process works alone: the launcher may belong to another MPI than the "
                        "one that sluice was built with"
                      : "each process works alone: sluice was built without MPI");
-  return job();
+  return group();
 }
 
 }  // namespace sluice::tools

@@ -10,12 +10,12 @@
 namespace sluice::tools {
 
 // A lone process, unless a subclass brings a cohort. Its waits sleep.
-class Job {
+class ProcessGroup {
  public:
-  Job() = default;
-  Job(const Job&) = delete;
-  Job& operator=(const Job&) = delete;
-  virtual ~Job() = default;
+  ProcessGroup() = default;
+  ProcessGroup(const ProcessGroup&) = delete;
+  ProcessGroup& operator=(const ProcessGroup&) = delete;
+  virtual ~ProcessGroup() = default;
 
   [[nodiscard]] int rank() const { return cohort_ ? cohort_->rank() : 0; }
   [[nodiscard]] int size() const { return cohort_ ? cohort_->size() : 1; }
@@ -26,8 +26,8 @@ class Job {
   // For a stream to have to itself.
   [[nodiscard]] virtual std::shared_ptr<Cohort> new_cohort() const { return nullptr; }
   // The ranks that name the same part.
-  [[nodiscard]] virtual std::unique_ptr<Job> split(int /*part*/) const {
-    return std::make_unique<Job>();
+  [[nodiscard]] virtual std::unique_ptr<ProcessGroup> split(int /*part*/) const {
+    return std::make_unique<ProcessGroup>();
   }
   // Every rank's text on the root, and nothing elsewhere.
   [[nodiscard]] std::vector<std::string> gather(std::string mine) const;
@@ -35,7 +35,7 @@ class Job {
   [[nodiscard]] std::string broadcast(std::string text) const;
 
  protected:
-  explicit Job(std::shared_ptr<Cohort> cohort);
+  explicit ProcessGroup(std::shared_ptr<Cohort> cohort);
 
  private:
   void finish_operation() const;
@@ -49,19 +49,19 @@ class Launch {
   class Runtime {
    public:
     virtual ~Runtime() = default;
-    [[nodiscard]] virtual const Job& job() const = 0;
+    [[nodiscard]] virtual const ProcessGroup& group() const = 0;
     [[nodiscard]] virtual int world_size() const = 0;
     virtual bool all_ranks_failed() = 0;
     virtual void leave(int status) = 0;
   };
 
-  // Forms a job of the processes that have the same role. MPI starts here, and only if there
+  // Forms a group of the processes that have the same role. MPI starts here, and only if there
   // are several: a lone process need not pay for it, and child processes can be forked before.
-  const Job& join(std::string_view role);
+  const ProcessGroup& join(std::string_view role);
   // A lone process until join.
-  [[nodiscard]] const Job& job() const { return runtime_ ? runtime_->job() : alone_; }
+  [[nodiscard]] const ProcessGroup& group() const { return runtime_ ? runtime_->group() : alone_; }
 
-  // For a rank that has failed: whether the job's other ranks say the same within a moment.
+  // For a rank that has failed: whether the group's other ranks say the same within a moment.
   bool all_ranks_failed() { return !runtime_ || runtime_->all_ranks_failed(); }
   // Ends MPI. A failure aborts the launch if others might wait for this process.
   void leave(int status) {
@@ -69,7 +69,7 @@ class Launch {
   }
 
  private:
-  Job alone_;
+  ProcessGroup alone_;
   std::unique_ptr<Runtime> runtime_;
 };
 

@@ -1,30 +1,35 @@
 // sluice check-plugin
+#include "tools/conformance/check_plugin.hpp"
+
 #include <fmt/format.h>
 
 #include "stream/settings.hpp"
 #include "tools/common/child.hpp"
-#include "tools/common/invocation.hpp"
 #include "tools/common/json.hpp"
 #include "tools/common/units.hpp"
 #include "tools/conformance/conformance.hpp"
 
-namespace sluice::tools {
-namespace checking {
+namespace sluice::conformance {
 
-// From best to worst.
-enum class Verdict { not_applicable, passed, not_run, failed };
 NLOHMANN_JSON_SERIALIZE_ENUM(Verdict, {{Verdict::not_applicable, "not applicable"},
                                        {Verdict::passed, "passed"},
                                        {Verdict::not_run, "not run"},
                                        {Verdict::failed, "failed"}})
 
-struct Row {
+}  // namespace sluice::conformance
+
+namespace sluice::tools {
+namespace checking {
+
+using conformance::Verdict;
+
+struct CheckRow {
   std::string name;
   std::string promise;
   Verdict verdict = Verdict::not_run;
   std::string detail;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Row, name, promise, verdict, detail)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckRow, name, promise, verdict, detail)
 
 namespace {
 
@@ -34,8 +39,8 @@ class Suite {
   Suite(const std::string& file, const Options& options, Seconds time_limit)
       : file_(file), settings_(stream::parse_settings(options)), time_limit_(time_limit) {}
 
-  std::vector<Row> run() {
-    std::vector<Row> rows{{"loads", "The file is a plugin for this version of the ABI."}};
+  std::vector<CheckRow> run() {
+    std::vector<CheckRow> rows{{"loads", "The file is a plugin for this version of the ABI."}};
     attempt(rows.back(), nullptr);
     stopped_ = rows.back().verdict == Verdict::failed;
     const Progress progress;
@@ -48,9 +53,9 @@ class Suite {
   }
 
  private:
-  void attempt(Row& row, const conformance::Check* check) try {
+  void attempt(CheckRow& row, const conformance::Check* check) try {
     const auto work = [&](const Announce&) { return to_text(in_child(row, check)); };
-    row = from_text<Row>(run_in_child(time_limit_, work));
+    row = from_text<CheckRow>(run_in_child(time_limit_, work));
   } catch (const ChildFailure& failure) {
     row.verdict = Verdict::failed;
     row.detail = failure.what();
@@ -58,17 +63,15 @@ class Suite {
     stopped_ = failure.cause() == ChildFailure::Cause::hung;
   }
 
-  Row in_child(Row row, const conformance::Check* check) const {
+  CheckRow in_child(CheckRow row, const conformance::Check* check) const {
     const host::Plugin plugin = host::load_file(file_);
     row.verdict = Verdict::passed;
     if (check == nullptr) return row;
     // A check that gives up by itself can say what it waited for.
     const auto patience = std::chrono::duration_cast<std::chrono::milliseconds>(time_limit_ / 4);
-    const conformance::Result result =
+    const conformance::CheckResult result =
         conformance::run(*check, {plugin, stream::plane_config(settings_, plugin.name), patience});
-    if (result.verdict == conformance::Verdict::failed) row.verdict = Verdict::failed;
-    if (result.verdict == conformance::Verdict::not_applicable)
-      row.verdict = Verdict::not_applicable;
+    row.verdict = result.verdict;
     row.detail = result.detail;
     return row;
   }
@@ -80,12 +83,12 @@ class Suite {
 };
 
 // Each check's worst verdict over the ranks.
-std::vector<Row> worst_of(const std::vector<std::vector<Row>>& ranks) {
-  std::vector<Row> worst;
+std::vector<CheckRow> worst_of(const std::vector<std::vector<CheckRow>>& ranks) {
+  std::vector<CheckRow> worst;
   for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
     if (rank == 0) worst = ranks.front();
     for (std::size_t i = 0; i < worst.size(); ++i) {
-      const Row& row = ranks[rank].at(i);
+      const CheckRow& row = ranks[rank].at(i);
       if (row.verdict <= worst[i].verdict) continue;
       worst[i] = row;
       worst[i].detail = fmt::format("on rank {}: {}", rank, row.detail);
@@ -94,13 +97,13 @@ std::vector<Row> worst_of(const std::vector<std::vector<Row>>& ranks) {
   return worst;
 }
 
-std::size_t count(const std::vector<Row>& rows, Verdict verdict) {
-  return std::ranges::count(rows, verdict, &Row::verdict);
+std::size_t count(const std::vector<CheckRow>& rows, Verdict verdict) {
+  return std::ranges::count(rows, verdict, &CheckRow::verdict);
 }
 
-void print_rows(const std::vector<Row>& rows) {
+void print_rows(const std::vector<CheckRow>& rows) {
   Table table{"CHECK", "RESULT", ""};
-  for (const Row& row : rows) {
+  for (const CheckRow& row : rows) {
     if (row.verdict == Verdict::passed) table.add({row.name, {"passed", Style::good}, ""});
     if (row.verdict == Verdict::not_applicable)
       table.add({row.name, {"not applicable", Style::faint}, row.detail});
@@ -122,14 +125,15 @@ void print_rows(const std::vector<Row>& rows) {
 }  // namespace checking
 
 bool check_plugin(Invocation& invocation, const std::string& file, Seconds time_limit) {
-  const std::vector<checking::Row> mine =
+  const std::vector<checking::CheckRow> mine =
       checking::Suite(file, invocation.options, time_limit).run();
-  const Job& job = invocation.launch.join("check-plugin " + file);
-  const std::vector<checking::Row> rows = checking::worst_of(gather(job, mine));
+  const ProcessGroup& group = invocation.launch.join("check-plugin " + file);
+  const std::vector<checking::CheckRow> rows = checking::worst_of(gather(group, mine));
   const bool ok = checking::count(rows, checking::Verdict::failed) == 0;
-  if (job.is_root() && invocation.json) print_json({{"ok", ok}, {"file", file}, {"checks", rows}});
-  if (job.is_root() && !invocation.json) checking::print_rows(rows);
-  return broadcast(job, ok);
+  if (group.is_root() && invocation.json)
+    print_json({{"ok", ok}, {"file", file}, {"checks", rows}});
+  if (group.is_root() && !invocation.json) checking::print_rows(rows);
+  return broadcast(group, ok);
 }
 
 }  // namespace sluice::tools

@@ -12,7 +12,7 @@ const std::vector<Check>& checks() {
   return all;
 }
 
-Result run(const Check& check, const Subject& subject) {
+CheckResult run(const Check& check, const TestSubject& subject) {
   try {
     check.body(subject);
     return {};

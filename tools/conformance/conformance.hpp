@@ -11,7 +11,7 @@ namespace sluice::conformance {
 
 // The plugin under test, and the interfaces, provider and options to open it with. The checks set
 // the role, the secret and the log themselves.
-struct Subject {
+struct TestSubject {
   host::Plugin plugin;
   plugin::Config config;
   // How long a check waits for something that must happen.
@@ -21,16 +21,18 @@ struct Subject {
 struct Check {
   std::string_view name;     // An identifier, such as "odd_sizes_and_offsets".
   std::string_view promise;  // One sentence.
-  void (*body)(const Subject&);
+  void (*body)(const TestSubject&);
 };
 
+// From best to worst.
 enum class Verdict {
+  not_applicable,  // The check is about something optional that this plugin does not offer.
   passed,
-  failed,
-  not_applicable  // The check is about something optional that this plugin does not offer.
+  not_run,  // An earlier check ended the suite.
+  failed
 };
 
-struct Result {
+struct CheckResult {
   Verdict verdict = Verdict::passed;
   std::string detail;  // Why it failed or does not apply.
 };
@@ -41,6 +43,6 @@ const std::vector<Check>& checks();
 // Opens writers and readers in this process, each writer with a thread that polls it. Some checks
 // watch the whole process (descriptors, signals, output), so run one at a time. A plugin that
 // crashes or never returns takes the caller with it: a tool calls this in a child process.
-Result run(const Check& check, const Subject& subject);
+CheckResult run(const Check& check, const TestSubject& subject);
 
 }  // namespace sluice::conformance

@@ -9,23 +9,23 @@ namespace {
 
 std::array<Bytes, 2> malformed() { return {Bytes(), Bytes(3, std::byte{0xff})}; }
 
-Bytes copy_of(const Region& region) { return {region.bytes.begin(), region.bytes.end()}; }
+Bytes copy_of(const TestRegion& region) { return {region.bytes.begin(), region.bytes.end()}; }
 
-void verify_successes(const std::vector<Transfer*>& transfers, ByteView region) {
-  for (const Transfer* transfer : transfers)
+void verify_successes(const std::vector<CheckedRead*>& transfers, ByteView region) {
+  for (const CheckedRead* transfer : transfers)
     if (transfer->succeeded()) transfer->verify(region);
 }
 
 // Each bad read has a peer of its own, since a peer's first failure may fail its later reads.
 void require_refusal(Pair& pair, const Bytes& key, const Ranges& ranges, std::string_view what) {
-  Peer& peer = pair.reader.connect(pair.writer.address());
-  const Transfer& transfer = pair.reader.start(peer, key, ranges);
+  PeerHandle& peer = pair.reader.connect(pair.writer.address());
+  const CheckedRead& transfer = pair.reader.start(peer, key, ranges);
   pair.reader.await_completions();
   require(!transfer.succeeded(), "a read succeeded with {}", what);
   peer.reset();
 }
 
-void unknown_option(const Subject& subject) {
+void unknown_option(const TestSubject& subject) {
   for (const std::uint32_t role : {SLUICE_ROLE_WRITER, SLUICE_ROLE_READER}) {
     plugin::Config config = config_for(subject, role);
     config.options.emplace_back("nosuchoption", "1");
@@ -34,13 +34,13 @@ void unknown_option(const Subject& subject) {
   }
 }
 
-void unknown_memory_kind(const Subject& subject) {
-  Writer writer(subject);
+void unknown_memory_kind(const TestSubject& subject) {
+  PlaneWriter writer(subject);
   require_status(failure_of([&] { writer.expose(kib, {.memory = 1000}); }), SLUICE_UNAVAILABLE,
                  "an unknown kind of memory");
 }
 
-void range_outside_region(const Subject& subject) {
+void range_outside_region(const TestSubject& subject) {
   constexpr std::uint64_t highest = std::numeric_limits<std::uint64_t>::max();
   Pair pair(subject, 1000);
   pair.peer.reset();
@@ -50,53 +50,53 @@ void range_outside_region(const Subject& subject) {
   pair.reader.fetch(pair.reader.connect(pair.writer.address()), pair.region, all_of(pair.region));
 }
 
-void malformed_key(const Subject& subject) {
+void malformed_key(const TestSubject& subject) {
   Pair pair(subject, kib);
   pair.peer.reset();
   for (const Bytes& key : malformed()) require_refusal(pair, key, {{0, 8}}, "a malformed key");
 }
 
-void malformed_address(const Subject& subject) {
+void malformed_address(const TestSubject& subject) {
   Pair pair(subject, kib);
   for (const Bytes& address : malformed()) {
-    Peer* peer = nullptr;
+    PeerHandle* peer = nullptr;
     if (failure_of([&] { peer = &pair.reader.connect(address); })) continue;
-    const Transfer& transfer = pair.reader.start(*peer, pair.region.key, {{0, 8}});
+    const CheckedRead& transfer = pair.reader.start(*peer, pair.region.key, {{0, 8}});
     pair.reader.await_completions();
     require(!transfer.succeeded(), "a read from a malformed address succeeded");
   }
   pair.fetch_all();
 }
 
-void stale_key(const Subject& subject) {
+void stale_key(const TestSubject& subject) {
   Pair pair(subject, 128 * kib);
-  Region& unread = pair.writer.expose(128 * kib);
+  TestRegion& unread = pair.writer.expose(128 * kib);
   pair.fetch_all();
-  for (Region* region : {&pair.region, &unread}) {
+  for (TestRegion* region : {&pair.region, &unread}) {
     const Bytes held = copy_of(*region);
     pair.writer.retire(*region);
-    const Region& successor = pair.writer.expose(held.size());
-    Reader reader(subject);
-    Peer& peer = reader.connect(pair.writer.address());
+    const TestRegion& successor = pair.writer.expose(held.size());
+    PlaneReader reader(subject);
+    PeerHandle& peer = reader.connect(pair.writer.address());
     reader.fetch(peer, successor, {{0, 8}});
-    const std::vector<Transfer*> transfers = reader.start_some(peer, *region, 1);
+    const std::vector<CheckedRead*> transfers = reader.start_some(peer, *region, 1);
     reader.abandon(peer);
     verify_successes(transfers, held);
   }
 }
 
 // With more bytes under way than a socket holds, and the first of them already served.
-std::vector<Transfer*> get_under_way(Pair& pair) {
+std::vector<CheckedRead*> get_under_way(Pair& pair) {
   pair.fetch({{0, 8}});
-  std::vector<Transfer*> transfers = pair.reader.start_some(pair.peer, pair.region, 12);
+  std::vector<CheckedRead*> transfers = pair.reader.start_some(pair.peer, pair.region, 12);
   pair.reader.poll_until([&] { return pair.reader.pending() < transfers.size(); }, a_while);
   return transfers;
 }
 
-void deregistration_in_mid_read(const Subject& subject) {
+void deregistration_in_mid_read(const TestSubject& subject) {
   Pair pair(subject, mib);
   const Bytes held = copy_of(pair.region);
-  const std::vector<Transfer*> transfers = get_under_way(pair);
+  const std::vector<CheckedRead*> transfers = get_under_way(pair);
   pair.writer.retire(pair.region);
   pair.writer.expose(mib);
   pair.reader.abandon(pair.peer);
@@ -104,66 +104,66 @@ void deregistration_in_mid_read(const Subject& subject) {
   pair.writer.close();
 }
 
-void stalled_writer(const Subject& subject) {
-  Writer writer(subject);
-  const Region& region = writer.expose(64 * kib);
-  Reader reader(subject);
+void stalled_writer(const TestSubject& subject) {
+  PlaneWriter writer(subject);
+  const TestRegion& region = writer.expose(64 * kib);
+  PlaneReader reader(subject);
   // A context's first connect may be slow.
-  Writer other(subject);
+  PlaneWriter other(subject);
   reader.connect(other.address());
   writer.freeze();
-  const Peer& peer = reader.connect(writer.address());
-  const std::vector<Transfer*> transfers = reader.start_some(peer, region, 4);
+  const PeerHandle& peer = reader.connect(writer.address());
+  const std::vector<CheckedRead*> transfers = reader.start_some(peer, region, 4);
   reader.poll_until([] { return false; }, a_while);
   writer.thaw();
   reader.await_completions();
-  for (const Transfer* transfer : transfers) transfer->verify(region.bytes);
+  for (const CheckedRead* transfer : transfers) transfer->verify(region.bytes);
   reader.fetch(peer, region, all_of(region));
 }
 
-void disconnect_ends_reads(const Subject& subject) {
+void disconnect_ends_reads(const TestSubject& subject) {
   Pair pair(subject, 256 * kib);
   pair.fetch({{0, 8}});
-  const Region& region = pair.writer.expose(256 * kib);
+  const TestRegion& region = pair.writer.expose(256 * kib);
   pair.writer.freeze();
-  const std::vector<Transfer*> transfers = pair.reader.start_some(pair.peer, region, 20);
+  const std::vector<CheckedRead*> transfers = pair.reader.start_some(pair.peer, region, 20);
   pair.reader.abandon(pair.peer);
   verify_successes(transfers, region.bytes);
-  for (Transfer* transfer : transfers) transfer->blank();
+  for (CheckedRead* transfer : transfers) transfer->blank();
   pair.writer.thaw();
   pair.reader.fetch(pair.reader.connect(pair.writer.address()), region, all_of(region));
   pair.reader.poll_until([] { return false; }, a_while);
-  for (const Transfer* transfer : transfers)
+  for (const CheckedRead* transfer : transfers)
     require(transfer->is_blank(), "a destination was written to after its read's completion");
 }
 
-void disconnect_spares_others(const Subject& subject) {
-  Writer stalled(subject);
-  const Region& region = stalled.expose(256 * kib);
+void disconnect_spares_others(const TestSubject& subject) {
+  PlaneWriter stalled(subject);
+  const TestRegion& region = stalled.expose(256 * kib);
   Pair pair(subject, 256 * kib);
-  Peer& doomed = pair.reader.connect(stalled.address());
+  PeerHandle& doomed = pair.reader.connect(stalled.address());
   pair.reader.fetch(doomed, region, {{0, 8}});
   pair.fetch({{0, 8}});
   stalled.freeze();
   pair.reader.start_some(doomed, region, 4);
-  const std::vector<Transfer*> spared = pair.reader.start_some(pair.peer, pair.region, 8);
+  const std::vector<CheckedRead*> spared = pair.reader.start_some(pair.peer, pair.region, 8);
   doomed.reset();
   pair.reader.await_completions();
-  for (const Transfer* transfer : spared)
+  for (const CheckedRead* transfer : spared)
     if (!transfer->failure || transfer->failure->status() != SLUICE_RETRY)
       transfer->verify(pair.region.bytes);
   pair.fetch_all();
   stalled.thaw();
 }
 
-void writer_leaves(const Subject& subject) {
+void writer_leaves(const TestSubject& subject) {
   const SignalCounter<SIGPIPE> broken_pipes;
   Pair pair(subject, mib);
   const Bytes held = copy_of(pair.region);
-  std::vector<Transfer*> transfers = get_under_way(pair);
+  std::vector<CheckedRead*> transfers = get_under_way(pair);
   pair.writer.close();
   for (int round = 0; round < 3; ++round) {
-    for (Transfer* transfer : pair.reader.start_some(pair.peer, pair.region, 1))
+    for (CheckedRead* transfer : pair.reader.start_some(pair.peer, pair.region, 1))
       transfers.push_back(transfer);
     pair.reader.poll_until([&] { return pair.reader.pending() == 0; }, a_while / 4);
   }
@@ -172,13 +172,13 @@ void writer_leaves(const Subject& subject) {
   require(broken_pipes.count() == 0, "SIGPIPE was raised");
 }
 
-void reader_leaves(const Subject& subject) {
+void reader_leaves(const TestSubject& subject) {
   const SignalCounter<SIGPIPE> broken_pipes;
   Pair pair(subject, mib);
   // One leaves before the writer has seen its reads, and one while they are being served.
   for (const bool unseen : {true, false}) {
-    std::optional<Reader> leaver(subject);
-    const Peer& peer = leaver->connect(pair.writer.address());
+    std::optional<PlaneReader> leaver(subject);
+    const PeerHandle& peer = leaver->connect(pair.writer.address());
     leaver->fetch(peer, pair.region, {{0, 8}});
     if (unseen) pair.writer.freeze();
     const std::size_t started = leaver->start_some(peer, pair.region, 12).size();

@@ -14,7 +14,7 @@ namespace sluice::conformance {
 namespace {
 
 // From open to close, with a failure on the way.
-void live_a_life(const Subject& subject) {
+void live_a_life(const TestSubject& subject) {
   Pair pair(subject, 100 * kib);
   pair.fetch_all();
   pair.reader.start(pair.peer, pair.region.key, {{100 * kib, 1}});
@@ -37,7 +37,7 @@ class Redirection {
   File original_;
 };
 
-void prints_nothing(const Subject& subject) {
+void prints_nothing(const TestSubject& subject) {
   const File capture(memfd_create("output", MFD_CLOEXEC), "memfd_create");
   {
     const Redirection output(STDOUT_FILENO, capture);
@@ -65,7 +65,7 @@ std::vector<std::string> environment() {
   return entries;
 }
 
-void leaves_process_alone(const Subject& subject) {
+void leaves_process_alone(const TestSubject& subject) {
   const auto handlers = signal_handlers();
   const auto variables = environment();
   Pair pair(subject, kib);
@@ -84,7 +84,7 @@ std::ptrdiff_t open_descriptors() {
 }
 
 // A library under the plugin may keep a few for good, so only growth counts.
-void leaks_no_descriptors(const Subject& subject) {
+void leaks_no_descriptors(const TestSubject& subject) {
   live_a_life(subject);
   const std::ptrdiff_t before = open_descriptors();
   live_a_life(subject);
@@ -103,7 +103,7 @@ void require_sleep(host::Plane& plane, Clock::duration patience, std::string_vie
   }
 }
 
-void sleeps_when_idle(const Subject& subject) {
+void sleeps_when_idle(const TestSubject& subject) {
   Pair pair(subject, 100 * kib);
   pair.fetch_all();
   require_sleep(pair.reader.plane(), subject.patience, "reader");
@@ -111,11 +111,11 @@ void sleeps_when_idle(const Subject& subject) {
       [&](host::Plane& plane) { require_sleep(plane, subject.patience, "writer"); });
 }
 
-void interrupted_calls(const Subject& subject) {
+void interrupted_calls(const TestSubject& subject) {
   const SignalCounter<SIGUSR1> interruptions;
-  Writer writer(subject);
-  const Region& region = writer.expose(256 * kib);
-  Reader reader(subject);
+  PlaneWriter writer(subject);
+  const TestRegion& region = writer.expose(256 * kib);
+  PlaneReader reader(subject);
   std::promise<pthread_t> victim;
   std::promise<void> ceased;
   std::promise<void> finished;
@@ -123,7 +123,7 @@ void interrupted_calls(const Subject& subject) {
   std::thread thread([&] {
     victim.set_value(pthread_self());
     try {
-      const Peer& peer = reader.connect(writer.address());
+      const PeerHandle& peer = reader.connect(writer.address());
       for (int i = 0; i < 40; ++i) reader.fetch(peer, region, all_of(region));
       finished.set_value();
     } catch (const std::exception&) {
@@ -141,7 +141,7 @@ void interrupted_calls(const Subject& subject) {
   outcome.get();
 }
 
-void keeps_the_secret(const Subject& subject) {
+void keeps_the_secret(const TestSubject& subject) {
   std::mutex mutex;
   std::string told;
   const auto tell = [&](int /*level*/, const std::string& text) {
@@ -150,10 +150,10 @@ void keeps_the_secret(const Subject& subject) {
   };
   plugin::Config config = config_for(subject, SLUICE_ROLE_WRITER);
   config.log = tell;
-  Writer writer(subject, config);
-  const Region& region = writer.expose(kib);
+  PlaneWriter writer(subject, config);
+  const TestRegion& region = writer.expose(kib);
   config.role = SLUICE_ROLE_READER;
-  Reader reader(subject, config);
+  PlaneReader reader(subject, config);
   reader.fetch(reader.connect(writer.address()), region, all_of(region));
 
   const auto as_text = [](ByteView bytes) {

@@ -6,9 +6,9 @@
 namespace sluice::conformance {
 namespace {
 
-void memory_without_a_file(const Subject& subject) {
+void memory_without_a_file(const TestSubject& subject) {
   Pair pair(subject, kib);
-  const Region* region = nullptr;
+  const TestRegion* region = nullptr;
   const auto failure =
       failure_of([&] { region = &pair.writer.expose(300 * kib, {.in_memfd = false}); });
   if (failure) {
@@ -18,14 +18,14 @@ void memory_without_a_file(const Subject& subject) {
   pair.reader.fetch(pair.peer, *region, all_of(*region));
 }
 
-void wrong_secret(const Subject& subject) {
+void wrong_secret(const TestSubject& subject) {
   Pair pair(subject, kib);
   plugin::Config config = config_for(subject, SLUICE_ROLE_READER);
   config.secret.back() ^= std::byte{1};
-  Reader stranger(subject, config);
-  const Transfer* transfer = nullptr;
+  PlaneReader stranger(subject, config);
+  const CheckedRead* transfer = nullptr;
   std::optional<Failure> failure = failure_of([&] {
-    const Peer& peer = stranger.connect(pair.writer.address());
+    const PeerHandle& peer = stranger.connect(pair.writer.address());
     transfer = &stranger.start(peer, pair.region.key, all_of(pair.region));
   });
   if (transfer != nullptr) {
@@ -54,7 +54,7 @@ bool same_bytes(ByteView left, ByteView right) {
   return std::equal(left.begin(), left.end(), right.begin(), right.end());
 }
 
-void mapping(const Subject& subject) {
+void mapping(const TestSubject& subject) {
   Pair pair(subject, 70 * kib + 1);
   for (int round = 0; round < 2; ++round) {
     const ByteView mapped = map_region(pair);
@@ -65,7 +65,7 @@ void mapping(const Subject& subject) {
   }
 }
 
-void mapping_outlives_writer(const Subject& subject) {
+void mapping_outlives_writer(const TestSubject& subject) {
   Pair pair(subject, 70 * kib);
   const ByteView mapped = map_region(pair);
   const Bytes held(mapped.begin(), mapped.end());
@@ -74,7 +74,7 @@ void mapping_outlives_writer(const Subject& subject) {
   require(same_bytes(mapped, held), "the mapping changed when the writer left");
 }
 
-void forgetting(const Subject& subject) {
+void forgetting(const TestSubject& subject) {
   if (subject.plugin.table.forget == nullptr) throw NotApplicable("there is no forget slot");
   Pair pair(subject, kib);
   pair.fetch_all();
@@ -92,7 +92,7 @@ std::ptrdiff_t count_chosen(const std::vector<plugin::Finding>& findings) {
   });
 }
 
-void description(const Subject& subject) {
+void description(const TestSubject& subject) {
   if (subject.plugin.table.describe == nullptr) throw NotApplicable("there is no describe slot");
   Pair pair(subject, kib);
   pair.fetch_all();
@@ -103,16 +103,16 @@ void description(const Subject& subject) {
           "a peer is not described by one chosen finding");
 }
 
-void survey(const Subject& subject) {
+void survey(const TestSubject& subject) {
   if (subject.plugin.table.survey == nullptr) throw NotApplicable("there is no survey slot");
   const auto findings = host::survey(subject.plugin, config_for(subject, SLUICE_ROLE_WRITER));
   count_chosen(findings);
   for (const plugin::Finding& finding : findings) {
     if (finding.verdict != SLUICE_FINDING_CANDIDATE) continue;
-    Subject narrowed = subject;
+    TestSubject narrowed = subject;
     narrowed.config.options.insert(narrowed.config.options.end(), finding.options.begin(),
                                    finding.options.end());
-    const auto failure = failure_of([&] { const Writer writer(narrowed); });
+    const auto failure = failure_of([&] { const PlaneWriter writer(narrowed); });
     if (!failure) return;
     require(failure->status() != SLUICE_INVALID, "open refuses the options of the candidate {}: {}",
             finding.subject, failure->what());

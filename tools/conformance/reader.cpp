@@ -19,14 +19,14 @@ bool is_filler(ByteView bytes) {
 
 }  // namespace
 
-Transfer::Transfer(Bytes region_key, const Ranges& ranges) : key(std::move(region_key)) {
+CheckedRead::CheckedRead(Bytes region_key, const Ranges& ranges) : key(std::move(region_key)) {
   for (const auto& [offset, length] : ranges)
     segments.push_back(
         {offset, length, &buffers.emplace_back(length + 2 * guard_size)[guard_size]});
   blank();
 }
 
-void Transfer::verify(ByteView region) const {
+void CheckedRead::verify(ByteView region) const {
   if (failure)
     throw Breach(
         fmt::format("a read failed with {}: {}", name_of(failure->status()), failure->what()));
@@ -41,33 +41,36 @@ void Transfer::verify(ByteView region) const {
   }
 }
 
-void Transfer::blank() {
+void CheckedRead::blank() {
   for (Bytes& buffer : buffers) std::memset(buffer.data(), filler, buffer.size());
 }
 
-bool Transfer::is_blank() const { return std::all_of(buffers.begin(), buffers.end(), is_filler); }
+bool CheckedRead::is_blank() const {
+  return std::all_of(buffers.begin(), buffers.end(), is_filler);
+}
 
-Reader::Reader(const Subject& subject) : Reader(subject, config_for(subject, SLUICE_ROLE_READER)) {}
+PlaneReader::PlaneReader(const TestSubject& subject)
+    : PlaneReader(subject, config_for(subject, SLUICE_ROLE_READER)) {}
 
-Reader::Reader(const Subject& subject, const plugin::Config& config)
+PlaneReader::PlaneReader(const TestSubject& subject, const plugin::Config& config)
     : patience_(subject.patience), plane_(subject.plugin, config) {}
 
-Peer& Reader::connect(ByteView address) {
+PeerHandle& PlaneReader::connect(ByteView address) {
   Bytes borrowed(address.begin(), address.end());
-  Peer& peer = peers_.emplace_back(plane_.connect(borrowed));
+  PeerHandle& peer = peers_.emplace_back(plane_.connect(borrowed));
   std::fill(borrowed.begin(), borrowed.end(), std::byte{0});
   return peer;
 }
 
-Transfer& Reader::prepare(const Bytes& key, const Ranges& ranges) {
+CheckedRead& PlaneReader::prepare(const Bytes& key, const Ranges& ranges) {
   // One that was never taken must get no completion.
-  if (transfers_.size() > offered_) transfers_.back().ended = true;
-  offered_ = transfers_.size();
-  return transfers_.emplace_back(key, ranges);
+  if (reads_.size() > offered_) reads_.back().ended = true;
+  offered_ = reads_.size();
+  return reads_.emplace_back(key, ranges);
 }
 
-bool Reader::offer(const Peer& peer) {
-  Transfer& transfer = transfers_.back();
+bool PlaneReader::offer(const PeerHandle& peer) {
+  CheckedRead& transfer = reads_.back();
   try {
     if (!plane_.read(peer, transfer.key, transfer.segments, first_token + offered_)) return false;
     ++pending_;
@@ -79,23 +82,24 @@ bool Reader::offer(const Peer& peer) {
   return true;
 }
 
-Transfer& Reader::start(const Peer& peer, const Bytes& key, const Ranges& ranges) {
-  Transfer& transfer = prepare(key, ranges);
+CheckedRead& PlaneReader::start(const PeerHandle& peer, const Bytes& key, const Ranges& ranges) {
+  CheckedRead& transfer = prepare(key, ranges);
   await([&] { return offer(peer); }, "the end of back-pressure");
   return transfer;
 }
 
-std::vector<Transfer*> Reader::start_some(const Peer& peer, const Region& region, int count) {
-  std::vector<Transfer*> started;
+std::vector<CheckedRead*> PlaneReader::start_some(const PeerHandle& peer, const TestRegion& region,
+                                                  int count) {
+  std::vector<CheckedRead*> started;
   while (std::ssize(started) < count) {
-    Transfer& transfer = prepare(region.key, all_of(region));
+    CheckedRead& transfer = prepare(region.key, all_of(region));
     if (!offer(peer)) break;
     started.push_back(&transfer);
   }
   return started;
 }
 
-bool Reader::poll_until(const std::function<bool()>& done, Clock::duration limit) {
+bool PlaneReader::poll_until(const std::function<bool()>& done, Clock::duration limit) {
   const Clock::time_point deadline = Clock::now() + limit;
   while (!done()) {
     if (Clock::now() >= deadline) return false;
@@ -109,33 +113,34 @@ bool Reader::poll_until(const std::function<bool()>& done, Clock::duration limit
   return true;
 }
 
-void Reader::await(const std::function<bool()>& done, std::string_view what) {
+void PlaneReader::await(const std::function<bool()>& done, std::string_view what) {
   require(poll_until(done, patience_),
           "waited {} ms in vain for {}; if it came, prepare_wait gave no wake-up for it",
           patience_.count(), what);
 }
 
 // Patience starts afresh at each completion, since a slow plane is no breach.
-void Reader::await_completions() {
+void PlaneReader::await_completions() {
   while (pending_ > 0)
     await([this, before = pending_] { return pending_ < before; }, "a completion");
 }
 
-void Reader::abandon(Peer& peer) {
+void PlaneReader::abandon(PeerHandle& peer) {
   poll_until([this] { return pending_ == 0; }, a_while);
   peer.reset();
   await_completions();
 }
 
-Transfer& Reader::fetch(const Peer& peer, const Region& region, const Ranges& ranges) {
-  Transfer& transfer = start(peer, region.key, ranges);
+CheckedRead& PlaneReader::fetch(const PeerHandle& peer, const TestRegion& region,
+                                const Ranges& ranges) {
+  CheckedRead& transfer = start(peer, region.key, ranges);
   await([&] { return transfer.ended; }, "a completion");
   transfer.verify(region.bytes);
   return transfer;
 }
 
 // The capacity varies, and the room beyond it catches a plane that ignores it.
-std::size_t Reader::poll() {
+std::size_t PlaneReader::poll() {
   constexpr std::size_t largest_capacity = 7;
   room_.resize(largest_capacity + pending_);
   const std::span filled = plane_.poll(std::span(room_).first(1 + polls_++ % largest_capacity));
@@ -143,11 +148,11 @@ std::size_t Reader::poll() {
   return filled.size();
 }
 
-void Reader::complete(const sluice_completion& completion) {
+void PlaneReader::complete(const sluice_completion& completion) {
   const std::uint64_t index = completion.token - first_token;
   require(index < offered_, "a completion has the token {:#x}, which no accepted read had",
           completion.token);
-  Transfer& transfer = transfers_[index];
+  CheckedRead& transfer = reads_[index];
   require(!transfer.ended, "a read completed twice, or after read had refused it");
   require(completion.status != SLUICE_AGAIN, "a completion has the status SLUICE_AGAIN");
   transfer.ended = true;

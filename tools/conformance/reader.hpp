@@ -6,7 +6,7 @@
 
 namespace sluice::conformance {
 
-using Peer = host::Plane::Peer;
+using PeerHandle = host::Plane::Peer;
 
 struct Range {
   std::uint64_t offset;
@@ -14,11 +14,11 @@ struct Range {
 };
 using Ranges = std::vector<Range>;
 
-inline Ranges all_of(const Region& region) { return {{0, region.bytes.size()}}; }
+inline Ranges all_of(const TestRegion& region) { return {{0, region.bytes.size()}}; }
 
 // One read. Each destination is an allocation of its own, at an odd address between guard bytes.
-struct Transfer {
-  Transfer(Bytes region_key, const Ranges& ranges);
+struct CheckedRead {
+  CheckedRead(Bytes region_key, const Ranges& ranges);
 
   [[nodiscard]] bool succeeded() const { return ended && !failure; }
   // Complains unless it succeeded, with these bytes of the region.
@@ -34,22 +34,22 @@ struct Transfer {
 };
 
 // A reader's context, which complains of any completion that the ABI does not allow.
-class Reader {
+class PlaneReader {
  public:
-  explicit Reader(const Subject& subject);
-  Reader(const Subject& subject, const plugin::Config& config);
+  explicit PlaneReader(const TestSubject& subject);
+  PlaneReader(const TestSubject& subject, const plugin::Config& config);
 
   host::Plane& plane() { return plane_; }
-  Peer& connect(ByteView address);
+  PeerHandle& connect(ByteView address);
 
-  // The transfer lasts as long as the reader.
-  Transfer& prepare(const Bytes& key, const Ranges& ranges);
+  // The read lasts as long as the reader.
+  CheckedRead& prepare(const Bytes& key, const Ranges& ranges);
   // Offers the last one prepared to the plane. False is back-pressure.
-  bool offer(const Peer& peer);
-  // Prepares a transfer, and offers it until it is taken or refused.
-  Transfer& start(const Peer& peer, const Bytes& key, const Ranges& ranges);
+  bool offer(const PeerHandle& peer);
+  // Prepares a read, and offers it until it is taken or refused.
+  CheckedRead& start(const PeerHandle& peer, const Bytes& key, const Ranges& ranges);
   // Starts up to `count` reads of the whole region without polling, and stops at back-pressure.
-  std::vector<Transfer*> start_some(const Peer& peer, const Region& region, int count);
+  std::vector<CheckedRead*> start_some(const PeerHandle& peer, const TestRegion& region, int count);
 
   // Polls and sleeps until `done`. False if the time ran out.
   bool poll_until(const std::function<bool()>& done, Clock::duration limit);
@@ -57,21 +57,21 @@ class Reader {
   void await(const std::function<bool()>& done, std::string_view what);
   void await_completions();
   // Gives pending reads a while, then disconnects the peer, which must end the rest.
-  void abandon(Peer& peer);
+  void abandon(PeerHandle& peer);
   [[nodiscard]] std::size_t pending() const { return pending_; }
 
   // One read from start to end, and its bytes verified.
-  Transfer& fetch(const Peer& peer, const Region& region, const Ranges& ranges);
+  CheckedRead& fetch(const PeerHandle& peer, const TestRegion& region, const Ranges& ranges);
 
  private:
   std::size_t poll();
   void complete(const sluice_completion& completion);
 
   std::chrono::milliseconds patience_;
-  std::deque<Transfer> transfers_;  // They outlive the plane, which may be borrowing them.
+  std::deque<CheckedRead> reads_;  // They outlive the plane, which may be borrowing them.
   host::Plane plane_;
-  std::deque<Peer> peers_;
-  std::size_t offered_ = 0;  // Transfers that are done with being offered.
+  std::deque<PeerHandle> peers_;
+  std::size_t offered_ = 0;  // Reads that are done with being offered.
   std::size_t pending_ = 0;
   std::size_t polls_ = 0;
   std::vector<sluice_completion> room_;
@@ -79,19 +79,19 @@ class Reader {
 
 // A writer with one region, and a reader connected to it.
 struct Pair {
-  Pair(const Subject& subject, std::size_t size, const Region::Kind& kind = {})
+  Pair(const TestSubject& subject, std::size_t size, const TestRegion::Kind& kind = {})
       : writer(subject),
         region(writer.expose(size, kind)),
         reader(subject),
         peer(reader.connect(writer.address())) {}
 
-  Transfer& fetch(const Ranges& ranges) { return reader.fetch(peer, region, ranges); }
-  Transfer& fetch_all() { return fetch(all_of(region)); }
+  CheckedRead& fetch(const Ranges& ranges) { return reader.fetch(peer, region, ranges); }
+  CheckedRead& fetch_all() { return fetch(all_of(region)); }
 
-  Writer writer;
-  Region& region;
-  Reader reader;
-  Peer& peer;
+  PlaneWriter writer;
+  TestRegion& region;
+  PlaneReader reader;
+  PeerHandle& peer;
 };
 
 }  // namespace sluice::conformance

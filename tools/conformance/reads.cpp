@@ -11,14 +11,14 @@
 namespace sluice::conformance {
 namespace {
 
-void whole_region(const Subject& subject) {
+void whole_region(const TestSubject& subject) {
   Pair pair(subject, 4 * kib);
   pair.fetch_all();
   pair.peer.reset();
   pair.writer.close();
 }
 
-void odd_sizes_and_offsets(const Subject& subject) {
+void odd_sizes_and_offsets(const TestSubject& subject) {
   Pair pair(subject, mib + 4099);
   const std::size_t size = pair.region.bytes.size();
   for (const std::size_t length : {1, 2, 3, 7, 63, 255, 513, 4095, 4097, 65535, 65537, 1048577})
@@ -26,7 +26,7 @@ void odd_sizes_and_offsets(const Subject& subject) {
       pair.fetch({{offset, length}});
 }
 
-void empty_reads(const Subject& subject) {
+void empty_reads(const TestSubject& subject) {
   Pair pair(subject, 100);
   pair.fetch({});
   pair.fetch({{0, 0}});
@@ -34,7 +34,7 @@ void empty_reads(const Subject& subject) {
   pair.fetch({{5, 0}, {7, 9}, {100, 0}, {0, 3}, {1, 0}});
 }
 
-void scattered_segments(const Subject& subject) {
+void scattered_segments(const TestSubject& subject) {
   Pair pair(subject, mib);
   std::minstd_rand random(1);  // A failure must be repeatable.
   Ranges ranges;
@@ -45,22 +45,22 @@ void scattered_segments(const Subject& subject) {
   pair.fetch(ranges);
 }
 
-void large_read(const Subject& subject) {
+void large_read(const TestSubject& subject) {
   Pair pair(subject, 20 * mib + 13);
   pair.fetch({{5, 20 * mib + 7}});
 }
 
-void queued_reads(const Subject& subject) {
+void queued_reads(const TestSubject& subject) {
   Pair pair(subject, 64 * kib);
-  std::vector<Transfer*> transfers;
+  std::vector<CheckedRead*> transfers;
   for (std::uint64_t i = 0; i < 10'000; ++i)
     transfers.push_back(&pair.reader.start(pair.peer, pair.region.key, {{i * 5, 1 + i % 300}}));
   pair.reader.await_completions();
-  for (const Transfer* transfer : transfers) transfer->verify(pair.region.bytes);
+  for (const CheckedRead* transfer : transfers) transfer->verify(pair.region.bytes);
   pair.reader.poll_until([] { return false; }, a_while);
 }
 
-void rewritten_memory(const Subject& subject) {
+void rewritten_memory(const TestSubject& subject) {
   Pair pair(subject, 256 * kib);
   for (int step = 0; step < 5; ++step) {
     pair.fetch_all();
@@ -69,12 +69,12 @@ void rewritten_memory(const Subject& subject) {
   }
 }
 
-void many_regions(const Subject& subject) {
+void many_regions(const TestSubject& subject) {
   Pair pair(subject, 1);
-  std::deque<Region*> live{&pair.region};
+  std::deque<TestRegion*> live{&pair.region};
   for (std::size_t i = 1; i <= 60; ++i) {
     live.push_back(&pair.writer.expose(i * 1001));
-    for (const Region* region : {live.front(), live.back()})
+    for (const TestRegion* region : {live.front(), live.back()})
       pair.reader.fetch(pair.peer, *region, all_of(*region));
     if (i % 2 != 0) continue;
     pair.writer.retire(*live.front());
@@ -83,16 +83,17 @@ void many_regions(const Subject& subject) {
   }
 }
 
-void many_peers(const Subject& subject) {
-  std::deque<Writer> writers;
-  std::vector<const Region*> regions(3);
-  for (const Region*& region : regions) region = &writers.emplace_back(subject).expose(300 * kib);
+void many_peers(const TestSubject& subject) {
+  std::deque<PlaneWriter> writers;
+  std::vector<const TestRegion*> regions(3);
+  for (const TestRegion*& region : regions)
+    region = &writers.emplace_back(subject).expose(300 * kib);
   const auto read_from_all = [&] {
-    Reader reader(subject);
-    std::vector<const Peer*> peers;
+    PlaneReader reader(subject);
+    std::vector<const PeerHandle*> peers;
     peers.reserve(writers.size());
-    for (const Writer& writer : writers) peers.push_back(&reader.connect(writer.address()));
-    std::vector<Transfer*> transfers;
+    for (const PlaneWriter& writer : writers) peers.push_back(&reader.connect(writer.address()));
+    std::vector<CheckedRead*> transfers;
     for (std::size_t i = 0; i < 30; ++i)
       transfers.push_back(&reader.start(*peers[i % 3], regions[i % 3]->key, {{i, i * 10'000}}));
     reader.await_completions();
@@ -103,25 +104,25 @@ void many_peers(const Subject& subject) {
   other_reader.get();
 }
 
-void changing_threads(const Subject& subject) {
+void changing_threads(const TestSubject& subject) {
   Pair pair(subject, 100 * kib);
   for (int i = 0; i < 4; ++i) {
     const auto start = [&] {
       return &pair.reader.start(pair.peer, pair.region.key, all_of(pair.region));
     };
-    const Transfer* transfer = std::async(std::launch::async, start).get();
+    const CheckedRead* transfer = std::async(std::launch::async, start).get();
     pair.reader.await_completions();
     transfer->verify(pair.region.bytes);
   }
 }
 
 // A registration that is cached by address goes on filling the pages that were there before.
-void remapped_destination(const Subject& subject) {
+void remapped_destination(const TestSubject& subject) {
   constexpr std::size_t size = 512 * kib;
   const Pages pages = map_pages(size);
   Pair pair(subject, size);
   for (int step = 0; step < 4; ++step) {
-    Transfer& transfer = pair.reader.prepare(pair.region.key, all_of(pair.region));
+    CheckedRead& transfer = pair.reader.prepare(pair.region.key, all_of(pair.region));
     transfer.segments[0].destination = pages.get();
     pair.reader.await([&] { return pair.reader.offer(pair.peer); }, "the end of back-pressure");
     pair.reader.await_completions();
@@ -130,11 +131,12 @@ void remapped_destination(const Subject& subject) {
   }
 }
 
-void offsets_beyond_4_gib(const Subject& subject) {
+void offsets_beyond_4_gib(const TestSubject& subject) {
   constexpr std::size_t line = 4096 * mib;
   std::optional<Pair> pair;
-  const auto failure = failure_of(
-      [&] { pair.emplace(subject, line + 256 * kib, Region::Kind{.blank = line - 128 * kib}); });
+  const auto failure = failure_of([&] {
+    pair.emplace(subject, line + 256 * kib, TestRegion::Kind{.blank = line - 128 * kib});
+  });
   if (failure && failure->status() == SLUICE_EXHAUSTED) throw NotApplicable(failure->what());
   if (failure) throw Failure(*failure);
   pair->fetch({{line - 100 * kib, 200 * kib}, {line + 1, 9}, {line + 128 * kib, 128 * kib}});

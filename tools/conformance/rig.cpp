@@ -40,7 +40,7 @@ void require_status(const std::optional<Failure>& failure, sluice_status status,
           name_of(failure->status()), failure->what(), name_of(status));
 }
 
-plugin::Config config_for(const Subject& subject, std::uint32_t role) {
+plugin::Config config_for(const TestSubject& subject, std::uint32_t role) {
   static const plugin::Secret secret = new_secret();
   plugin::Config config = subject.config;
   config.role = role;

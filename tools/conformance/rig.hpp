@@ -57,7 +57,7 @@ std::string name_of(sluice_status status);
 void require_status(const std::optional<Failure>& failure, sluice_status status,
                     std::string_view what);
 
-plugin::Config config_for(const Subject& subject, std::uint32_t role);
+plugin::Config config_for(const TestSubject& subject, std::uint32_t role);
 
 class File {
  public:

@@ -36,7 +36,7 @@ void block_asynchronous_signals() {
 
 }  // namespace
 
-Region::Region(std::size_t size, const Kind& kind) : pages(nullptr, {0}) {
+TestRegion::TestRegion(std::size_t size, const Kind& kind) : pages(nullptr, {0}) {
   if (kind.in_memfd) {
     memfd.emplace(memfd_create("conformance", MFD_CLOEXEC | MFD_ALLOW_SEALING), "memfd_create");
     checked(ftruncate(memfd->get(), static_cast<off_t>(size)), "ftruncate");
@@ -47,9 +47,10 @@ Region::Region(std::size_t size, const Kind& kind) : pages(nullptr, {0}) {
   fill(bytes.subspan(kind.blank));
 }
 
-Writer::Writer(const Subject& subject) : Writer(subject, config_for(subject, SLUICE_ROLE_WRITER)) {}
+PlaneWriter::PlaneWriter(const TestSubject& subject)
+    : PlaneWriter(subject, config_for(subject, SLUICE_ROLE_WRITER)) {}
 
-Writer::Writer(const Subject& subject, const plugin::Config& config)
+PlaneWriter::PlaneWriter(const TestSubject& subject, const plugin::Config& config)
     : patience_(subject.patience),
       plane_(std::in_place, subject.plugin, config),
       alarm_(eventfd(0, EFD_CLOEXEC), "eventfd") {
@@ -58,10 +59,10 @@ Writer::Writer(const Subject& subject, const plugin::Config& config)
   thread_ = std::thread([this] { serve(); });
 }
 
-Writer::~Writer() { stop(); }
+PlaneWriter::~PlaneWriter() { stop(); }
 
-Region& Writer::expose(std::size_t size, const Region::Kind& kind) {
-  Region& region = regions_.emplace_back(size, kind);
+TestRegion& PlaneWriter::expose(std::size_t size, const TestRegion::Kind& kind) {
+  TestRegion& region = regions_.emplace_back(size, kind);
   const std::lock_guard lock(mutex_);
   const int fd = region.memfd ? region.memfd->get() : -1;
   registrations_.emplace_back(&region, plane_->register_memory(region.bytes, fd, kind.memory));
@@ -70,38 +71,38 @@ Region& Writer::expose(std::size_t size, const Region::Kind& kind) {
   return region;
 }
 
-void Writer::rewrite(Region& region) {
+void PlaneWriter::rewrite(TestRegion& region) {
   const std::lock_guard lock(mutex_);
   fill(region.bytes);
 }
 
-void Writer::retire(Region& region) {
+void PlaneWriter::retire(TestRegion& region) {
   const std::lock_guard lock(mutex_);
   std::erase_if(registrations_, [&](const auto& entry) { return entry.first == &region; });
   region.memfd.reset();
   replace_pages(region.pages, PROT_NONE);
 }
 
-void Writer::freeze() {
+void PlaneWriter::freeze() {
   const std::lock_guard lock(mutex_);
   frozen_until_ = Clock::now() + patience_;
 }
 
-void Writer::thaw() {
+void PlaneWriter::thaw() {
   const std::lock_guard lock(mutex_);
   const bool in_time = Clock::now() < std::exchange(frozen_until_, std::nullopt);
   thawed_.notify_one();
   require(in_time, "a call waited for a writer that was not being polled");
 }
 
-void Writer::close() {
+void PlaneWriter::close() {
   stop();
   while (!registrations_.empty()) retire(*registrations_.back().first);
   plane_.reset();
   require(breakdown_.empty(), "a writer's poll failed: {}", breakdown_);
 }
 
-void Writer::stop() {
+void PlaneWriter::stop() {
   if (!thread_.joinable()) return;
   {
     const std::lock_guard lock(mutex_);
@@ -112,7 +113,7 @@ void Writer::stop() {
   thread_.join();
 }
 
-void Writer::serve() {
+void PlaneWriter::serve() {
   try {
     block_asynchronous_signals();
     while (!with_plane([this](host::Plane&) { return stopping_; })) take_turn();
@@ -121,7 +122,7 @@ void Writer::serve() {
   }
 }
 
-void Writer::take_turn() {
+void PlaneWriter::take_turn() {
   std::unique_lock lock(mutex_);
   while (!stopping_ && Clock::now() < frozen_until_)
     thawed_.wait_until(lock, Clock::time_point(*frozen_until_));

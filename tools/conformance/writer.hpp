@@ -9,14 +9,14 @@
 
 namespace sluice::conformance {
 
-struct Region {
+struct TestRegion {
   struct Kind {
     bool in_memfd = true;
     std::uint32_t memory = SLUICE_MEMORY_HOST;
     std::size_t blank = 0;  // So many bytes at the front stay untouched, and take no memory.
   };
 
-  Region(std::size_t size, const Kind& kind);
+  TestRegion(std::size_t size, const Kind& kind);
 
   std::optional<File> memfd;
   Pages pages;
@@ -25,19 +25,19 @@ struct Region {
 };
 
 // A writer's context, polled from a thread of its own as the host does it.
-class Writer {
+class PlaneWriter {
  public:
-  explicit Writer(const Subject& subject);
-  Writer(const Subject& subject, const plugin::Config& config);
-  ~Writer();
+  explicit PlaneWriter(const TestSubject& subject);
+  PlaneWriter(const TestSubject& subject, const plugin::Config& config);
+  ~PlaneWriter();
 
   [[nodiscard]] const Bytes& address() const { return address_; }
 
   // The region holds bytes that no other does, and lasts as long as the writer.
-  Region& expose(std::size_t size, const Region::Kind& kind = {});
-  void rewrite(Region& region);
+  TestRegion& expose(std::size_t size, const TestRegion::Kind& kind = {});
+  void rewrite(TestRegion& region);
   // Deregisters the region. To touch its memory is then a crash.
-  void retire(Region& region);
+  void retire(TestRegion& region);
 
   // A frozen writer is not polled. It thaws by itself when the subject's patience runs out, which
   // frees a call that waits for it, and `thaw` then complains.
@@ -60,9 +60,9 @@ class Writer {
   void stop();
 
   std::chrono::milliseconds patience_;
-  std::deque<Region> regions_;
+  std::deque<TestRegion> regions_;
   std::optional<host::Plane> plane_;
-  std::vector<std::pair<Region*, host::Plane::Registration>> registrations_;
+  std::vector<std::pair<TestRegion*, host::Plane::Registration>> registrations_;
   Bytes address_;
 
   std::mutex mutex_;

@@ -24,17 +24,20 @@ constexpr std::size_t fewest_reads = 3;
 constexpr std::size_t most_reads = 1000;
 constexpr std::chrono::milliseconds time_per_size{50};
 
-class Connector {
+class ConnectingSide {
  public:
-  Connector(const std::string& name, const Options& options, const Job& job)
-      : name_(name), options_(with_test_queue(options)), job_(job), progress_(job.is_root()) {}
+  ConnectingSide(const std::string& name, const Options& options, const ProcessGroup& group)
+      : name_(name),
+        options_(with_test_queue(options)),
+        group_(group),
+        progress_(group.is_root()) {}
 
   Outcome run() && {
-    const bool passed = attempt(Stage::control_link, &Connector::find_listener) &&
-                        attempt(Stage::control_link, &Connector::open) &&
-                        attempt(Stage::transfer, &Connector::settle_routes) &&
-                        attempt(Stage::transfer, &Connector::time_reads) &&
-                        attempt(Stage::transfer, &Connector::time_steps);
+    const bool passed = attempt(Stage::control_link, &ConnectingSide::find_listener) &&
+                        attempt(Stage::control_link, &ConnectingSide::open) &&
+                        attempt(Stage::transfer, &ConnectingSide::settle_routes) &&
+                        attempt(Stage::transfer, &ConnectingSide::time_reads) &&
+                        attempt(Stage::transfer, &ConnectingSide::time_steps);
     if (!passed) outcome_.step_seconds.reset();
     if (reader_) outcome_.routes = reader_->routes();
     return std::move(outcome_);
@@ -43,19 +46,19 @@ class Connector {
  private:
   // Whether it worked on every rank. A part makes its collective calls before anything that could
   // fail on one rank alone, so no rank is left waiting in one.
-  bool attempt(Stage stage, void (Connector::*part)()) {
+  bool attempt(Stage stage, void (ConnectingSide::*part)()) {
     try {
       (this->*part)();
     } catch (const std::exception& error) {
-      outcome_.failure = diagnose(error, Side::reader, job_.rank(), stage);
+      outcome_.failure = diagnose(error, Side::reader, group_.rank(), stage);
     }
-    const std::vector<std::string> verdicts = job_.gather(outcome_.failure ? "failed" : "");
-    return job_.broadcast(std::ranges::count(verdicts, "failed") == 0 ? "" : "failed").empty();
+    const std::vector<std::string> verdicts = group_.gather(outcome_.failure ? "failed" : "");
+    return group_.broadcast(std::ranges::count(verdicts, "failed") == 0 ? "" : "failed").empty();
   }
 
   // It looks before it joins, since a simulation would lose steps to a reader that left at once.
   void find_listener() {
-    if (!job_.is_root()) return;
+    if (!group_.is_root()) return;
     progress_.show("waiting for the listener of " + name_);
     const JobInfo& writer = outcome_.writer.emplace(Observer(name_, options_).status().writer);
     if (writer.program != "sluice" && writer.program != program_invocation_short_name)
@@ -63,7 +66,7 @@ class Connector {
   }
 
   void open() {
-    reader_.emplace(name_, options_, job_.new_cohort());
+    reader_.emplace(name_, options_, group_.new_cohort());
     begin_step(routing_step);
     if (reader().find_attribute(seed_attribute) == nullptr) refuse_writer("another command");
     seed_ = reader().attribute<std::uint64_t>(seed_attribute);
@@ -72,7 +75,7 @@ class Connector {
 
   void settle_routes() {
     const int writers = reader().writer_ranks();
-    const int share = (writers + job_.size() - 1) / job_.size();
+    const int share = (writers + group_.size() - 1) / group_.size();
     for (int i = 0; i < std::min(writers, std::max(share, routes_per_rank)); ++i) {
       const int writer = (first_writer() + i) % writers;
       progress_.show(fmt::format("finding a route to writer rank {}", writer));
@@ -156,14 +159,14 @@ class Connector {
   }
 
   int first_writer() {
-    return static_cast<int>(std::int64_t{job_.rank()} * reader().writer_ranks() / job_.size());
+    return static_cast<int>(std::int64_t{group_.rank()} * reader().writer_ranks() / group_.size());
   }
 
   Reader& reader() { return reader_.value(); }
 
   const std::string& name_;
   Options options_;
-  const Job& job_;
+  const ProcessGroup& group_;
   Progress progress_;
   std::optional<Reader> reader_;
   std::uint64_t seed_ = 0;
@@ -174,8 +177,8 @@ class Connector {
 
 }  // namespace
 
-Outcome connect(const std::string& name, const Options& options, const Job& job) {
-  return Connector(name, options, job).run();
+Outcome connect(const std::string& name, const Options& options, const ProcessGroup& group) {
+  return ConnectingSide(name, options, group).run();
 }
 
 }  // namespace sluice::tools::conntest

@@ -1,4 +1,6 @@
 // sluice conntest
+#include "tools/conntest/conntest.hpp"
+
 #include <atomic>
 #include <filesystem>
 #include <future>
@@ -6,7 +8,6 @@
 
 #include "stream/settings.hpp"
 #include "tools/common/interruption.hpp"
-#include "tools/common/invocation.hpp"
 #include "tools/common/json.hpp"
 #include "tools/common/system.hpp"
 #include "tools/conntest/report.hpp"
@@ -19,7 +20,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Route, writer_rank, plane, detail, passed_ove
 namespace sluice::tools {
 namespace conntest {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, side, rank, stage, code, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StageFailure, side, rank, stage, code, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ReadTime, plane, bytes, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, failure, writer, routes, read_times, step_seconds)
 
@@ -56,7 +57,7 @@ bool conclude(const Invocation& invocation, Side side, const std::vector<Outcome
     (invocation.json ? print_as_json : print_as_text)(report);
     ok = !report.failure;
   }
-  return broadcast(invocation.launch.job(), ok);
+  return broadcast(invocation.launch.group(), ok);
 }
 
 // A side that fails stops the other, which would wait for it until its timeout.
@@ -65,58 +66,60 @@ std::vector<Outcome> test_between_threads(const Options& options, std::uint64_t 
   std::atomic<bool> failed = false;
   const auto run_side = [&](auto side) {
     const InterruptScope scope([&] { return failed || interrupted(); });
-    Outcome outcome = side(folder.stream_name(), Job());
+    Outcome outcome = side(folder.stream_name(), ProcessGroup());
     if (outcome.failure) failed = true;
     return outcome;
   };
-  std::future<Outcome> writer =
-      std::async(std::launch::async, run_side, [&](const std::string& name, const Job& job) {
-        return Outcome{listen(name, options, job, max_size)};
-      });
-  Outcome reader = run_side(
-      [&](const std::string& name, const Job& job) { return connect(name, options, job); });
+  std::future<Outcome> writer = std::async(std::launch::async, run_side,
+                                           [&](const std::string& name, const ProcessGroup& group) {
+                                             return Outcome{listen(name, options, group, max_size)};
+                                           });
+  Outcome reader = run_side([&](const std::string& name, const ProcessGroup& group) {
+    return connect(name, options, group);
+  });
   return {std::move(reader), writer.get()};
 }
 
 // The contact file goes into the working folder, which hosts are likely to share.
-std::vector<Outcome> test_between_ranks(const Job& job, int reader_ranks, const Options& options,
-                                        std::uint64_t max_size) {
+std::vector<Outcome> test_between_ranks(const ProcessGroup& group, int reader_ranks,
+                                        const Options& options, std::uint64_t max_size) {
   std::optional<ScratchFolder> folder;
-  if (job.is_root()) folder.emplace(fs::current_path());
-  const std::string name = job.broadcast(folder ? folder->stream_name() : "");
-  const bool reads = job.rank() < reader_ranks;
-  const std::unique_ptr<Job> side = job.split(reads ? 0 : 1);
-  return gather(
-      job, reads ? connect(name, options, *side) : Outcome{listen(name, options, *side, max_size)});
+  if (group.is_root()) folder.emplace(fs::current_path());
+  const std::string name = group.broadcast(folder ? folder->stream_name() : "");
+  const bool reads = group.rank() < reader_ranks;
+  const std::unique_ptr<ProcessGroup> side = group.split(reads ? 0 : 1);
+  return gather(group, reads ? connect(name, options, *side)
+                             : Outcome{listen(name, options, *side, max_size)});
 }
 
 }  // namespace
 }  // namespace conntest
 
 bool conntest_listen(Invocation& invocation, const std::string& name, std::uint64_t max_size) {
-  const Job& job = invocation.launch.join("conntest listen " + name);
+  const ProcessGroup& group = invocation.launch.join("conntest listen " + name);
   conntest::Outcome outcome;
   {
-    const Progress progress(job.is_root());
+    const Progress progress(group.is_root());
     progress.show("listening for: sluice conntest connect " + name);
-    outcome.failure = conntest::listen(name, invocation.options, job, max_size);
+    outcome.failure = conntest::listen(name, invocation.options, group, max_size);
   }
-  return conntest::conclude(invocation, conntest::Side::writer, gather(job, outcome), 0);
+  return conntest::conclude(invocation, conntest::Side::writer, gather(group, outcome), 0);
 }
 
 bool conntest_connect(Invocation& invocation, const std::string& name) {
-  const Job& job = invocation.launch.join("conntest connect " + name);
-  const conntest::Outcome outcome = conntest::connect(name, invocation.options, job);
-  return conntest::conclude(invocation, conntest::Side::reader, gather(job, outcome), job.size());
+  const ProcessGroup& group = invocation.launch.join("conntest connect " + name);
+  const conntest::Outcome outcome = conntest::connect(name, invocation.options, group);
+  return conntest::conclude(invocation, conntest::Side::reader, gather(group, outcome),
+                            group.size());
 }
 
 bool conntest_self(Invocation& invocation, std::uint64_t max_size) {
-  const Job& job = invocation.launch.join("conntest self");
+  const ProcessGroup& group = invocation.launch.join("conntest self");
   const Options options = Options(invocation.options).set("RegistrationMethod", "File");
-  const int reader_ranks = std::max(1, job.size() / 2);
+  const int reader_ranks = std::max(1, group.size() / 2);
   const std::vector<conntest::Outcome> outcomes =
-      job.size() == 1 ? conntest::test_between_threads(options, max_size)
-                      : conntest::test_between_ranks(job, reader_ranks, options, max_size);
+      group.size() == 1 ? conntest::test_between_threads(options, max_size)
+                        : conntest::test_between_ranks(group, reader_ranks, options, max_size);
   return conntest::conclude(invocation, conntest::Side::reader, outcomes, reader_ranks);
 }
 

@@ -21,7 +21,7 @@ Stage stage_of(ErrorCode code, Stage during) {
   }
 }
 
-std::string_view writers_advice(const Failure& failure) {
+std::string_view writers_advice(const StageFailure& failure) {
   if (failure.code == ErrorCode::name_in_use) return "Choose another NAME, or stop that writer.";
   switch (failure.stage) {
     case Stage::contact_file:
@@ -37,7 +37,7 @@ std::string_view writers_advice(const Failure& failure) {
   }
 }
 
-std::string_view readers_advice(const Failure& failure) {
+std::string_view readers_advice(const StageFailure& failure) {
   switch (failure.stage) {
     case Stage::contact_file:
       return "Check that `sluice conntest listen` runs, and that NAME is the same file on both "
@@ -67,7 +67,7 @@ std::string_view to_string(Stage stage) {
   return names.at(static_cast<std::size_t>(stage));
 }
 
-Failure diagnose(const std::exception& error, Side side, int rank, Stage during) {
+StageFailure diagnose(const std::exception& error, Side side, int rank, Stage during) {
   throw_if_interrupted();
   const auto* known = dynamic_cast<const Error*>(&error);
   ErrorCode code = known != nullptr ? known->code() : ErrorCode::internal;
@@ -75,7 +75,7 @@ Failure diagnose(const std::exception& error, Side side, int rank, Stage during)
   return {side, rank, stage_of(code, during), code, error.what()};
 }
 
-std::string_view advice_for(const Failure& failure) {
+std::string_view advice_for(const StageFailure& failure) {
   switch (failure.code) {
     case ErrorCode::incompatible:
       return "Compare `sluice --version` on the two sides.";

@@ -16,7 +16,7 @@ std::string_view to_string(Stage stage);
 
 enum class Side { writer, reader };
 
-struct Failure {
+struct StageFailure {
   Side side = Side::reader;
   int rank = 0;
   Stage stage = Stage::transfer;
@@ -25,8 +25,8 @@ struct Failure {
 };
 
 // `during` is the stage to blame when the error does not name one. Throws after Ctrl-C.
-Failure diagnose(const std::exception& error, Side side, int rank, Stage during);
+StageFailure diagnose(const std::exception& error, Side side, int rank, Stage during);
 
-std::string_view advice_for(const Failure& failure);
+std::string_view advice_for(const StageFailure& failure);
 
 }  // namespace sluice::tools::conntest

@@ -11,25 +11,27 @@ namespace {
 // A smaller payload could ride in the step's announcement, and so test no plane.
 constexpr std::uint64_t smallest_payload = 1 << 20;
 
-void put_payload(Writer& writer, const Job& job, std::uint64_t max_size, std::uint64_t seed) {
-  const Dims shape{static_cast<std::uint64_t>(job.size()),
+void put_payload(Writer& writer, const ProcessGroup& group, std::uint64_t max_size,
+                 std::uint64_t seed) {
+  const Dims shape{static_cast<std::uint64_t>(group.size()),
                    std::max(max_size, smallest_payload) / sizeof(std::uint64_t)};
   try {
     const std::span<std::uint64_t> row = writer.allocate<std::uint64_t>(
-        payload_variable, shape, slab(shape, job.rank(), job.size()));
-    payload_pattern(seed, writer.step(), job.rank()).fill(row);
+        payload_variable, shape, slab(shape, group.rank(), group.size()));
+    payload_pattern(seed, writer.step(), group.rank()).fill(row);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::resource_exhausted) throw;
     // The end_step that follows throws it on every rank.
   }
 }
 
-void publish_steps(Writer& writer, const Job& job, std::uint64_t max_size, std::uint64_t seed) {
+void publish_steps(Writer& writer, const ProcessGroup& group, std::uint64_t max_size,
+                   std::uint64_t seed) {
   writer.set_attribute(max_size_attribute, max_size);
   writer.set_attribute(seed_attribute, seed);
   for (std::uint64_t step = 0; step < step_count && writer.counts().unread == 0; ++step) {
     writer.begin_step();
-    if (step < first_ping_step) put_payload(writer, job, max_size, seed);
+    if (step < first_ping_step) put_payload(writer, group, max_size, seed);
     writer.put_value(ping_variable, step);
     writer.end_step();
   }
@@ -40,17 +42,17 @@ void publish_steps(Writer& writer, const Job& job, std::uint64_t max_size, std::
 
 }  // namespace
 
-std::optional<Failure> listen(const std::string& name, const Options& options, const Job& job,
-                              std::uint64_t max_size) {
-  const std::uint64_t seed = std::stoull(job.broadcast(std::to_string(std::random_device()())));
+std::optional<StageFailure> listen(const std::string& name, const Options& options,
+                                   const ProcessGroup& group, std::uint64_t max_size) {
+  const std::uint64_t seed = std::stoull(group.broadcast(std::to_string(std::random_device()())));
   Stage stage = Stage::control_link;
   try {
-    Writer writer(name, with_test_queue(options), job.new_cohort());
+    Writer writer(name, with_test_queue(options), group.new_cohort());
     stage = Stage::transfer;
-    publish_steps(writer, job, max_size, seed);
+    publish_steps(writer, group, max_size, seed);
     return std::nullopt;
   } catch (const Error& error) {
-    return diagnose(error, Side::writer, job.rank(), stage);
+    return diagnose(error, Side::writer, group.rank(), stage);
   }
 }
 

@@ -89,7 +89,7 @@ std::string timing_table(const Report& report) {
 
 std::string conclusion(const Report& report) {
   if (report.failure) {
-    const Failure& failure = *report.failure;
+    const StageFailure& failure = *report.failure;
     return line({fmt::format("The {} stage failed on {} rank {}.", to_string(failure.stage),
                              to_string(failure.side), failure.rank),
                  Style::bad}) +

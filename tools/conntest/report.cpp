@@ -6,17 +6,17 @@ namespace sluice::tools::conntest {
 namespace {
 
 // When both sides of `self` fail, one of them has usually only noticed the other's failure.
-bool is_consequence(const Failure& failure) {
+bool is_consequence(const StageFailure& failure) {
   return failure.code == ErrorCode::interrupted ||
          (failure.side == Side::writer &&
           (failure.code == ErrorCode::timeout || failure.code == ErrorCode::peer_lost));
 }
 
-std::optional<Failure> root_cause(const std::vector<Outcome>& outcomes) {
-  const auto precedence = [](const Failure& failure) {
+std::optional<StageFailure> root_cause(const std::vector<Outcome>& outcomes) {
+  const auto precedence = [](const StageFailure& failure) {
     return std::tuple(is_consequence(failure), failure.side, failure.stage);
   };
-  std::optional<Failure> cause;
+  std::optional<StageFailure> cause;
   for (const Outcome& outcome : outcomes)
     if (outcome.failure && (!cause || precedence(*outcome.failure) < precedence(*cause)))
       cause = outcome.failure;

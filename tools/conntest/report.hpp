@@ -32,7 +32,7 @@ struct Report {
   Side side;
   int reader_ranks;
   std::optional<JobInfo> writer;
-  std::optional<Failure> failure;
+  std::optional<StageFailure> failure;
   std::vector<PairRoute> routes;
   std::vector<PlaneUse> planes;
   std::vector<SizeTiming> timings;

@@ -27,16 +27,16 @@ struct ReadTime {
 
 // What one rank found.
 struct Outcome {
-  std::optional<Failure> failure;
+  std::optional<StageFailure> failure;
   std::optional<JobInfo> writer;  // on the root
   std::vector<Route> routes;
   std::vector<ReadTime> read_times;
   std::optional<double> step_seconds;
 };
 
-std::optional<Failure> listen(const std::string& name, const Options& options, const Job& job,
-                              std::uint64_t max_size);
+std::optional<StageFailure> listen(const std::string& name, const Options& options,
+                                   const ProcessGroup& group, std::uint64_t max_size);
 
-Outcome connect(const std::string& name, const Options& options, const Job& job);
+Outcome connect(const std::string& name, const Options& options, const ProcessGroup& group);
 
 }  // namespace sluice::tools::conntest

@@ -1,8 +1,9 @@
 // sluice ls
+#include "tools/inspect/ls.hpp"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "tools/common/invocation.hpp"
 #include "tools/common/units.hpp"
 #include "tools/inspect/status_json.hpp"
 #include "tools/inspect/status_text.hpp"

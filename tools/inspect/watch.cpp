@@ -1,9 +1,10 @@
 // sluice watch
+#include "tools/inspect/watch.hpp"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "tools/common/interruption.hpp"
-#include "tools/common/invocation.hpp"
 #include "tools/common/units.hpp"
 #include "tools/inspect/pace.hpp"
 #include "tools/inspect/status_json.hpp"

@@ -1,8 +1,9 @@
 // sluice probe
+#include "tools/probe/probe.hpp"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "tools/common/invocation.hpp"
 #include "tools/common/units.hpp"
 #include "tools/probe/report_json.hpp"
 
@@ -164,14 +165,14 @@ void print_groups_as_json(const HostReport& roots, const std::vector<Group>& gro
 
 bool probe(Invocation& invocation, Seconds time_limit) {
   const probing::HostReport mine = probing::probe_host(invocation.options, time_limit);
-  const Job& job = invocation.launch.join("probe");
-  const std::vector<probing::Group> groups = probing::group(gather(job, mine));
+  const ProcessGroup& processes = invocation.launch.join("probe");
+  const std::vector<probing::Group> groups = probing::group(gather(processes, mine));
   const bool ok = std::ranges::all_of(groups, [](const probing::Group& group) {
     return probing::prospect_of(group.first).streams;
   });
-  if (job.is_root() && invocation.json) probing::print_groups_as_json(mine, groups, ok);
-  if (job.is_root() && !invocation.json) probing::print_groups(groups, job.size() == 1);
-  return broadcast(job, ok);
+  if (processes.is_root() && invocation.json) probing::print_groups_as_json(mine, groups, ok);
+  if (processes.is_root() && !invocation.json) probing::print_groups(groups, processes.size() == 1);
+  return broadcast(processes, ok);
 }
 
 }  // namespace sluice::tools

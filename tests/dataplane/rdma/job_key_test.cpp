@@ -12,11 +12,11 @@ std::optional<Failure> meet(
     const Environment& writers, const Environment& readers,
     const std::function<void()>& change_host = [] {}) {
   std::optional<Variables> variables(writers);
-  conformance::Writer writer(rdma_plane());
-  const conformance::Region& region = writer.expose(kib);
+  conformance::PlaneWriter writer(rdma_plane());
+  const conformance::TestRegion& region = writer.expose(kib);
   variables.emplace(readers);
   change_host();
-  conformance::Reader reader(rdma_plane());
+  conformance::PlaneReader reader(rdma_plane());
   return conformance::failure_of(
       [&] { reader.fetch(reader.connect(writer.address()), region, all_of(region)); });
 }

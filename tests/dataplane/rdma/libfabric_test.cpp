@@ -19,17 +19,17 @@ TEST(Libfabric, LeavesTheApplicationsSignalHandlers) {
 }
 
 TEST(Libfabric, SurveyGivesSoftwareProvidersAReason) {
-  const Subject subject = rdma_plane();
+  const TestSubject subject = rdma_plane();
   const std::vector<Finding> findings = host::survey(subject.plugin, subject.config);
   EXPECT_TRUE(mentions(said_of(findings, "tcp;ofi_rxm"), {"only when FabricProvider names it"}));
   EXPECT_TRUE(mentions(said_of(findings, "locked memory"), {"ulimit -l"}));
 }
 
 TEST(Libfabric, ReaderFollowsTheWritersAddressAndLayers) {
-  conformance::Writer writer(rdma_plane({.fabric_provider = "ofi_rxd;udp"}));
-  const conformance::Region& region = writer.expose(kib);
-  conformance::Reader reader(rdma_plane({.data_interface = "lo", .fabric_provider = "udp"}));
-  const conformance::Peer& peer = reader.connect(writer.address());
+  conformance::PlaneWriter writer(rdma_plane({.fabric_provider = "ofi_rxd;udp"}));
+  const conformance::TestRegion& region = writer.expose(kib);
+  conformance::PlaneReader reader(rdma_plane({.data_interface = "lo", .fabric_provider = "udp"}));
+  const conformance::PeerHandle& peer = reader.connect(writer.address());
   reader.fetch(peer, region, all_of(region));
   const Finding route = reader.plane().describe(peer.get()).at(0);
   EXPECT_EQ(route.subject, "udp;ofi_rxd on lo");
@@ -61,7 +61,7 @@ TEST_P(Software, IdleWriterWakesSeldom) {
 TEST_P(Software, WriterThatHasLeftEndsInAnError) {
   Pair pair(rdma_plane({.peer_timeout = 1s, .fabric_provider = GetParam()}), mib);
   pair.writer.close();
-  const Transfer& transfer = pair.reader.start(pair.peer, pair.region.key, all_of(pair.region));
+  const CheckedRead& transfer = pair.reader.start(pair.peer, pair.region.key, all_of(pair.region));
   pair.reader.await_completions();
   ASSERT_TRUE(transfer.failure);
   EXPECT_TRUE(mentions(transfer.failure->what(), {GetParam()}));
@@ -71,10 +71,11 @@ TEST_P(Software, WriterThatHasLeftEndsInAnError) {
 TEST_P(Software, ReaderGivesUpOnAWriterFrozenInMidAnswer) {
   Pair pair(rdma_plane({.fabric_provider = GetParam()}), 16 * mib);
   for (int round = 0; round < 3; ++round) {
-    conformance::Peer& peer = round == 0 ? pair.peer : pair.reader.connect(pair.writer.address());
+    conformance::PeerHandle& peer =
+        round == 0 ? pair.peer : pair.reader.connect(pair.writer.address());
     pair.reader.fetch(peer, pair.region, {{0, 8}});
     pair.writer.freeze();
-    const Transfer& transfer = pair.reader.start(peer, pair.region.key, all_of(pair.region));
+    const CheckedRead& transfer = pair.reader.start(peer, pair.region.key, all_of(pair.region));
     const auto* arrived = static_cast<const std::byte*>(transfer.segments[0].destination);
     pair.reader.await(
         [&] {

@@ -12,8 +12,8 @@ void set_fate(StandIn& stand_in, Fate fate) {
       [fate](const PostedRead& read) { return read.of_own_memory ? Fate::delivered : fate; });
 }
 
-Transfer& read_to_the_end(Pair& pair) {
-  Transfer& transfer = pair.reader.start(pair.peer, pair.region.key, all_of(pair.region));
+CheckedRead& read_to_the_end(Pair& pair) {
+  CheckedRead& transfer = pair.reader.start(pair.peer, pair.region.key, all_of(pair.region));
   pair.reader.await_completions();
   return transfer;
 }
@@ -24,9 +24,9 @@ class Posing : public testing::TestWithParam<const char*> {
 };
 
 TEST_P(Posing, PassesTheConformanceSuite) {
-  const Subject subject = rdma_plane();
+  const TestSubject subject = rdma_plane();
   for (const conformance::Check& check : conformance::checks()) {
-    const conformance::Result result = run(check, subject);
+    const conformance::CheckResult result = run(check, subject);
     EXPECT_NE(result.verdict, conformance::Verdict::failed) << check.name << ": " << result.detail;
   }
 }
@@ -35,7 +35,7 @@ TEST_P(Posing, PassesTheConformanceSuite) {
 TEST_P(Posing, LostCompletionEndsInAnErrorAndFreesTheDestination) {
   Pair pair(rdma_plane({.peer_timeout = 200ms}), 100 * kib);
   set_fate(stand_in_, Fate::lost);
-  Transfer& lost = read_to_the_end(pair);
+  CheckedRead& lost = read_to_the_end(pair);
   EXPECT_TRUE(failed_with(lost.failure, SLUICE_PEER_LOST, {GetParam(), "completed for 200 ms"}));
   lost.blank();
   set_fate(stand_in_, Fate::delivered);
@@ -66,15 +66,15 @@ TEST(Reads, AreSplitAtTheSmallerLimitOfTheTwoSides) {
     Device small = pose_as("cxi");
     small.longest_read = 1500;
     StandIn stand_in({writers_is_smaller ? small : pose_as("cxi")});
-    conformance::Writer writer(rdma_plane());
-    const conformance::Region& region = writer.expose(4000);
+    conformance::PlaneWriter writer(rdma_plane());
+    const conformance::TestRegion& region = writer.expose(4000);
     stand_in.offer({writers_is_smaller ? pose_as("cxi") : small});
     std::vector<std::size_t> lengths;
     stand_in.decide_fates([&](const PostedRead& read) {
       if (!read.of_own_memory) lengths.push_back(read.length);
       return Fate::delivered;
     });
-    conformance::Reader reader(rdma_plane());
+    conformance::PlaneReader reader(rdma_plane());
     reader.fetch(reader.connect(writer.address()), region, all_of(region));
     EXPECT_EQ(lengths, (std::vector<std::size_t>{1500, 1500, 1000}));
   }
@@ -93,7 +93,7 @@ TEST(Reads, ArePipelinedStraightIntoTheDestination) {
   const StandIn stand_in({pose_as("verbs;ofi_rxm")});
   Pair pair(rdma_plane(), 8 * mib);
   const Tally before = stand_in.tally();
-  const Transfer& transfer = pair.fetch_all();
+  const CheckedRead& transfer = pair.fetch_all();
   const Tally after = stand_in.tally();
   EXPECT_EQ(after.most_reads_in_flight, 8U);
   EXPECT_EQ(after.destinations.at(before.destinations.size()), transfer.segments[0].destination);
@@ -107,11 +107,11 @@ TEST(Reads, FitAQueueThatManyWritersShare) {
   Device device = pose_as("opx");
   device.queue = 4;
   const StandIn stand_in({device});
-  conformance::Reader reader(rdma_plane());
-  std::deque<conformance::Writer> writers;
-  std::vector<std::pair<Transfer*, const conformance::Region*>> transfers;
+  conformance::PlaneReader reader(rdma_plane());
+  std::deque<conformance::PlaneWriter> writers;
+  std::vector<std::pair<CheckedRead*, const conformance::TestRegion*>> transfers;
   for (int i = 0; i < 6; ++i) {
-    const conformance::Region& region = writers.emplace_back(rdma_plane()).expose(3 * mib);
+    const conformance::TestRegion& region = writers.emplace_back(rdma_plane()).expose(3 * mib);
     transfers.emplace_back(
         &reader.start(reader.connect(writers.back().address()), region.key, all_of(region)),
         &region);
@@ -127,9 +127,9 @@ TEST(Reads, WaitForLockedMemoryThatOthersWillFree) {
   Pair pair(rdma_plane(), mib);
   const auto transfers = pair.reader.start_some(pair.peer, pair.region, 5);
   pair.reader.await_completions();
-  for (const Transfer* transfer : transfers) transfer->verify(pair.region.bytes);
-  const conformance::Region& large = pair.writer.expose(mib);
-  Transfer& whole = pair.reader.prepare(large.key, {{0, mib}, {0, mib}});
+  for (const CheckedRead* transfer : transfers) transfer->verify(pair.region.bytes);
+  const conformance::TestRegion& large = pair.writer.expose(mib);
+  CheckedRead& whole = pair.reader.prepare(large.key, {{0, mib}, {0, mib}});
   std::vector<std::byte> destination(2 * mib);
   whole.segments = {{0, mib, destination.data()}, {0, mib, &destination[mib]}};
   ASSERT_TRUE(pair.reader.offer(pair.peer));
@@ -173,7 +173,7 @@ TEST(Reads, DoNotTimeOutWhileTheHostIsAway) {
   const StandIn stand_in({pose_as("efa")});
   Pair pair(rdma_plane({.peer_timeout = 600ms}), 40 * mib);
   pair.fetch({{0, 8}});
-  const Transfer& transfer = pair.reader.start(pair.peer, pair.region.key, all_of(pair.region));
+  const CheckedRead& transfer = pair.reader.start(pair.peer, pair.region.key, all_of(pair.region));
   std::this_thread::sleep_for(700ms);
   pair.reader.await_completions();
   transfer.verify(pair.region.bytes);
@@ -193,14 +193,14 @@ TEST(Reads, ReportAnErrorWithOrWithoutItsContext) {
 
 TEST(Reads, OfAHealthyWriterSurviveAnothersFailure) {
   StandIn stand_in({pose_as("verbs;ofi_rxm"), pose_as("verbs;ofi_rxm", "bad0")});
-  conformance::Writer bad(rdma_plane({.data_interface = "bad0"}));
-  const conformance::Region& unreachable = bad.expose(kib);
+  conformance::PlaneWriter bad(rdma_plane({.data_interface = "bad0"}));
+  const conformance::TestRegion& unreachable = bad.expose(kib);
   Pair pair(rdma_plane(), 40 * mib);
   pair.fetch({{0, 8}});
   stand_in.decide_fates([](const PostedRead& read) {
     return read.target_domain == "bad0" ? Fate::failed : Fate::delivered;
   });
-  const Transfer& doomed =
+  const CheckedRead& doomed =
       pair.reader.start(pair.reader.connect(bad.address()), unreachable.key, all_of(unreachable));
   read_to_the_end(pair).verify(pair.region.bytes);
   EXPECT_TRUE(failed_with(doomed.failure, SLUICE_PEER_LOST, {"fi_read"}));

@@ -23,7 +23,7 @@ TEST(Selection, RanksProvidersWhateverLibfabricsOrder) {
        {"tcp", "ofi_rxd;verbs", "psm3", "psm2", "opx", verbs, "gni", "efa", "cxi"})
     devices.push_back(pose_as(provider, "d"));
   const StandIn stand_in(devices);
-  const Subject subject = rdma_plane();
+  const TestSubject subject = rdma_plane();
   EXPECT_EQ(subjects(host::survey(subject.plugin, subject.config), SLUICE_FINDING_CANDIDATE),
             (Names{"cxi on d", "efa on d", "gni on d", "verbs;ofi_rxm on d", "opx on d",
                    "psm2 on d", "psm3 on d", "ofi_rxd;verbs on d"}));
@@ -33,7 +33,7 @@ TEST(Selection, RanksProvidersWhateverLibfabricsOrder) {
 
 TEST(Selection, AsksWithAndWithoutAutomaticProgress) {
   const StandIn stand_in({pose_as(verbs), pose_as("cxi")});
-  const Subject subject = rdma_plane();
+  const TestSubject subject = rdma_plane();
   // Only one request finds cxi, and both find verbs.
   EXPECT_EQ(subjects(host::survey(subject.plugin, subject.config), SLUICE_FINDING_CANDIDATE),
             (Names{"cxi on cxi0", "verbs;ofi_rxm on mlx5_0"}));
@@ -65,7 +65,7 @@ TEST(Selection, TakesLayersInAnyOrder) {
 }
 
 TEST(Selection, GoesOnAfterEachCallThatFails) {
-  const Subject subject = rdma_plane();
+  const TestSubject subject = rdma_plane();
   for (const char* call : {"fi_fabric", "fi_domain", "fi_av_open", "fi_cq_open", "fi_endpoint",
                            "fi_ep_bind", "fi_enable", "fi_getname", "fi_mr_reg", "fi_mr_bind",
                            "fi_mr_enable", "fi_av_insert", "fi_read", "fi_cq_read"}) {
@@ -108,7 +108,7 @@ TEST(Selection, CountsACandidateOnlyAfterAVerifiedRead) {
     stand_in.decide_fates([bad = fate](const PostedRead& read) {
       return read.target_domain == "bad0" ? bad : Fate::delivered;
     });
-    conformance::Writer writer(rdma_plane({.peer_timeout = std::chrono::seconds(1)}));
+    conformance::PlaneWriter writer(rdma_plane({.peer_timeout = std::chrono::seconds(1)}));
     const std::vector<Finding> findings = findings_of(writer);
     EXPECT_EQ(subjects(findings, SLUICE_FINDING_CHOSEN), Names{"verbs;ofi_rxm on good0"});
     EXPECT_TRUE(mentions(said_of(findings, "verbs;ofi_rxm on bad0"), {"fi_read", words}));
@@ -150,7 +150,7 @@ TEST(Selection, ObeysDataInterface) {
 
 TEST(Selection, OpensOnlyTheCandidateThatASurveyNames) {
   const StandIn stand_in({pose_as("cxi"), pose_as(verbs), failing(verbs, "fi_domain")});
-  const Subject subject = rdma_plane();
+  const TestSubject subject = rdma_plane();
   const std::vector<Finding> findings = host::survey(subject.plugin, subject.config);
   EXPECT_EQ(choice_of(rdma_plane({.options = findings.at(1).options})), "verbs;ofi_rxm on mlx5_0");
   EXPECT_TRUE(failed_with(failure_to_open(rdma_plane({.options = findings.at(2).options})),
@@ -163,18 +163,18 @@ TEST(Selection, ReaderFollowsEachWritersProviderAndFabric) {
   Device far = pose_as(verbs, "mlx5_1");
   far.fabric = "second rail";
   StandIn stand_in({});
-  std::deque<conformance::Writer> writers;
+  std::deque<conformance::PlaneWriter> writers;
   for (const Device& device : {pose_as("ofi_rxd;verbs"), far, pose_as("cxi"), pose_as("efa")}) {
     stand_in.offer({device});
     writers.emplace_back(rdma_plane());
   }
   stand_in.offer({pose_as("cxi"), pose_as(verbs), far, pose_as("verbs;ofi_rxd")});
   stand_in.pose_as_version(1, 15);
-  conformance::Reader reader(rdma_plane());
+  conformance::PlaneReader reader(rdma_plane());
   Names routes;
   for (const int i : {0, 1, 2}) {
-    const conformance::Region& region = writers[i].expose(kib);
-    const conformance::Peer& peer = reader.connect(writers[i].address());
+    const conformance::TestRegion& region = writers[i].expose(kib);
+    const conformance::PeerHandle& peer = reader.connect(writers[i].address());
     reader.fetch(peer, region, all_of(region));
     const Finding route = reader.plane().describe(peer.get()).at(0);
     EXPECT_TRUE(mentions(route.detail, {"stand-in://" + std::to_string(i + 1)}));
@@ -192,7 +192,7 @@ TEST(Selection, ExplainsTheLockedMemoryLimit) {
   Device device = pose_as(verbs);
   device.lockable_bytes = 64 * kib;
   StandIn stand_in({device});
-  conformance::Writer writer(rdma_plane());
+  conformance::PlaneWriter writer(rdma_plane());
   EXPECT_TRUE(failed_with(conformance::failure_of([&] { writer.expose(mib); }), SLUICE_EXHAUSTED,
                           {"fi_mr_reg", "1024 KiB were", "allows 64 KiB", "ulimit -l unlimited"}));
   device.lockable_bytes = 0;
@@ -205,7 +205,7 @@ TEST(Selection, ExplainsTheLockedMemoryLimit) {
 TEST(Selection, NamesTheVariablesThatNarrowIt) {
   const StandIn stand_in({});
   const Variables variables{{"FI_PROVIDER", "udp"}};
-  const Subject subject = rdma_plane();
+  const TestSubject subject = rdma_plane();
   EXPECT_TRUE(failed_with(failure_to_open(subject), SLUICE_UNAVAILABLE, {"FI_PROVIDER=udp"}));
   EXPECT_TRUE(mentions(said_of(host::survey(subject.plugin, subject.config), "environment"),
                        {"FI_PROVIDER=udp"}));

@@ -7,20 +7,20 @@
 
 namespace sluice::test {
 
+using conformance::CheckedRead;
 using conformance::kib;
 using conformance::mib;
 using conformance::Pair;
-using conformance::Subject;
-using conformance::Transfer;
+using conformance::TestSubject;
 using plugin::Failure;
 using plugin::Finding;
 
-inline Subject rdma_plane(plugin::Config config = {}) {
+inline TestSubject rdma_plane(plugin::Config config = {}) {
   config.network_interface = "lo";
   return {host::load_plane("rdma", {SLUICE_PLANE_DIR}), std::move(config)};
 }
 
-inline std::vector<Finding> findings_of(conformance::Writer& writer) {
+inline std::vector<Finding> findings_of(conformance::PlaneWriter& writer) {
   return writer.with_plane([](host::Plane& plane) { return plane.describe(); });
 }
 
@@ -40,13 +40,13 @@ inline std::string said_of(const std::vector<Finding>& findings, std::string_vie
   return text;
 }
 
-inline std::string choice_of(const Subject& subject) {
-  conformance::Writer writer(subject);
+inline std::string choice_of(const TestSubject& subject) {
+  conformance::PlaneWriter writer(subject);
   return subjects(findings_of(writer), SLUICE_FINDING_CHOSEN).at(0);
 }
 
-inline std::optional<Failure> failure_to_open(const Subject& subject) {
-  return conformance::failure_of([&] { const conformance::Writer writer(subject); });
+inline std::optional<Failure> failure_to_open(const TestSubject& subject) {
+  return conformance::failure_of([&] { const conformance::PlaneWriter writer(subject); });
 }
 
 inline testing::AssertionResult mentions(std::string_view text,
