@@ -1,6 +1,6 @@
 #include "dataplane/common/regions.hpp"
 
-#include "dataplane/common/handshake.hpp"
+#include "dataplane/connection/handshake.hpp"
 
 namespace sluice::dataplane {
 

@@ -1,7 +1,7 @@
 // A writer's address: its identity, and where its abstract Unix socket can be seen from.
 #pragma once
 
-#include "dataplane/common/handshake.hpp"
+#include "dataplane/connection/handshake.hpp"
 
 namespace sluice::dataplane::shm {
 

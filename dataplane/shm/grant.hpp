@@ -7,7 +7,7 @@
 #pragma once
 
 #include "dataplane/common/regions.hpp"
-#include "dataplane/common/system.hpp"
+#include "dataplane/connection/socket.hpp"
 
 namespace sluice::dataplane::shm {
 

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "dataplane/common/system.hpp"
+#include "dataplane/connection/socket.hpp"
 
 namespace sluice::dataplane::shm {
 namespace {

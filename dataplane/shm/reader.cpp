@@ -1,6 +1,6 @@
 #include "dataplane/shm/reader.hpp"
 
-#include "dataplane/common/link.hpp"
+#include "dataplane/connection/writer_connection.hpp"
 #include "dataplane/shm/address.hpp"
 #include "dataplane/shm/grant.hpp"
 #include "dataplane/shm/mapping.hpp"

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "dataplane/common/contexts.hpp"
-#include "dataplane/common/gate.hpp"
+#include "dataplane/connection/acceptor.hpp"
+#include "dataplane/connection/contexts.hpp"
 #include "dataplane/shm/address.hpp"
 #include "dataplane/shm/grant.hpp"
 #include "dataplane/shm/mapping.hpp"

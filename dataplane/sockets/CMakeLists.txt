@@ -1,7 +1,7 @@
 # A library of its own, so that the tests and fuzzers can speak the protocol too.
 add_library(sluice_dataplane_sockets STATIC
-            address.cpp answers.cpp batch.cpp framing.cpp network.cpp pending_reads.cpp reader.cpp
-            send_file.cpp session.cpp writer.cpp)
+            address.cpp framing.cpp io_vector.cpp network.cpp pending_reads.cpp reader.cpp
+            reader_connection.cpp response_queue.cpp send_file.cpp writer.cpp)
 target_link_libraries(sluice_dataplane_sockets PUBLIC sluice_dataplane_common)
 
 sluice_add_plane(sockets plugin.cpp)

@@ -3,7 +3,7 @@
 #include <arpa/inet.h>
 #include <netinet/in.h>
 
-#include "dataplane/common/system.hpp"
+#include "dataplane/connection/socket.hpp"
 #include "dataplane/sockets/framing.hpp"
 
 namespace sluice::dataplane::sockets {

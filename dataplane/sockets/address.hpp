@@ -1,8 +1,8 @@
 // A writer's address: its identity, and every IP address and port on which it listens.
 #pragma once
 
-#include "dataplane/common/endpoint.hpp"
-#include "dataplane/common/handshake.hpp"
+#include "dataplane/connection/handshake.hpp"
+#include "dataplane/connection/socket_address.hpp"
 
 namespace sluice::dataplane::sockets {
 

@@ -10,8 +10,8 @@
 
 #include <optional>
 
-#include "dataplane/common/handshake.hpp"
 #include "dataplane/common/regions.hpp"
+#include "dataplane/connection/handshake.hpp"
 
 namespace sluice::dataplane::sockets {
 

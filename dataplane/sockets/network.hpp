@@ -1,7 +1,7 @@
 // This host's side of TCP: its addresses, listening on them, and a connection's settings.
 #pragma once
 
-#include "dataplane/common/system.hpp"
+#include "dataplane/connection/socket.hpp"
 #include "dataplane/sockets/address.hpp"
 
 namespace sluice::dataplane::sockets {

@@ -3,9 +3,9 @@
 #include <deque>
 
 #include "dataplane/common/completions.hpp"
-#include "dataplane/common/system.hpp"
-#include "dataplane/sockets/batch.hpp"
+#include "dataplane/connection/socket.hpp"
 #include "dataplane/sockets/framing.hpp"
+#include "dataplane/sockets/io_vector.hpp"
 
 namespace sluice::dataplane::sockets {
 

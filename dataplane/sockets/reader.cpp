@@ -1,6 +1,6 @@
 #include "dataplane/sockets/reader.hpp"
 
-#include "dataplane/common/link.hpp"
+#include "dataplane/connection/writer_connection.hpp"
 #include "dataplane/sockets/network.hpp"
 #include "dataplane/sockets/pending_reads.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "dataplane/common/system.hpp"
+#include "dataplane/connection/socket.hpp"
 
 namespace sluice::dataplane::sockets {
 namespace {

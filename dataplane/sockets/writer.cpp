@@ -1,9 +1,9 @@
 #include "dataplane/sockets/writer.hpp"
 
-#include "dataplane/common/contexts.hpp"
-#include "dataplane/common/gate.hpp"
+#include "dataplane/connection/acceptor.hpp"
+#include "dataplane/connection/contexts.hpp"
 #include "dataplane/sockets/network.hpp"
-#include "dataplane/sockets/session.hpp"
+#include "dataplane/sockets/reader_connection.hpp"
 
 namespace sluice::dataplane::sockets {
 namespace {

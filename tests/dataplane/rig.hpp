@@ -6,9 +6,9 @@
 
 #include <future>
 
-#include "dataplane/common/handshake.hpp"
 #include "dataplane/common/regions.hpp"
-#include "dataplane/common/system.hpp"
+#include "dataplane/connection/handshake.hpp"
+#include "dataplane/connection/socket.hpp"
 #include "tools/conformance/reader.hpp"
 
 namespace sluice::dataplane {

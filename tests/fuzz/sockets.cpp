@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "dataplane/common/gate.hpp"
+#include "dataplane/connection/acceptor.hpp"
 #include "dataplane/sockets/address.hpp"
 #include "dataplane/sockets/pending_reads.hpp"
-#include "dataplane/sockets/session.hpp"
+#include "dataplane/sockets/reader_connection.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace sluice::fuzz {

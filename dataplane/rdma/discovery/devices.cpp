@@ -12,7 +12,7 @@
 #include <memory>
 #include <system_error>
 
-#include "dataplane/common/system.hpp"
+#include "dataplane/connection/socket.hpp"
 
 namespace sluice::rdma {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "dataplane/common/system.hpp"
+#include "dataplane/connection/socket.hpp"
 #include "dataplane/rdma/discovery/advice.hpp"
 #include "dataplane/rdma/fabric/verified_read.hpp"
 

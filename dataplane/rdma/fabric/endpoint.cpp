@@ -5,7 +5,7 @@
 #include <rdma/fi_cm.h>
 #include <sys/random.h>
 
-#include "dataplane/common/system.hpp"
+#include "dataplane/connection/socket.hpp"
 #include "dataplane/rdma/discovery/job_key.hpp"
 
 namespace sluice::rdma {

@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <fstream>
 
-#include "dataplane/common/system.hpp"
+#include "dataplane/connection/socket.hpp"
 
 namespace sluice::rdma {
 namespace {

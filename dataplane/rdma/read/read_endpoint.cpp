@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <sys/epoll.h>
 
-#include "dataplane/common/system.hpp"
+#include "dataplane/connection/socket.hpp"
 #include "dataplane/rdma/discovery/advice.hpp"
 #include "dataplane/rdma/fabric/doorbell.hpp"
 

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <sys/epoll.h>
 
-#include "dataplane/common/system.hpp"
+#include "dataplane/connection/socket.hpp"
 #include "dataplane/rdma/discovery/advice.hpp"
 #include "dataplane/rdma/discovery/job_key.hpp"
 #include "dataplane/rdma/read/read_endpoint.hpp"

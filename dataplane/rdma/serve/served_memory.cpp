@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "dataplane/common/system.hpp"
+#include "dataplane/connection/socket.hpp"
 
 namespace sluice::rdma {
 namespace {

@@ -1,4 +1,4 @@
-#include "dataplane/common/handshake.hpp"
+#include "dataplane/connection/handshake.hpp"
 
 #include <sodium.h>
 

@@ -1,4 +1,4 @@
-#include "dataplane/common/system.hpp"
+#include "dataplane/connection/socket.hpp"
 
 #include <sys/resource.h>
 #include <sys/socket.h>

@@ -1,4 +1,4 @@
-#include "dataplane/common/link.hpp"
+#include "dataplane/connection/writer_connection.hpp"
 
 namespace sluice::dataplane {
 

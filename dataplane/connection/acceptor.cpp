@@ -1,4 +1,4 @@
-#include "dataplane/common/gate.hpp"
+#include "dataplane/connection/acceptor.hpp"
 
 #include <sys/eventfd.h>
 #include <sys/socket.h>

@@ -1,10 +1,10 @@
-#include "dataplane/sockets/batch.hpp"
+#include "dataplane/sockets/io_vector.hpp"
 
 #include <sys/socket.h>
 
 #include <climits>
 
-#include "dataplane/common/system.hpp"
+#include "dataplane/connection/socket.hpp"
 
 namespace sluice::dataplane::sockets {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "dataplane/common/contexts.hpp"
-#include "dataplane/common/dialer.hpp"
+#include "dataplane/connection/connector.hpp"
+#include "dataplane/connection/contexts.hpp"
 
 namespace sluice::dataplane {
 

@@ -11,7 +11,7 @@
 #include <cstdint>
 
 #include "dataplane/common/bytes.hpp"
-#include "dataplane/common/endpoint.hpp"
+#include "dataplane/connection/socket_address.hpp"
 
 namespace sluice::dataplane {
 

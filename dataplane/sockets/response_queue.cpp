@@ -1,4 +1,4 @@
-#include "dataplane/sockets/answers.hpp"
+#include "dataplane/sockets/response_queue.hpp"
 
 #include "dataplane/sockets/send_file.hpp"
 

@@ -1,4 +1,4 @@
-#include "dataplane/common/dialer.hpp"
+#include "dataplane/connection/connector.hpp"
 
 #include <algorithm>
 

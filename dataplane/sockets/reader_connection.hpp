@@ -1,7 +1,7 @@
 #pragma once
 
-#include "dataplane/common/reactor.hpp"
-#include "dataplane/sockets/answers.hpp"
+#include "dataplane/connection/reactor.hpp"
+#include "dataplane/sockets/response_queue.hpp"
 
 namespace sluice::dataplane::sockets {
 

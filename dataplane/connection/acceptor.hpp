@@ -2,8 +2,8 @@
 
 #include <list>
 
-#include "dataplane/common/handshake.hpp"
-#include "dataplane/common/reactor.hpp"
+#include "dataplane/connection/handshake.hpp"
+#include "dataplane/connection/reactor.hpp"
 
 namespace sluice::dataplane {
 

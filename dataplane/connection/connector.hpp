@@ -2,9 +2,9 @@
 
 #include <list>
 
-#include "dataplane/common/endpoint.hpp"
-#include "dataplane/common/handshake.hpp"
-#include "dataplane/common/reactor.hpp"
+#include "dataplane/connection/handshake.hpp"
+#include "dataplane/connection/reactor.hpp"
+#include "dataplane/connection/socket_address.hpp"
 
 namespace sluice::dataplane {
 

@@ -1,4 +1,4 @@
-#include "dataplane/common/reactor.hpp"
+#include "dataplane/connection/reactor.hpp"
 
 #include <asio/detail/epoll_reactor.hpp>
 #include <asio/executor_work_guard.hpp>

@@ -5,7 +5,7 @@
 #include <sluice/plugin.hpp>
 
 #include "dataplane/common/completions.hpp"
-#include "dataplane/common/reactor.hpp"
+#include "dataplane/connection/reactor.hpp"
 
 namespace sluice::dataplane {
 

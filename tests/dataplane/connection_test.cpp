@@ -1,11 +1,10 @@
 // What the sockets and shm planes share: who gets in, and what the others cost.
-#include "dataplane/common/gate.hpp"
-
 #include <fcntl.h>
 #include <poll.h>
 
 #include <set>
 
+#include "dataplane/connection/acceptor.hpp"
 #include "tests/dataplane/rig.hpp"
 
 namespace sluice::dataplane {

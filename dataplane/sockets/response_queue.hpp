@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "dataplane/sockets/batch.hpp"
 #include "dataplane/sockets/framing.hpp"
+#include "dataplane/sockets/io_vector.hpp"
 
 namespace sluice::dataplane::sockets {
 

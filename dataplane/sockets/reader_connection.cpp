@@ -1,4 +1,4 @@
-#include "dataplane/sockets/session.hpp"
+#include "dataplane/sockets/reader_connection.hpp"
 
 namespace sluice::dataplane::sockets {
 
