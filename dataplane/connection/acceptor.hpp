@@ -7,45 +7,45 @@
 
 namespace sluice::dataplane {
 
-// A writer's front door: accepts connections, and hands on those that prove the secret.
+// Accepts a writer's connections, and hands on those that prove the secret.
 //
-// The others wait in a lobby of fixed size, for a limited time. When it is full, a newcomer takes
-// the place of a visitor that has dawdled, or else is refused at once. Whoever is sent away for
-// want of room or time is told to come again, so a crowd of honest readers gets in by turns.
-class Gate {
+// Until then they are pending: only so many, for a limited time. When there are that many, a new
+// one takes the place of one that has been slow, or else is refused at once. Whoever is sent away
+// for want of room or time is told to come again, so a crowd of honest readers gets in by turns.
+class Acceptor {
  public:
-  static constexpr std::size_t lobby_size = 256;
-  static constexpr std::chrono::milliseconds longest_visit{5000};
+  static constexpr std::size_t most_pending = 256;
+  static constexpr std::chrono::milliseconds longest_handshake{5000};
 
   using Admit = std::function<void(Descriptor)>;
 
-  Gate(Reactor& reactor, plugin::Config config, const Protocol& protocol, Admit admit);
+  Acceptor(Reactor& reactor, plugin::Config config, const Protocol& protocol, Admit admit);
 
   [[nodiscard]] const Identity& identity() const { return identity_; }
   // Takes a socket that listens.
   void watch(Descriptor listener);
 
  private:
-  struct Visitor {
+  struct PendingConnection {
     Clock::time_point arrival = Clock::now();
-    std::optional<Channel> channel;
+    std::optional<WatchedSocket> socket;
     Incoming<Hello> hello;
     Incoming<Proof> proof;
     std::optional<Proof> expected;
   };
-  using Place = std::list<Visitor>::iterator;
+  using Position = std::list<PendingConnection>::iterator;
 
-  void accept_from(Channel& listener);
+  void accept_from(WatchedSocket& listener);
   bool accept_one(int listener);
   bool accept_without_descriptors(int listener);
-  bool evict_dawdler();
-  void seat(Descriptor socket);
-  void attend(Place visitor);
-  bool hear_hello(Visitor& visitor);
-  bool hear_proof(Visitor& visitor);
+  bool evict_slowest();
+  void add_pending(Descriptor socket);
+  void advance(Position connection);
+  bool hear_hello(PendingConnection& connection);
+  bool hear_proof(PendingConnection& connection);
   void dismiss_oldest();
   void dismiss_overdue();
-  void refuse(int socket, Verdict verdict) const;
+  void refuse(int socket, ReplyCode code) const;
 
   Reactor& reactor_;
   plugin::Config config_;
@@ -54,8 +54,8 @@ class Gate {
   Clock::duration patience_;
   Descriptor spare_;  // Given up to tell a reader that there are no others left.
   bool warned_ = false;
-  std::list<Channel> listeners_;
-  std::list<Visitor> lobby_;  // Oldest first.
+  std::list<WatchedSocket> listeners_;
+  std::list<PendingConnection> pending_;  // Oldest first.
   Timer overdue_;
   Timer resume_;
 };

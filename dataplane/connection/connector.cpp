@@ -21,19 +21,19 @@ int weight_of(sluice_status status) {
   return status == SLUICE_EXHAUSTED ? 1 : 0;
 }
 
-Failure connect_failure(const Endpoint& endpoint, int error) {
+Failure connect_failure(const SocketAddress& endpoint, int error) {
   if (error == EADDRNOTAVAIL && endpoint.family() == AF_INET)
     return {SLUICE_EXHAUSTED, "connect: out of local ports; see " + ephemeral_ports()};
   return system_failure("connect", error);
 }
 
 Failure refusal(const Reply& reply) {
-  switch (reply.verdict) {
-    case Verdict::wrong_writer:
+  switch (reply.code) {
+    case ReplyCode::wrong_writer:
       return {SLUICE_PEER_LOST, "another writer listens there"};
-    case Verdict::denied:
+    case ReplyCode::denied:
       return {SLUICE_DENIED, "the writer has another secret"};
-    case Verdict::out_of_descriptors:
+    case ReplyCode::out_of_descriptors:
       return {SLUICE_EXHAUSTED, "the writer is out of file descriptors (its ulimit -n is " +
                                     std::to_string(reply.descriptor_limit) + "); raise that limit"};
     default:
@@ -43,12 +43,12 @@ Failure refusal(const Reply& reply) {
 
 }  // namespace
 
-class Dialer::Attempt {
+class Connector::Attempt {
  public:
-  Attempt(Dialer& dialer, Endpoint endpoint)
-      : dialer_(dialer),
+  Attempt(Connector& connector, SocketAddress endpoint)
+      : connector_(connector),
         endpoint_(std::move(endpoint)),
-        redial_(dialer.reactor_, [this] { advance(); }) {}
+        redial_(connector.reactor_, [this] { advance(); }) {}
 
   // May end the dialing, which destroys this attempt.
   void advance() {
@@ -56,10 +56,10 @@ class Dialer::Attempt {
       if (!step()) return;
     } catch (const std::exception&) {
       failure_ = current_failure();
-      channel_.reset();
-      return dialer_.give_up_if_all_failed();
+      socket_.reset();
+      return connector_.give_up_if_all_failed();
     }
-    dialer_.succeed(channel_->release(), endpoint_);
+    connector_.succeed(socket_->release(), endpoint_);
   }
 
   [[nodiscard]] const std::optional<Failure>& failure() const { return failure_; }
@@ -78,7 +78,7 @@ class Dialer::Attempt {
     if (stage_ != Stage::greeted && stage_ != Stage::proved) return false;
     const std::optional<Reply> reply = hear();
     if (reply && accept(*reply)) return true;
-    if (channel_) channel_->await_readable();
+    if (socket_) socket_->await_readable();
     return false;
   }
 
@@ -88,14 +88,14 @@ class Dialer::Attempt {
       if (errno == EAGAIN) return come_again();  // A Unix socket's listen queue is full.
       if (errno != EINPROGRESS && errno != EINTR) throw connect_failure(endpoint_, errno);
     }
-    channel_.emplace(dialer_.reactor_, std::move(socket), [this] { advance(); });
-    hello_ = {dialer_.writer_, random_value<Nonce>()};
+    socket_.emplace(connector_.reactor_, std::move(socket), [this] { advance(); });
+    hello_ = {connector_.writer_, random_value<Nonce>()};
     reply_ = {};
     stage_ = Stage::connecting;
   }
 
   void greet() {
-    if (!say(bytes_of(hello_))) return channel_->await_writable();
+    if (!say(bytes_of(hello_))) return socket_->await_writable();
     stage_ = Stage::greeted;
     waiting_for_ = "connected, but no answer";
   }
@@ -104,7 +104,7 @@ class Dialer::Attempt {
   // to be heard.
   bool say(ByteView message) {
     const ssize_t sent = uninterrupted(
-        [&] { return send(channel_->fd(), message.data(), message.size(), MSG_NOSIGNAL); });
+        [&] { return send(socket_->fd(), message.data(), message.size(), MSG_NOSIGNAL); });
     if (sent >= 0 || errno == EPIPE || errno == ECONNRESET) return true;
     if (errno == EAGAIN) return false;
     throw connect_failure(endpoint_, errno);
@@ -112,7 +112,7 @@ class Dialer::Attempt {
 
   std::optional<Reply> hear() {
     try {
-      return reply_.receive(channel_->fd());
+      return reply_.receive(socket_->fd());
     } catch (const Failure&) {
       if (++hang_ups_ > hang_ups_forgiven) throw;
       come_again();
@@ -121,12 +121,12 @@ class Dialer::Attempt {
   }
 
   bool accept(const Reply& reply) {
-    if (reply.protocol != dialer_.writer_.protocol)
+    if (reply.protocol != connector_.writer_.protocol)
       throw Failure(SLUICE_PEER_LOST, "something else listens there");
-    if (reply.verdict == Verdict::welcome && stage_ == Stage::proved) return true;
-    if (reply.verdict == Verdict::challenge && stage_ == Stage::greeted)
+    if (reply.code == ReplyCode::welcome && stage_ == Stage::proved) return true;
+    if (reply.code == ReplyCode::challenge && stage_ == Stage::greeted)
       answer(reply);
-    else if (reply.verdict == Verdict::come_again)
+    else if (reply.code == ReplyCode::come_again)
       come_again();
     else
       throw refusal(reply);
@@ -134,30 +134,30 @@ class Dialer::Attempt {
   }
 
   void answer(const Reply& challenge) {
-    const plugin::Secret& secret = dialer_.config_.secret;
-    const Meeting meeting{hello_, challenge.nonce, endpoint_.bytes};
-    if (!proofs_match(challenge.proof, prove(secret, Prover::writer, meeting)))
+    const plugin::Secret& secret = connector_.config_.secret;
+    const HandshakeTranscript transcript{hello_, challenge.nonce, endpoint_.bytes};
+    if (!proofs_match(challenge.proof, prove(secret, Prover::writer, transcript)))
       throw Failure(SLUICE_DENIED, "it does not know this stream's secret");
-    if (!say(prove(secret, Prover::reader, meeting)))
+    if (!say(prove(secret, Prover::reader, transcript)))
       throw Failure(SLUICE_PEER_LOST, "it takes no data");
     stage_ = Stage::proved;
   }
 
   // The jitter spreads out a crowd that was turned away together.
   void come_again() {
-    channel_.reset();
+    socket_.reset();
     stage_ = Stage::idle;
     waiting_for_ = "too many others are connecting";
     redial_.start(backoff_ + backoff_ * random_value<std::uint8_t>() / 256);
     backoff_ = std::min(2 * backoff_, longest_backoff);
   }
 
-  Dialer& dialer_;
-  Endpoint endpoint_;
+  Connector& connector_;
+  SocketAddress endpoint_;
   Stage stage_ = Stage::idle;
   const char* waiting_for_ = "no answer; a firewall may be dropping packets";
   std::optional<Failure> failure_;
-  std::optional<Channel> channel_;
+  std::optional<WatchedSocket> socket_;
   Hello hello_{};
   Incoming<Reply> reply_;
   Timer redial_;
@@ -165,47 +165,47 @@ class Dialer::Attempt {
   int hang_ups_ = 0;
 };
 
-Dialer::Dialer(Reactor& reactor, const plugin::Config& config, const Identity& writer,
-               Outcome outcome)
-    : reactor_(reactor), config_(config), writer_(writer), outcome_(std::move(outcome)) {}
+Connector::Connector(Reactor& reactor, const plugin::Config& config, const Identity& writer,
+                     Handlers handlers)
+    : reactor_(reactor), config_(config), writer_(writer), handlers_(std::move(handlers)) {}
 
-Dialer::~Dialer() = default;
+Connector::~Connector() = default;
 
-void Dialer::dial(const std::vector<Endpoint>& endpoints) {
+void Connector::dial(const std::vector<SocketAddress>& endpoints) {
   clock_.emplace(reactor_, [this] { tick(); });
   tick();
   std::vector<Attempt*> attempts;
   attempts.reserve(endpoints.size());
-  for (const Endpoint& endpoint : endpoints)
+  for (const SocketAddress& endpoint : endpoints)
     attempts.push_back(&attempts_.emplace_back(*this, endpoint));
   for (Attempt* attempt : attempts)
     if (!attempts_.empty()) attempt->advance();
 }
 
-std::string Dialer::account() const {
+std::string Connector::account() const {
   std::string text;
   for (const Attempt& attempt : attempts_) text += (text.empty() ? "" : ", ") + attempt.account();
   return text;
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the original goes with its attempt.
-void Dialer::succeed(Descriptor socket, Endpoint endpoint) {
+void Connector::succeed(Descriptor socket, SocketAddress endpoint) {
   attempts_.clear();
   clock_.reset();
   try {
-    outcome_.connected(std::move(socket), endpoint);
+    handlers_.connected(std::move(socket), endpoint);
   } catch (const std::exception&) {
-    outcome_.failed(current_failure());
+    handlers_.failed(current_failure());
   }
 }
 
-void Dialer::give_up_if_all_failed() {
+void Connector::give_up_if_all_failed() {
   const auto has_failed = [](const Attempt& attempt) { return attempt.failure().has_value(); };
   if (std::all_of(attempts_.begin(), attempts_.end(), has_failed))
     give_up("cannot reach the writer");
 }
 
-void Dialer::give_up(const std::string& headline) {
+void Connector::give_up(const std::string& headline) {
   sluice_status status = SLUICE_PEER_LOST;
   for (const Attempt& attempt : attempts_)
     if (attempt.failure() && weight_of(attempt.failure()->status()) > weight_of(status))
@@ -213,10 +213,10 @@ void Dialer::give_up(const std::string& headline) {
   const Failure failure(status, headline + " at " + account());
   attempts_.clear();
   clock_.reset();
-  outcome_.failed(failure);
+  handlers_.failed(failure);
 }
 
-void Dialer::tick() {
+void Connector::tick() {
   if (ticks_++ < ticks_to_time_out)
     return clock_->start(Clock::duration(config_.peer_timeout) / ticks_to_time_out);
   give_up("in " + std::to_string(config_.peer_timeout.count()) + " ms, could not reach the writer");

@@ -8,27 +8,28 @@
 
 namespace sluice::dataplane {
 
-// Reaches a writer's Gate. It tries all endpoints side by side and keeps the first on which the
+// Reaches a writer's Acceptor. It tries all endpoints side by side and keeps the first on which the
 // handshake ends well, so one that drops packets or leads to a stranger delays nothing.
-class Dialer {
+class Connector {
  public:
   // Exactly one of these is called, once, perhaps from within dial.
-  struct Outcome {
-    std::function<void(Descriptor, const Endpoint&)> connected;
+  struct Handlers {
+    std::function<void(Descriptor, const SocketAddress&)> connected;
     std::function<void(const Failure&)> failed;
   };
 
-  Dialer(Reactor& reactor, const plugin::Config& config, const Identity& writer, Outcome outcome);
-  ~Dialer();
+  Connector(Reactor& reactor, const plugin::Config& config, const Identity& writer,
+            Handlers handlers);
+  ~Connector();
 
-  void dial(const std::vector<Endpoint>& endpoints);
+  void dial(const std::vector<SocketAddress>& endpoints);
   // How each endpoint has fared so far.
   [[nodiscard]] std::string account() const;
 
  private:
   class Attempt;
 
-  void succeed(Descriptor socket, Endpoint endpoint);
+  void succeed(Descriptor socket, SocketAddress endpoint);
   void give_up_if_all_failed();
   void give_up(const std::string& headline);
   void tick();
@@ -36,7 +37,7 @@ class Dialer {
   Reactor& reactor_;
   const plugin::Config& config_;
   Identity writer_;
-  Outcome outcome_;
+  Handlers handlers_;
   std::list<Attempt> attempts_;
   std::optional<Timer> clock_;
   int ticks_ = 0;

@@ -22,7 +22,7 @@ class WriterContext : public plugin::Context {
 };
 
 // What a reader's peers share.
-struct ReaderHub {
+struct ReaderShared {
   plugin::Config config;
   Reactor reactor;
   Completions completions;
@@ -31,49 +31,50 @@ struct ReaderHub {
 
 class ReaderContext : public plugin::Context {
  public:
-  explicit ReaderContext(plugin::Config config) : hub_{std::move(config)} {}
+  explicit ReaderContext(plugin::Config config) : shared_{std::move(config)} {}
 
   std::size_t poll(std::span<sluice_completion> completions) final {
-    hub_.reactor.poll();
-    return hub_.completions.take(completions);
+    shared_.reactor.poll();
+    return shared_.completions.take(completions);
   }
   std::optional<sluice_wait> prepare_wait() final {
-    return hub_.completions.waiting() > 0 ? std::nullopt : hub_.reactor.prepare_wait();
+    return shared_.completions.waiting() > 0 ? std::nullopt : shared_.reactor.prepare_wait();
   }
 
  protected:
-  ReaderHub hub_;
+  ReaderShared shared_;
 };
 
-// A writer's connections to proven readers. A session that throws is dropped, and the others go on.
-template <class Session>
-class Sessions {
+// A writer's connections to proven readers. A connection that throws is dropped, and the others go
+// on.
+template <class Connection>
+class ReaderConnections {
  public:
-  explicit Sessions(const plugin::Config& config) : log_(config.log) {}
+  explicit ReaderConnections(const plugin::Config& config) : log_(config.log) {}
 
-  // Constructs a Session from the arguments and a callback, which calls its `advance`.
+  // Constructs a Connection from the arguments and a callback, which calls its `advance`.
   template <class... Arguments>
   void start(Arguments&&... arguments) {
-    std::list<std::optional<Session>> newcomer(1);
+    std::list<std::optional<Connection>> newcomer(1);
     const auto place = newcomer.begin();
     place->emplace(std::forward<Arguments>(arguments)..., [this, place] { advance(place); });
-    sessions_.splice(sessions_.end(), newcomer);
+    connections_.splice(connections_.end(), newcomer);
     advance(place);
   }
 
   template <class Visit>
   void for_each(Visit visit) {
-    for (std::optional<Session>& session : sessions_) visit(*session);
+    for (std::optional<Connection>& connection : connections_) visit(*connection);
   }
 
  private:
-  using List = std::list<std::optional<Session>>;
+  using List = std::list<std::optional<Connection>>;
 
   void advance(typename List::iterator place) {
     try {
       (*place)->advance();
     } catch (const std::exception&) {
-      sessions_.erase(place);
+      connections_.erase(place);
       const Failure failure = current_failure();
       log_(failure.status() == SLUICE_PEER_LOST ? SLUICE_LOG_DEBUG : SLUICE_LOG_WARNING,
            std::string("dropped a reader's connection: ") + failure.what());
@@ -81,7 +82,7 @@ class Sessions {
   }
 
   decltype(plugin::Config::log) log_;
-  List sessions_;
+  List connections_;
 };
 
 }  // namespace sluice::dataplane

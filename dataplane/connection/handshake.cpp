@@ -8,8 +8,8 @@ namespace {
 static_assert(sizeof(plugin::Secret) == crypto_auth_KEYBYTES && sizeof(Proof) == crypto_auth_BYTES);
 
 // The prover is part of it, so that one side's proof cannot be reflected as the other's.
-struct Transcript {
-  Meeting meeting;
+struct SignedMessage {
+  HandshakeTranscript transcript;
   std::uint32_t prover;
 };
 
@@ -41,11 +41,11 @@ Identity identity_in(ByteView address, const Protocol& protocol) {
   return identity;
 }
 
-Proof prove(const plugin::Secret& secret, Prover prover, const Meeting& meeting) {
-  const Transcript transcript{meeting, static_cast<std::uint32_t>(prover)};
+Proof prove(const plugin::Secret& secret, Prover prover, const HandshakeTranscript& transcript) {
+  const SignedMessage message{transcript, static_cast<std::uint32_t>(prover)};
   Proof proof;
-  if (crypto_auth(reinterpret_cast<unsigned char*>(proof.data()), for_sodium(bytes_of(transcript)),
-                  sizeof transcript, for_sodium(secret)) != 0)
+  if (crypto_auth(reinterpret_cast<unsigned char*>(proof.data()), for_sodium(bytes_of(message)),
+                  sizeof message, for_sodium(secret)) != 0)
     throw Failure(SLUICE_FAILED, "crypto_auth failed");
   return proof;
 }

@@ -1,8 +1,8 @@
 // How a reader and a writer prove to each other that they know the stream's secret.
 //
 //   reader -> Hello   which writer it wants, and a nonce
-//   writer -> Reply   challenge: a nonce, and a MAC over the Meeting
-//   reader -> Proof   another MAC over the Meeting
+//   writer -> Reply   challenge: a nonce, and a MAC over the HandshakeTranscript
+//   reader -> Proof   another MAC over the HandshakeTranscript
 //   writer -> Reply   welcome
 //
 // The writer may put a refusal in the place of either reply. Nothing here touches a socket.
@@ -37,7 +37,7 @@ struct Hello {
   Nonce nonce;
 };
 
-enum class Verdict : std::uint32_t {
+enum class ReplyCode : std::uint32_t {
   challenge = 1,
   welcome,
   come_again,
@@ -48,7 +48,7 @@ enum class Verdict : std::uint32_t {
 
 struct Reply {
   Protocol protocol;
-  Verdict verdict;
+  ReplyCode code;
   std::uint32_t descriptor_limit = 0;
   Nonce nonce{};
   Proof proof{};
@@ -71,14 +71,14 @@ Identity identity_in(ByteView address, const Protocol& protocol);
 enum class Prover : std::uint8_t { writer = 1, reader };
 
 // What both proofs of one connection cover. A stranger who listens on one of the writer's private
-// addresses on the reader's host gains nothing by relaying them: the writer sees another `place`.
-struct Meeting {
+// addresses on the reader's host gains nothing by relaying them: the writer sees another address.
+struct HandshakeTranscript {
   Hello hello;
   Nonce writer_nonce;
-  Endpoint::Bytes place;  // The writer's end of the connection.
+  SocketAddress::Storage writer_end;
 };
 
-Proof prove(const plugin::Secret& secret, Prover prover, const Meeting& meeting);
+Proof prove(const plugin::Secret& secret, Prover prover, const HandshakeTranscript& transcript);
 
 // In constant time.
 bool proofs_match(const Proof& left, const Proof& right);

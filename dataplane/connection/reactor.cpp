@@ -59,7 +59,7 @@ std::optional<sluice_wait> Reactor::prepare_wait() const {
   return sluice_wait{descriptor_of(loop_->epoll), -1};
 }
 
-struct Channel::State : std::enable_shared_from_this<State> {
+struct WatchedSocket::State : std::enable_shared_from_this<State> {
   using Watched = asio::posix::basic_stream_descriptor<Executor>;
 
   State(asio::io_context& io, Callback callback) : watched(io), on_ready(std::move(callback)) {}
@@ -79,7 +79,7 @@ struct Channel::State : std::enable_shared_from_this<State> {
   bool awaits_writing = false;
 };
 
-Channel::Channel(Reactor& reactor, Descriptor socket, Callback on_ready)
+WatchedSocket::WatchedSocket(Reactor& reactor, Descriptor socket, Callback on_ready)
     : socket_(std::move(socket)),
       state_(std::make_shared<State>(reactor.loop_->io, std::move(on_ready))) {
   std::error_code error;
@@ -87,15 +87,17 @@ Channel::Channel(Reactor& reactor, Descriptor socket, Callback on_ready)
   if (error) throw system_failure("epoll_ctl", error.value());
 }
 
-Channel::~Channel() { release(); }
+WatchedSocket::~WatchedSocket() { release(); }
 
-void Channel::await_readable() { state_->await(State::Watched::wait_read, state_->awaits_reading); }
+void WatchedSocket::await_readable() {
+  state_->await(State::Watched::wait_read, state_->awaits_reading);
+}
 
-void Channel::await_writable() {
+void WatchedSocket::await_writable() {
   state_->await(State::Watched::wait_write, state_->awaits_writing);
 }
 
-Descriptor Channel::release() {
+Descriptor WatchedSocket::release() {
   state_->watched.release();
   return std::move(socket_);
 }

@@ -1,5 +1,5 @@
 // Asio's event loop, turned by the host's polls. Callbacks run only inside Reactor::poll, never
-// after their Channel or Timer is gone, and may destroy it.
+// after their WatchedSocket or Timer is gone, and may destroy it.
 #pragma once
 
 #include <memory>
@@ -23,19 +23,19 @@ class Reactor {
   [[nodiscard]] std::optional<sluice_wait> prepare_wait() const;
 
  private:
-  friend class Channel;
+  friend class WatchedSocket;
   friend class Timer;
   struct Loop;
   std::unique_ptr<Loop> loop_;
 };
 
 // A socket in the loop. Each await brings one callback, which may find nothing to do.
-class Channel {
+class WatchedSocket {
  public:
-  Channel(Reactor& reactor, Descriptor socket, Callback on_ready);
-  Channel(const Channel&) = delete;
-  Channel& operator=(const Channel&) = delete;
-  ~Channel();
+  WatchedSocket(Reactor& reactor, Descriptor socket, Callback on_ready);
+  WatchedSocket(const WatchedSocket&) = delete;
+  WatchedSocket& operator=(const WatchedSocket&) = delete;
+  ~WatchedSocket();
 
   [[nodiscard]] int fd() const noexcept { return socket_.get(); }
   void await_readable();

@@ -96,8 +96,8 @@ void set_option(int socket, int level, int name, int value) {
   checked(setsockopt(socket, level, name, &value, sizeof value), "setsockopt");
 }
 
-Endpoint local_end_of(int socket) {
-  Endpoint end{.size = sizeof(Endpoint::Bytes)};
+SocketAddress local_end_of(int socket) {
+  SocketAddress end{.size = sizeof(SocketAddress::Storage)};
   checked(getsockname(socket, reinterpret_cast<sockaddr*>(end.bytes.data()), &end.size),
           "getsockname");
   return end;

@@ -48,7 +48,7 @@ InterfaceAddresses interface_addresses();
 Descriptor open_socket(int family);
 void set_option(int socket, int level, int name, int value);
 // It has no name.
-Endpoint local_end_of(int socket);
+SocketAddress local_end_of(int socket);
 
 // These four give the bytes moved, or 0 if the call would have blocked. A connection that has ended
 // is SLUICE_PEER_LOST.

@@ -9,21 +9,22 @@
 namespace sluice::dataplane {
 
 // A socket address of any family.
-struct Endpoint {
-  using Bytes = std::array<std::byte, sizeof(sockaddr_storage)>;
+struct SocketAddress {
+  using Storage = std::array<std::byte, sizeof(sockaddr_storage)>;
 
-  template <class Address>
-  static Endpoint of(const Address& address, std::string name, socklen_t size = sizeof(Address)) {
-    Endpoint endpoint{.size = size, .name = std::move(name)};
-    std::memcpy(endpoint.bytes.data(), &address, sizeof address);
-    return endpoint;
+  template <class Sockaddr>
+  static SocketAddress of(const Sockaddr& address, std::string name,
+                          socklen_t size = sizeof(Sockaddr)) {
+    SocketAddress result{.size = size, .name = std::move(name)};
+    std::memcpy(result.bytes.data(), &address, sizeof address);
+    return result;
   }
   [[nodiscard]] int family() const { return address()->sa_family; }
   [[nodiscard]] const sockaddr* address() const {
     return reinterpret_cast<const sockaddr*>(bytes.data());
   }
 
-  alignas(sockaddr_storage) Bytes bytes{};  // Zero beyond `size`.
+  alignas(sockaddr_storage) Storage bytes{};  // Zero beyond `size`.
   socklen_t size = 0;
   std::string name;  // For messages.
 };

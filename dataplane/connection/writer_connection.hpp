@@ -6,22 +6,22 @@
 namespace sluice::dataplane {
 
 // A reader's connection to one writer. It is being dialed, then open, then broken for good.
-class Link : public plugin::Peer {
+class WriterConnection : public plugin::Peer {
  public:
   [[nodiscard]] plugin::Finding describe() const final;
 
  protected:
-  // `medium` is the subject of the link's finding.
-  Link(ReaderHub& hub, const Identity& writer, std::string medium);
+  // `medium` is the subject of its finding.
+  WriterConnection(ReaderShared& shared, const Identity& writer, std::string medium);
 
-  void dial(const std::vector<Endpoint>& endpoints) { dialer_.dial(endpoints); }
+  void dial(const std::vector<SocketAddress>& endpoints) { connector_.dial(endpoints); }
   void throw_if_broken() const;
-  // Calls exchange if the link is open, and breaks the link if that throws.
+  // Calls exchange if the connection is open, and breaks it off if that throws.
   void advance();
   void break_off(const Failure& failure);
 
-  ReaderHub& hub_;
-  std::optional<Channel> channel_;  // While it is open.
+  ReaderShared& shared_;
+  std::optional<WatchedSocket> socket_;  // While it is open.
 
  private:
   virtual void configure(int /*socket*/) {}
@@ -29,12 +29,12 @@ class Link : public plugin::Peer {
   virtual void exchange() = 0;
   virtual void fail_pending(const Failure& failure) noexcept = 0;
 
-  void open(Descriptor socket, const Endpoint& endpoint);
+  void open(Descriptor socket, const SocketAddress& endpoint);
 
   std::string medium_;
   std::string writer_name_;
   std::optional<Failure> failure_;
-  Dialer dialer_;
+  Connector connector_;
 };
 
 }  // namespace sluice::dataplane

@@ -24,25 +24,25 @@ Locality Locality::here() {
   return locality;
 }
 
-Address Address::parse(ByteView bytes) {
+WriterAddress WriterAddress::parse(ByteView bytes) {
   identity_in(bytes, protocol);
-  if (bytes.size() != sizeof(Address))
+  if (bytes.size() != sizeof(WriterAddress))
     throw Failure(SLUICE_INVALID, "the writer's address is damaged");
-  return load<Address>(bytes);
+  return load<WriterAddress>(bytes);
 }
 
-void Address::require_reach_from(const Locality& reader) const {
+void WriterAddress::require_reach_from(const Locality& reader) const {
   if (known_to_differ(locality.boot_id, reader.boot_id))
     throw Failure(SLUICE_UNAVAILABLE, "the writer is on another host");
   if (known_to_differ(locality.network_namespace, reader.network_namespace))
     throw Failure(SLUICE_UNAVAILABLE, "the writer is in another container or network namespace");
 }
 
-Endpoint Address::endpoint() const {
+SocketAddress WriterAddress::endpoint() const {
   const std::string name = "sluice-" + std::to_string(load<std::uint64_t>(writer.id));
   sockaddr_un address{.sun_family = AF_UNIX};
   const std::size_t length = name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
-  return Endpoint::of(address, "@" + name, offsetof(sockaddr_un, sun_path) + 1 + length);
+  return SocketAddress::of(address, "@" + name, offsetof(sockaddr_un, sun_path) + 1 + length);
 }
 
 }  // namespace sluice::dataplane::shm

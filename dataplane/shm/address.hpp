@@ -16,14 +16,14 @@ struct Locality {
   std::uint64_t network_namespace = 0;
 };
 
-struct Address {
+struct WriterAddress {
   // Throws SLUICE_INVALID.
-  static Address parse(ByteView bytes);
+  static WriterAddress parse(ByteView bytes);
 
   // Throws SLUICE_UNAVAILABLE if the socket cannot be seen from there.
   void require_reach_from(const Locality& reader) const;
   // An abstract socket leaves no file behind, however its process ends.
-  [[nodiscard]] Endpoint endpoint() const;
+  [[nodiscard]] SocketAddress endpoint() const;
 
   Identity writer;
   Locality locality;

@@ -4,7 +4,7 @@
 
 namespace sluice::dataplane::shm {
 
-struct Plane {
+struct ShmPlane {
   static constexpr std::uint64_t merge_below = 0;
   static constexpr bool maps = true;
 
@@ -19,5 +19,5 @@ struct Plane {
 }  // namespace sluice::dataplane::shm
 
 const sluice_plugin* sluice_plugin_v1() {
-  return sluice::plugin::table<sluice::dataplane::shm::Plane>();
+  return sluice::plugin::table<sluice::dataplane::shm::ShmPlane>();
 }

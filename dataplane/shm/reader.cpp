@@ -11,8 +11,8 @@ namespace {
 constexpr std::size_t most_waiting_reads = 4096;
 
 // What a reader has of one of the writer's regions: nothing yet, a mapping, or a refusal.
-struct RemoteRegion {
-  struct Read {
+struct GrantedRegion {
+  struct WaitingRead {
     std::span<const sluice_segment> segments;
     std::uint64_t token;
   };
@@ -25,33 +25,34 @@ struct RemoteRegion {
   std::uint64_t length;
   std::optional<Mapping> mapping;
   std::optional<Failure> refusal;
-  std::vector<Read> waiting;
+  std::vector<WaitingRead> waiting;
 };
 
-class ShmLink final : public Link {
+class ShmWriterConnection final : public WriterConnection {
  public:
-  ShmLink(ReaderHub& hub, const Address& address) : Link(hub, address.writer, "shared memory") {
+  ShmWriterConnection(ReaderShared& shared, const WriterAddress& address)
+      : WriterConnection(shared, address.writer, "shared memory") {
     dial({address.endpoint()});
   }
-  ~ShmLink() override { fail_waiting(hub_.canceled); }
+  ~ShmWriterConnection() override { fail_waiting(shared_.canceled); }
 
   bool read(ByteView key, std::span<const sluice_segment> segments, std::uint64_t token) override {
-    RemoteRegion& region = obtain(checked_key(key, segments));
+    GrantedRegion& region = obtain(checked_key(key, segments));
     if (region.mapping) {
-      hub_.completions.promise();
+      shared_.completions.promise();
       region.copy(segments);
-      hub_.completions.finish(token, std::nullopt);
+      shared_.completions.finish(token, std::nullopt);
       return true;
     }
     if (region.waiting.size() == most_waiting_reads) return false;
     region.waiting.reserve(std::bit_ceil(region.waiting.size() + 1));
-    hub_.completions.promise();
+    shared_.completions.promise();
     region.waiting.push_back({segments, token});
     return true;
   }
 
   std::optional<ByteView> map(ByteView key) override {
-    const RemoteRegion& region = obtain(checked_key(key));
+    const GrantedRegion& region = obtain(checked_key(key));
     return region.mapping ? std::optional(region.mapping->bytes()) : std::nullopt;
   }
 
@@ -62,9 +63,9 @@ class ShmLink final : public Link {
  private:
   // The region is mapped, or else on its way. A refusal is told once, since the lack of memory or
   // descriptors behind it may pass.
-  RemoteRegion& obtain(const RegionKey& key) {
+  GrantedRegion& obtain(const RegionKey& key) {
     if (!regions_.contains(key.id)) request(key);
-    RemoteRegion& region = regions_.at(key.id);
+    GrantedRegion& region = regions_.at(key.id);
     if (region.length != key.length) throw no_such_region();
     if (region.refusal) throw Failure(*regions_.extract(key.id).mapped().refusal);
     if (!region.mapping) throw_if_broken();
@@ -73,24 +74,23 @@ class ShmLink final : public Link {
 
   void request(const RegionKey& key) {
     throw_if_broken();
-    if (channel_) channel_->await_writable();
+    if (socket_) socket_->await_writable();
     requests_.push(key.id);
-    regions_.emplace(key.id, RemoteRegion{key.length});
+    regions_.emplace(key.id, GrantedRegion{key.length});
   }
 
   // One grant a turn, since mapping it may take milliseconds.
   void exchange() override {
-    if (!requests_.flush(channel_->fd())) channel_->await_writable();
-    if (const std::optional<ReceivedGrant> received = receive_grant(channel_->fd()))
-      take(*received);
-    channel_->await_readable();
+    if (!requests_.flush(socket_->fd())) socket_->await_writable();
+    if (const std::optional<ReceivedGrant> received = receive_grant(socket_->fd())) take(*received);
+    socket_->await_readable();
   }
 
   void take(const ReceivedGrant& received) {
     const auto found = regions_.find(received.grant.region);
     // The region may have been forgotten, and asked for again, while its grant was on the way.
     if (found == regions_.end() || found->second.mapping || found->second.refusal) return;
-    RemoteRegion& region = found->second;
+    GrantedRegion& region = found->second;
     try {
       if (received.memfd_dropped) throw system_failure("receiving a memfd", EMFILE);
       if (!received.memfd || received.grant.length != region.length) throw no_such_region();
@@ -103,10 +103,10 @@ class ShmLink final : public Link {
     if (region.refusal && told) regions_.erase(found);
   }
 
-  void finish_waiting(RemoteRegion& region, const std::optional<Failure>& failure) noexcept {
-    for (const RemoteRegion::Read& read : std::exchange(region.waiting, {})) {
+  void finish_waiting(GrantedRegion& region, const std::optional<Failure>& failure) noexcept {
+    for (const GrantedRegion::WaitingRead& read : std::exchange(region.waiting, {})) {
       if (!failure) region.copy(read.segments);
-      hub_.completions.finish(read.token, failure);
+      shared_.completions.finish(read.token, failure);
     }
   }
 
@@ -117,7 +117,7 @@ class ShmLink final : public Link {
   void fail_pending(const Failure& failure) noexcept override { fail_waiting(failure); }
 
   Outgoing requests_;
-  std::unordered_map<RegionId, RemoteRegion> regions_;
+  std::unordered_map<RegionId, GrantedRegion> regions_;
 };
 
 class ShmReader final : public ReaderContext {
@@ -125,9 +125,9 @@ class ShmReader final : public ReaderContext {
   using ReaderContext::ReaderContext;
 
   std::unique_ptr<plugin::Peer> connect(ByteView bytes) override {
-    const Address address = Address::parse(bytes);
+    const WriterAddress address = WriterAddress::parse(bytes);
     address.require_reach_from(here_);
-    return std::make_unique<ShmLink>(hub_, address);
+    return std::make_unique<ShmWriterConnection>(shared_, address);
   }
   [[nodiscard]] std::vector<plugin::Finding> describe() const override {
     return {{SLUICE_FINDING_CHOSEN, "shared memory", "maps the memfds of writers on this host"}};

@@ -21,30 +21,31 @@ Descriptor reopen_unless_sealed(int memfd) {
 }
 
 // A writer's connection to one proven reader. It holds one request at a time.
-class GrantSession {
+class ShmReaderConnection {
  public:
-  GrantSession(Reactor& reactor, Descriptor socket, const RegionTable& regions, Callback on_ready)
-      : regions_(regions), channel_(reactor, std::move(socket), std::move(on_ready)) {}
+  ShmReaderConnection(Reactor& reactor, Descriptor socket, const RegionTable& regions,
+                      Callback on_ready)
+      : regions_(regions), socket_(reactor, std::move(socket), std::move(on_ready)) {}
 
   // Throws when the connection is over.
   void advance() {
-    if (!wanted_) wanted_ = request_.receive(channel_.fd());
-    if (wanted_ && !grant(*wanted_)) return channel_.await_writable();
+    if (!wanted_) wanted_ = request_.receive(socket_.fd());
+    if (wanted_ && !grant(*wanted_)) return socket_.await_writable();
     wanted_.reset();
-    channel_.await_readable();
+    socket_.await_readable();
   }
 
  private:
   bool grant(RegionId region) {
     const RegionTable::Memory* memory = regions_.find(region);
-    if (memory == nullptr) return send_grant(channel_.fd(), {region, 0}, -1);
+    if (memory == nullptr) return send_grant(socket_.fd(), {region, 0}, -1);
     const Descriptor read_only = reopen_unless_sealed(memory->fd);
-    return send_grant(channel_.fd(), {region, memory->bytes.size()},
+    return send_grant(socket_.fd(), {region, memory->bytes.size()},
                       read_only ? read_only.get() : memory->fd);
   }
 
   const RegionTable& regions_;
-  Channel channel_;
+  WatchedSocket socket_;
   Incoming<RegionId> request_;
   std::optional<RegionId> wanted_;
 };
@@ -52,16 +53,17 @@ class GrantSession {
 class ShmWriter final : public WriterContext {
  public:
   explicit ShmWriter(const plugin::Config& config)
-      : sessions_(config),
-        gate_(
-            reactor_, config, protocol,
-            [this](Descriptor socket) { sessions_.start(reactor_, std::move(socket), regions_); }),
-        address_{gate_.identity(), Locality::here()} {
-    const Endpoint endpoint = address_.endpoint();
+      : connections_(config),
+        acceptor_(reactor_, config, protocol,
+                  [this](Descriptor socket) {
+                    connections_.start(reactor_, std::move(socket), regions_);
+                  }),
+        address_{acceptor_.identity(), Locality::here()} {
+    const SocketAddress endpoint = address_.endpoint();
     Descriptor listener = open_socket(AF_UNIX);
     checked(bind(listener.get(), endpoint.address(), endpoint.size), "bind");
     checked(listen(listener.get(), SOMAXCONN), "listen");
-    gate_.watch(std::move(listener));
+    acceptor_.watch(std::move(listener));
   }
 
   [[nodiscard]] ByteView address() const noexcept override { return bytes_of(address_); }
@@ -79,9 +81,9 @@ class ShmWriter final : public WriterContext {
 
  private:
   RegionTable regions_;
-  Sessions<GrantSession> sessions_;
-  Gate gate_;
-  Address address_;
+  ReaderConnections<ShmReaderConnection> connections_;
+  Acceptor acceptor_;
+  WriterAddress address_;
 };
 
 }  // namespace

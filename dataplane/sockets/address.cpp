@@ -35,22 +35,22 @@ std::string IpEndpoint::host() const {
   return text.data();
 }
 
-Endpoint IpEndpoint::resolve() const {
+SocketAddress IpEndpoint::resolve() const {
   if (ip_version == 4) {
     sockaddr_in v4{.sin_family = AF_INET, .sin_port = htons(port)};
     std::memcpy(&v4.sin_addr, ip.data(), sizeof v4.sin_addr);
-    return Endpoint::of(v4, host() + ":" + std::to_string(port));
+    return SocketAddress::of(v4, host() + ":" + std::to_string(port));
   }
   sockaddr_in6 v6{.sin6_family = AF_INET6, .sin6_port = htons(port)};
   std::memcpy(&v6.sin6_addr, ip.data(), sizeof v6.sin6_addr);
-  return Endpoint::of(v6, '[' + host() + "]:" + std::to_string(port));
+  return SocketAddress::of(v6, '[' + host() + "]:" + std::to_string(port));
 }
 
-Address Address::parse(ByteView bytes) {
+WriterAddress WriterAddress::parse(ByteView bytes) {
   const auto require = [](bool condition) {
     if (!condition) throw Failure(SLUICE_INVALID, "the writer's address is damaged");
   };
-  Address address{identity_in(bytes, protocol)};
+  WriterAddress address{identity_in(bytes, protocol)};
   bytes = bytes.subspan(sizeof(Identity));
   require(!bytes.empty() && bytes.size() % sizeof(IpEndpoint) == 0 &&
           bytes.size() <= most_endpoints * sizeof(IpEndpoint));
@@ -61,7 +61,7 @@ Address Address::parse(ByteView bytes) {
   return address;
 }
 
-std::vector<std::byte> Address::serialize() const {
+std::vector<std::byte> WriterAddress::serialize() const {
   std::vector<std::byte> bytes;
   append(bytes, writer);
   for (const IpEndpoint& endpoint : endpoints) append(bytes, endpoint);

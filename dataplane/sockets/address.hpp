@@ -14,7 +14,7 @@ struct IpEndpoint {
 
   [[nodiscard]] bool is_loopback() const;
   [[nodiscard]] std::string host() const;
-  [[nodiscard]] Endpoint resolve() const;
+  [[nodiscard]] SocketAddress resolve() const;
   bool operator==(const IpEndpoint&) const = default;
 
   std::uint16_t ip_version = 4;
@@ -22,9 +22,9 @@ struct IpEndpoint {
   std::array<std::byte, 16> ip{};
 };
 
-struct Address {
+struct WriterAddress {
   // Throws SLUICE_INVALID.
-  static Address parse(ByteView bytes);
+  static WriterAddress parse(ByteView bytes);
   [[nodiscard]] std::vector<std::byte> serialize() const;
 
   Identity writer;

@@ -4,8 +4,8 @@
 //   writer -> the ranges' bytes, Trailer        in the same order
 //
 // An answer always has the length that was asked for, with zeros for bytes that the writer cannot
-// give, and its outcome comes last. So a reader receives straight into its destinations with no
-// header to look at first, and a region can go away in mid-answer without harm to other reads.
+// give, and its response code comes last. So a reader receives straight into its destinations with
+// no header to look at first, and a region can go away in mid-answer without harm to other reads.
 #pragma once
 
 #include <optional>
@@ -31,11 +31,11 @@ struct Range {
 };
 
 // No value is 0, so that padding is never taken for a trailer.
-enum class Outcome : std::uint32_t { served = 0x59414b4f, no_such_region, outside_region };
+enum class ResponseCode : std::uint32_t { served = 0x59414b4f, no_such_region, outside_region };
 
 struct Trailer {
   std::uint32_t sequence;
-  Outcome outcome;
+  ResponseCode code;
 };
 
 inline constexpr std::size_t most_ranges = 1024;
@@ -43,10 +43,10 @@ inline constexpr std::uint64_t longest_range = std::uint64_t{1} << 48;
 inline constexpr std::size_t longest_request = sizeof(RequestHeader) + most_ranges * sizeof(Range);
 
 // A view of one request's bytes.
-class Request {
+class ReadRequest {
  public:
   // Empty if more bytes are needed. Throws SLUICE_INVALID as soon as they cannot be a request.
-  static std::optional<Request> parse(ByteView bytes);
+  static std::optional<ReadRequest> parse(ByteView bytes);
 
   [[nodiscard]] const RequestHeader& header() const { return header_; }
   [[nodiscard]] std::size_t size() const { return sizeof header_ + ranges_.size(); }
@@ -54,10 +54,10 @@ class Request {
     return load<Range>(ranges_.subspan(index * sizeof(Range)));
   }
   // What a writer answers if its table gives this memory for the request's region.
-  [[nodiscard]] Outcome judge(const RegionTable::Memory* memory) const;
+  [[nodiscard]] ResponseCode judge(const RegionTable::Memory* memory) const;
 
  private:
-  Request(const RequestHeader& header, ByteView ranges) : header_(header), ranges_(ranges) {}
+  ReadRequest(const RequestHeader& header, ByteView ranges) : header_(header), ranges_(ranges) {}
 
   RequestHeader header_;
   ByteView ranges_;

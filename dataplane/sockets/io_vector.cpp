@@ -15,19 +15,19 @@ constexpr std::size_t most_packed = 4096;
 
 }  // namespace
 
-Batch::Batch() : scratch_(std::make_unique_for_overwrite<std::byte[]>(scratch_size)) {
+IoVector::IoVector() : scratch_(std::make_unique_for_overwrite<std::byte[]>(scratch_size)) {
   vectors_.reserve(IOV_MAX);
   packed_.reserve(most_packed);
 }
 
-void Batch::clear() {
+void IoVector::clear() {
   vectors_.clear();
   packed_.clear();
   scratch_used_ = 0;
   size_ = 0;
 }
 
-bool Batch::add(std::span<std::byte> piece) {
+bool IoVector::add(std::span<std::byte> piece) {
   if (piece.size() < pack_below) {
     pack(piece);
   } else {
@@ -39,7 +39,7 @@ bool Batch::add(std::span<std::byte> piece) {
          scratch_used_ + pack_below <= scratch_size;
 }
 
-void Batch::pack(std::span<std::byte> piece) {
+void IoVector::pack(std::span<std::byte> piece) {
   std::byte* const slot = &scratch_[scratch_used_];
   const bool follows_packed =
       !packed_.empty() && packed_.back().position + packed_.back().home.size() == size_;
@@ -51,13 +51,13 @@ void Batch::pack(std::span<std::byte> piece) {
   scratch_used_ += piece.size();
 }
 
-std::size_t Batch::send(int socket) {
+std::size_t IoVector::send(int socket) {
   for (const Packed& piece : packed_) std::memcpy(piece.slot, piece.home.data(), piece.home.size());
   const msghdr message{.msg_iov = vectors_.data(), .msg_iovlen = vectors_.size()};
   return bytes_sent(uninterrupted([&] { return sendmsg(socket, &message, MSG_NOSIGNAL); }));
 }
 
-std::size_t Batch::receive(int socket) {
+std::size_t IoVector::receive(int socket) {
   msghdr message{.msg_iov = vectors_.data(), .msg_iovlen = vectors_.size()};
   const std::size_t received =
       bytes_received(uninterrupted([&] { return recvmsg(socket, &message, 0); }));

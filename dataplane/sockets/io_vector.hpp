@@ -13,13 +13,13 @@ inline constexpr std::size_t bytes_per_turn = std::size_t{4} << 20;
 
 // Scattered memory for one system call. Long pieces go to the kernel as they lie. Short ones are
 // packed side by side, since the kernel spends more on an iovec than memcpy does on its bytes.
-// Nothing is kept from one call to the next, so all connections of a context share one batch.
-class Batch {
+// Nothing is kept from one call to the next, so all connections of a context share one.
+class IoVector {
  public:
-  Batch();
+  IoVector();
 
   void clear();
-  // Takes the piece, or its front. False once the batch is full.
+  // Takes the piece, or its front. False once it is full.
   bool add(std::span<std::byte> piece);
   [[nodiscard]] std::size_t size() const { return size_; }
 
@@ -31,7 +31,7 @@ class Batch {
   struct Packed {
     std::span<std::byte> home;
     std::byte* slot;
-    std::size_t position;  // Among all the batch's bytes.
+    std::size_t position;  // Among all the bytes.
   };
 
   void pack(std::span<std::byte> piece);

@@ -78,7 +78,7 @@ void turn_off_pacing(int listener) {
 
 // Empty if the port is taken.
 Descriptor try_to_listen(const IpEndpoint& where) {
-  const Endpoint endpoint = where.resolve();
+  const SocketAddress endpoint = where.resolve();
   Descriptor socket = open_socket(endpoint.family());
   if (where.is_loopback()) turn_off_pacing(socket.get());
   // A restarted writer gets its port back at once, and a new IPv6 address works while the kernel is

@@ -38,15 +38,15 @@ void PendingReads::expect(std::span<std::byte> piece) {
   bytes_expected_ += piece.size();
 }
 
-void PendingReads::receive(int socket, Batch& batch) {
+void PendingReads::receive(int socket, IoVector& io_vector) {
   for (std::size_t total = 0; !empty() && total < bytes_per_turn;) {
-    batch.clear();
+    io_vector.clear();
     for (const std::span<std::byte> piece : pieces_)
-      if (!batch.add(piece)) break;
-    const std::size_t received = batch.receive(socket);
+      if (!io_vector.add(piece)) break;
+    const std::size_t received = io_vector.receive(socket);
     consume(received);
     finish_answered();
-    if (received < batch.size()) return;
+    if (received < io_vector.size()) return;
     total += received;
   }
 }

@@ -22,7 +22,7 @@ class PendingReads {
   // True if no request is left to send.
   bool send(int socket) { return requests_.flush(socket); }
   // Receives until nothing is pending, the socket is empty or the turn is over.
-  void receive(int socket, Batch& batch);
+  void receive(int socket, IoVector& io_vector);
   void fail_all(const Failure& failure) noexcept;
 
  private:

@@ -4,7 +4,7 @@
 
 namespace sluice::dataplane::sockets {
 
-struct Plane {
+struct SocketsPlane {
   static constexpr std::uint64_t merge_below = 256;
 
   static std::unique_ptr<plugin::Context> open(const plugin::Config& config) {
@@ -15,5 +15,5 @@ struct Plane {
 }  // namespace sluice::dataplane::sockets
 
 const sluice_plugin* sluice_plugin_v1() {
-  return sluice::plugin::table<sluice::dataplane::sockets::Plane>();
+  return sluice::plugin::table<sluice::dataplane::sockets::SocketsPlane>();
 }

@@ -7,17 +7,19 @@
 namespace sluice::dataplane::sockets {
 namespace {
 
-class TcpLink final : public Link {
+class TcpWriterConnection final : public WriterConnection {
  public:
-  TcpLink(ReaderHub& hub, Batch& batch, const Address& address)
-      : Link(hub, address.writer, "TCP"), batch_(batch), reads_(hub.completions) {
-    std::vector<Endpoint> endpoints;
+  TcpWriterConnection(ReaderShared& shared, IoVector& io_vector, const WriterAddress& address)
+      : WriterConnection(shared, address.writer, "TCP"),
+        io_vector_(io_vector),
+        reads_(shared.completions) {
+    std::vector<SocketAddress> endpoints;
     endpoints.reserve(address.endpoints.size());
     for (const IpEndpoint& endpoint : worth_dialling(address.endpoints))
       endpoints.push_back(endpoint.resolve());
     dial(endpoints);
   }
-  ~TcpLink() override { reads_.fail_all(hub_.canceled); }
+  ~TcpWriterConnection() override { reads_.fail_all(shared_.canceled); }
 
   bool read(ByteView key, std::span<const sluice_segment> segments, std::uint64_t token) override {
     const RegionId region = checked_key(key, segments).id;
@@ -26,7 +28,7 @@ class TcpLink final : public Link {
     const bool was_idle = reads_.empty();
     try {
       // A lone request leaves at once. Those behind it leave together, in the next poll.
-      if (channel_ && !was_idle) channel_->await_writable();
+      if (socket_ && !was_idle) socket_->await_writable();
       reads_.add(region, segments, token);
     } catch (const std::exception&) {
       break_off(current_failure());
@@ -37,21 +39,21 @@ class TcpLink final : public Link {
   }
 
  private:
-  void configure(int socket) override { tune_connection(socket, hub_.config.peer_timeout); }
+  void configure(int socket) override { tune_connection(socket, shared_.config.peer_timeout); }
 
   void exchange() override {
     const bool answers_due = std::exchange(asked_, true);
-    if (!reads_.send(channel_->fd())) channel_->await_writable();
-    if (answers_due) reads_.receive(channel_->fd(), batch_);
+    if (!reads_.send(socket_->fd())) socket_->await_writable();
+    if (answers_due) reads_.receive(socket_->fd(), io_vector_);
     if (reads_.empty())
       asked_ = false;
     else
-      channel_->await_readable();
+      socket_->await_readable();
   }
 
   void fail_pending(const Failure& failure) noexcept override { reads_.fail_all(failure); }
 
-  Batch& batch_;
+  IoVector& io_vector_;
   PendingReads reads_;
   bool asked_ = false;  // Until a request has left, there is no point in looking for an answer.
 };
@@ -61,14 +63,15 @@ class TcpReader final : public ReaderContext {
   using ReaderContext::ReaderContext;
 
   std::unique_ptr<plugin::Peer> connect(ByteView address) override {
-    return std::make_unique<TcpLink>(hub_, batch_, Address::parse(address));
+    return std::make_unique<TcpWriterConnection>(shared_, io_vector_,
+                                                 WriterAddress::parse(address));
   }
   [[nodiscard]] std::vector<plugin::Finding> describe() const override {
     return {{SLUICE_FINDING_CHOSEN, "TCP", "tries all of a writer's addresses side by side"}};
   }
 
  private:
-  Batch batch_;
+  IoVector io_vector_;
 };
 
 }  // namespace

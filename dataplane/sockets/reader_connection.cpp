@@ -2,20 +2,20 @@
 
 namespace sluice::dataplane::sockets {
 
-void Session::advance() {
-  if (answers_.empty()) take_requests();
-  answers_.send(channel_.fd(), batch_);
-  if (answers_.empty())
-    channel_.await_readable();
+void TcpReaderConnection::advance() {
+  if (responses_.empty()) take_requests();
+  responses_.send(socket_.fd(), io_vector_);
+  if (responses_.empty())
+    socket_.await_readable();
   else
-    channel_.await_writable();
+    socket_.await_writable();
 }
 
-void Session::take_requests() {
-  buffered_ += receive_some(channel_.fd(), std::span(buffer_).subspan(buffered_));
+void TcpReaderConnection::take_requests() {
+  buffered_ += receive_some(socket_.fd(), std::span(buffer_).subspan(buffered_));
   ByteView rest = std::span(buffer_).first(buffered_);
-  while (const std::optional<Request> request = Request::parse(rest)) {
-    answers_.add(*request, regions_.find(request->header().region));
+  while (const std::optional<ReadRequest> request = ReadRequest::parse(rest)) {
+    responses_.add(*request, regions_.find(request->header().region));
     rest = rest.subspan(request->size());
   }
   std::memmove(buffer_.data(), rest.data(), rest.size());

@@ -13,10 +13,12 @@ class TcpWriter final : public WriterContext {
   explicit TcpWriter(const plugin::Config& config)
       : peer_timeout_(config.peer_timeout),
         regions_([this](RegionId region) { withdraw(region); }),
-        sessions_(config),
-        gate_(reactor_, config, protocol, [this](Descriptor socket) { serve(std::move(socket)); }) {
+        connections_(config),
+        acceptor_(reactor_, config, protocol,
+                  [this](Descriptor socket) { serve(std::move(socket)); }) {
     const PortRange ports = port_range_in(config.options);
-    address_ = Address{gate_.identity(), listen(local_addresses(config), ports)}.serialize();
+    address_ =
+        WriterAddress{acceptor_.identity(), listen(local_addresses(config), ports)}.serialize();
   }
 
   [[nodiscard]] ByteView address() const noexcept override { return address_; }
@@ -33,7 +35,7 @@ class TcpWriter final : public WriterContext {
       const std::string subject = "TCP on " + local.interface;
       IpEndpoint endpoint = local.endpoint;
       try {
-        gate_.watch(listen_on(endpoint, ports));
+        acceptor_.watch(listen_on(endpoint, ports));
         endpoints.push_back(endpoint);
         findings_.push_back({SLUICE_FINDING_CHOSEN, subject, endpoint.resolve().name});
       } catch (const Failure& failure) {
@@ -47,18 +49,18 @@ class TcpWriter final : public WriterContext {
 
   void serve(Descriptor socket) {
     tune_connection(socket.get(), peer_timeout_);
-    sessions_.start(reactor_, std::move(socket), regions_, batch_);
+    connections_.start(reactor_, std::move(socket), regions_, io_vector_);
   }
 
   void withdraw(RegionId region) {
-    sessions_.for_each([&](Session& session) { session.withdraw(region); });
+    connections_.for_each([&](TcpReaderConnection& connection) { connection.withdraw(region); });
   }
 
   std::chrono::milliseconds peer_timeout_;
   RegionTable regions_;
-  Batch batch_;
-  Sessions<Session> sessions_;
-  Gate gate_;
+  IoVector io_vector_;
+  ReaderConnections<TcpReaderConnection> connections_;
+  Acceptor acceptor_;
   std::vector<plugin::Finding> findings_;
   std::vector<std::byte> address_;
 };

@@ -34,28 +34,28 @@ TEST_P(Guards, SilenceIsDroppedAtAnyPointOfTheHandshake) {
     Wire wire = Wire::to(endpoint_in(writer.address()));
     wire.say(std::span(hello).first(said));
     auto reply = wire.hear<Reply>();
-    if (reply.verdict == Verdict::challenge) reply = wire.hear<Reply>();
-    EXPECT_EQ(reply.verdict, Verdict::come_again);
+    if (reply.code == ReplyCode::challenge) reply = wire.hear<Reply>();
+    EXPECT_EQ(reply.code, ReplyCode::come_again);
     EXPECT_TRUE(wire.hears_the_end());
   }
 }
 
-TEST_P(Guards, OnlyThisMeetingsProofOpensTheGate) {
+TEST_P(Guards, OnlyThisHandshakesProofIsAccepted) {
   const conformance::PlaneWriter writer(subject_);
   Caller honest(writer.address());
   honest.enter();
   const auto expect_denial = [&](const std::function<Proof(Caller&)>& forge) {
     Caller caller(writer.address());
-    EXPECT_EQ(caller.answer(forge(caller)), Verdict::denied);
+    EXPECT_EQ(caller.answer(forge(caller)), ReplyCode::denied);
     EXPECT_TRUE(caller.wire.hears_the_end());
   };
-  // Another secret's, the writer's own, an earlier meeting's, and one made for another address.
-  expect_denial([](Caller& caller) { return prove({}, Prover::reader, caller.meeting); });
+  // Another secret's, the writer's own, an earlier handshake's, and one made for another address.
+  expect_denial([](Caller& caller) { return prove({}, Prover::reader, caller.transcript); });
   expect_denial([](Caller& caller) { return caller.challenge.proof; });
-  expect_denial([&](Caller&) { return prove(stream_secret(), Prover::reader, honest.meeting); });
+  expect_denial([&](Caller&) { return prove(stream_secret(), Prover::reader, honest.transcript); });
   expect_denial([](Caller& caller) {
-    caller.meeting.place = endpoint_in(MockWriter(GetParam()).address()).bytes;
-    return prove(stream_secret(), Prover::reader, caller.meeting);
+    caller.transcript.writer_end = endpoint_in(MockWriter(GetParam()).address()).bytes;
+    return prove(stream_secret(), Prover::reader, caller.transcript);
   });
 }
 
@@ -69,7 +69,7 @@ TEST_P(Guards, AWelcomeWithoutAChallengeIsNoWelcome) {
   MockWriter mock(GetParam());
   const auto play = [&] {
     Wire wire = mock.accept();
-    wire.say(bytes_of(Reply{wire.hear<Hello>().writer.protocol, Verdict::welcome}));
+    wire.say(bytes_of(Reply{wire.hear<Hello>().writer.protocol, ReplyCode::welcome}));
     EXPECT_TRUE(wire.hears_the_end());
   };
   EXPECT_TRUE(is(failure_against(subject_, mock, play), SLUICE_PEER_LOST, "broke off"));
@@ -104,7 +104,7 @@ TEST_P(Guards, AnotherProtocolVersionIsNamed) {
   EXPECT_TRUE(is(failure_of_read(reader, address, {}, {}), SLUICE_INVALID, "version 7"));
 }
 
-TEST_P(Guards, TheLobbyIsBoundedAndAnHonestReaderStillGetsIn) {
+TEST_P(Guards, PendingConnectionsAreBoundedAndAnHonestReaderStillGetsIn) {
   constexpr std::size_t surplus = 100;
   conformance::PlaneWriter writer(subject_);
   const conformance::TestRegion& region = writer.expose(kib);
@@ -112,7 +112,7 @@ TEST_P(Guards, TheLobbyIsBoundedAndAnHonestReaderStillGetsIn) {
   const Limit cap = Limit::on_more_memory(32 * mib);
   std::vector<Wire> crowd;
   std::vector<pollfd> watched;
-  while (crowd.size() < Gate::lobby_size + surplus)
+  while (crowd.size() < Acceptor::most_pending + surplus)
     watched.push_back({crowd.emplace_back(Wire::to(endpoint_in(writer.address()))).fd(), POLLIN});
   // Connections are accepted in order, so the whole crowd has been dealt with once this one has.
   Wire last = Wire::to(endpoint_in(writer.address()));
@@ -122,11 +122,11 @@ TEST_P(Guards, TheLobbyIsBoundedAndAnHonestReaderStillGetsIn) {
   reader.fetch(reader.connect(writer.address()), region, all_of(region));
 }
 
-TEST_P(Guards, MoreHonestReadersThanTheLobbyHoldsAllGetIn) {
+TEST_P(Guards, MoreHonestReadersThanMayBePendingAllGetIn) {
   Pair pair(subject_, kib);
   pair.writer.freeze();
   std::vector<conformance::CheckedRead*> transfers;
-  while (transfers.size() < Gate::lobby_size + 100)
+  while (transfers.size() < Acceptor::most_pending + 100)
     transfers.push_back(
         &pair.reader.start(pair.reader.connect(pair.writer.address()), pair.region.key, {{3, 99}}));
   pair.writer.thaw();
@@ -140,8 +140,8 @@ TEST_P(Guards, AReaderThatPausesInTheHandshakeGetsInLater) {
   const conformance::TestRegion& region = writer.expose(kib);
   conformance::PlaneReader reader(subject_of(GetParam()));
   const conformance::PeerHandle& peer = reader.connect(writer.address());
-  // Once a later visitor has been sent away, so has the reader.
-  EXPECT_EQ(Wire::to(endpoint_in(writer.address())).hear<Reply>().verdict, Verdict::come_again);
+  // Once a later connection has been sent away, so has the reader.
+  EXPECT_EQ(Wire::to(endpoint_in(writer.address())).hear<Reply>().code, ReplyCode::come_again);
   reader.fetch(peer, region, all_of(region));
 }
 
@@ -180,7 +180,7 @@ TEST_P(Guards, AWriterWithoutDescriptorsTellsTheReaderAndRecovers) {
     const Limit limit = Limit::on_more_descriptors(1);
     Wire wire = Wire::to(endpoint_in(writer.address()));
     const auto reply = wire.hear<Reply>();
-    EXPECT_EQ(reply.verdict, Verdict::out_of_descriptors);
+    EXPECT_EQ(reply.code, ReplyCode::out_of_descriptors);
     EXPECT_EQ(reply.descriptor_limit, descriptor_limit());
   }
   Caller(writer.address()).enter();

@@ -34,15 +34,15 @@ TestSubject subject_of(const std::string& plane) {
 
 plugin::Secret stream_secret() { return conformance::config_for({}, SLUICE_ROLE_WRITER).secret; }
 
-Endpoint endpoint_in(ByteView address) {
+SocketAddress endpoint_in(ByteView address) {
   return load<Protocol>(address) == shm::protocol
-             ? shm::Address::parse(address).endpoint()
-             : sockets::Address::parse(address).endpoints.front().resolve();
+             ? shm::WriterAddress::parse(address).endpoint()
+             : sockets::WriterAddress::parse(address).endpoints.front().resolve();
 }
 
 Wire::Wire(Descriptor socket) : socket_(std::move(socket)) { make_blocking(fd()); }
 
-Wire Wire::to(const Endpoint& endpoint) {
+Wire Wire::to(const SocketAddress& endpoint) {
   Wire wire(open_socket(endpoint.family()));
   checked(connect(wire.fd(), endpoint.address(), endpoint.size), "connect");
   return wire;
@@ -66,24 +66,24 @@ Caller::Caller(const Bytes& address) : wire(Wire::to(endpoint_in(address))) {
   const Hello hello{load<Identity>(address), {}};
   EXPECT_TRUE(wire.say(bytes_of(hello)));
   challenge = wire.hear<Reply>();
-  EXPECT_EQ(challenge.verdict, Verdict::challenge);
-  meeting = {hello, challenge.nonce, endpoint_in(address).bytes};
+  EXPECT_EQ(challenge.code, ReplyCode::challenge);
+  transcript = {hello, challenge.nonce, endpoint_in(address).bytes};
 }
 
-Verdict Caller::answer(const Proof& proof) {
+ReplyCode Caller::answer(const Proof& proof) {
   EXPECT_TRUE(wire.say(proof));
-  return wire.hear<Reply>().verdict;
+  return wire.hear<Reply>().code;
 }
 
 Wire& Caller::enter() {
-  EXPECT_EQ(answer(prove(stream_secret(), Prover::reader, meeting)), Verdict::welcome);
+  EXPECT_EQ(answer(prove(stream_secret(), Prover::reader, transcript)), ReplyCode::welcome);
   return wire;
 }
 
 MockWriter::MockWriter(const std::string& plane) {
   if (plane == "shm") {
-    address_ = copy_of(shm::Address{new_identity(shm::protocol), shm::Locality::here()});
-    const Endpoint endpoint = endpoint_in(address_);
+    address_ = copy_of(shm::WriterAddress{new_identity(shm::protocol), shm::Locality::here()});
+    const SocketAddress endpoint = endpoint_in(address_);
     listener_ = open_socket(AF_UNIX);
     checked(bind(listener_.get(), endpoint.address(), endpoint.size), "bind");
     checked(listen(listener_.get(), SOMAXCONN), "listen");
@@ -91,7 +91,7 @@ MockWriter::MockWriter(const std::string& plane) {
     sockets::IpEndpoint endpoint =
         sockets::local_addresses({.network_interface = "lo"})[0].endpoint;
     listener_ = sockets::listen_on(endpoint, {});
-    address_ = sockets::Address{new_identity(sockets::protocol), {endpoint}}.serialize();
+    address_ = sockets::WriterAddress{new_identity(sockets::protocol), {endpoint}}.serialize();
   }
   make_blocking(listener_.get());
 }
@@ -102,17 +102,17 @@ Wire MockWriter::accept() {
 
 Wire MockWriter::challenge(const plugin::Secret& secret) {
   Wire wire = accept();
-  const Meeting meeting{wire.hear<Hello>(), {}, endpoint_in(address_).bytes};
+  const HandshakeTranscript transcript{wire.hear<Hello>(), {}, endpoint_in(address_).bytes};
   EXPECT_TRUE(wire.say(bytes_of(Reply{.protocol = load<Protocol>(address_),
-                                      .verdict = Verdict::challenge,
-                                      .proof = prove(secret, Prover::writer, meeting)})));
+                                      .code = ReplyCode::challenge,
+                                      .proof = prove(secret, Prover::writer, transcript)})));
   return wire;
 }
 
 Wire MockWriter::welcome() {
   Wire wire = challenge(stream_secret());
   wire.hear<Proof>();
-  EXPECT_TRUE(wire.say(bytes_of(Reply{load<Protocol>(address_), Verdict::welcome})));
+  EXPECT_TRUE(wire.say(bytes_of(Reply{load<Protocol>(address_), ReplyCode::welcome})));
   return wire;
 }
 

@@ -23,13 +23,13 @@ TestSubject subject_of(const std::string& plane);
 plugin::Secret stream_secret();
 
 // Of either plane's address.
-Endpoint endpoint_in(ByteView address);
+SocketAddress endpoint_in(ByteView address);
 
 // One end of a connection, with calls that block.
 class Wire {
  public:
   explicit Wire(Descriptor socket);
-  static Wire to(const Endpoint& endpoint);
+  static Wire to(const SocketAddress& endpoint);
 
   [[nodiscard]] int fd() const { return socket_.get(); }
   // False if the other side has hung up.
@@ -52,12 +52,12 @@ class Wire {
 // A reader, by hand, that has sent its hello and heard the challenge.
 struct Caller {
   explicit Caller(const Bytes& address);
-  Verdict answer(const Proof& proof);
+  ReplyCode answer(const Proof& proof);
   // Answers as it should.
   Wire& enter();
 
   Wire wire;
-  Meeting meeting{};
+  HandshakeTranscript transcript{};
   Reply challenge{};
 };
 

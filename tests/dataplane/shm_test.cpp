@@ -20,7 +20,7 @@ class Shm : public testing::Test {
     return *mapped;
   }
 
-  std::optional<Failure> failure_at(const Address& address) {
+  std::optional<Failure> failure_at(const WriterAddress& address) {
     return failure_of_read(pair_.reader, copy_of(address), pair_.region.key, {{0, 8}});
   }
 
@@ -99,8 +99,8 @@ TEST_F(Shm, MoreRegionsThanTheSocketHoldsGrantsForAllArrive) {
 }
 
 TEST_F(Shm, AnotherHostOrContainerIsUnavailable) {
-  const Address here = Address::parse(pair_.writer.address());
-  Address elsewhere = here;
+  const WriterAddress here = WriterAddress::parse(pair_.writer.address());
+  WriterAddress elsewhere = here;
   elsewhere.locality.boot_id[0] = '!';
   EXPECT_TRUE(is(failure_at(elsewhere), SLUICE_UNAVAILABLE, "another host"));
   elsewhere = here;
@@ -109,12 +109,13 @@ TEST_F(Shm, AnotherHostOrContainerIsUnavailable) {
 }
 
 TEST_F(Shm, AWriterThatCannotTellWhereItIsGetsTried) {
-  EXPECT_FALSE(failure_at({Address::parse(pair_.writer.address()).writer, {}}));
+  EXPECT_FALSE(failure_at({WriterAddress::parse(pair_.writer.address()).writer, {}}));
 }
 
 TEST_F(Shm, AWriterThatHasGoneIsLost) {
   pair_.writer.close();
-  EXPECT_TRUE(is(failure_at(Address::parse(pair_.writer.address())), SLUICE_PEER_LOST, "refused"));
+  EXPECT_TRUE(
+      is(failure_at(WriterAddress::parse(pair_.writer.address())), SLUICE_PEER_LOST, "refused"));
 }
 
 TEST_F(Shm, AFileThatCouldCauseSigbusIsNotMapped) {

@@ -27,7 +27,7 @@ Bytes request_for(const conformance::TestRegion& region, const std::vector<Range
 TEST_F(Sockets, ARequestInThePlaceOfTheProofGetsNoByte) {
   Pair pair(subject_, kib);
   Caller caller(pair.writer.address());
-  EXPECT_EQ(caller.answer(load<Proof>(request_for(pair.region, {{0, kib}}))), Verdict::denied);
+  EXPECT_EQ(caller.answer(load<Proof>(request_for(pair.region, {{0, kib}}))), ReplyCode::denied);
   EXPECT_TRUE(caller.wire.hears_the_end());
 }
 
@@ -38,7 +38,7 @@ TEST_F(Sockets, ARangeOutsideTheRegionGivesOnlyZeros) {
   for (const std::uint64_t offset : {kib - 7, kib, ~std::uint64_t{3}}) {
     ASSERT_TRUE(wire.say(request_for(pair.region, {{offset, 8}})));
     EXPECT_EQ(wire.hear<std::uint64_t>(), 0U);
-    EXPECT_EQ(wire.hear<Trailer>().outcome, Outcome::outside_region);
+    EXPECT_EQ(wire.hear<Trailer>().code, ResponseCode::outside_region);
   }
 }
 
@@ -52,7 +52,7 @@ TEST_F(Sockets, ARequestMayArriveByteByByte) {
     pair.fetch({});
   }
   EXPECT_EQ(wire.hear<std::uint64_t>(), load<std::uint64_t>(pair.region.bytes.subspan(16)));
-  EXPECT_EQ(wire.hear<Trailer>().outcome, Outcome::served);
+  EXPECT_EQ(wire.hear<Trailer>().code, ResponseCode::served);
 }
 
 TEST_F(Sockets, ARequestPastALimitEndsTheConnectionAtOnce) {
@@ -97,7 +97,7 @@ TEST_F(Sockets, ARegionThatGoesInMidAnswerFailsOnlyItsOwnRead) {
 }
 
 TEST_F(Sockets, AWrongTrailerIsNeverASuccess) {
-  for (const Trailer trailer : {Trailer{1, Outcome::served}, Trailer{0, Outcome{}}}) {
+  for (const Trailer trailer : {Trailer{1, ResponseCode::served}, Trailer{0, ResponseCode{}}}) {
     MockWriter mock("sockets");
     const auto play = [&] {
       Wire wire = mock.welcome();
@@ -114,15 +114,15 @@ TEST_F(Sockets, SilentAndStrangeAddressesDelayNothing) {
   Pair pair(subject_, kib);
   const MockWriter silent("sockets");
   const conformance::PlaneWriter other_rank(subject_);
-  Address address = Address::parse(pair.writer.address());
+  WriterAddress address = WriterAddress::parse(pair.writer.address());
   for (const Bytes& decoy : {silent.address(), other_rank.address()})
-    address.endpoints.insert(address.endpoints.begin(), Address::parse(decoy).endpoints[0]);
+    address.endpoints.insert(address.endpoints.begin(), WriterAddress::parse(decoy).endpoints[0]);
   pair.reader.fetch(pair.reader.connect(address.serialize()), pair.region, all_of(pair.region));
 }
 
 TEST_F(Sockets, AFailureGivesEachAddressesReason) {
   Pair pair(subject_, kib);
-  Address address = Address::parse(pair.writer.address());
+  WriterAddress address = WriterAddress::parse(pair.writer.address());
   address.writer = new_identity(protocol);
   const auto failure = failure_of_read(pair.reader, address.serialize(), pair.region.key, {});
   for (const IpEndpoint& endpoint : address.endpoints)
@@ -131,10 +131,10 @@ TEST_F(Sockets, AFailureGivesEachAddressesReason) {
 
 TEST_F(Sockets, EachAdvertisedAddressWorksAlone) {
   Pair pair(subject_, kib);
-  const Address address = Address::parse(pair.writer.address());
+  const WriterAddress address = WriterAddress::parse(pair.writer.address());
   for (const IpEndpoint& endpoint : address.endpoints) {
     EXPECT_TRUE(endpoint.is_loopback()) << endpoint.host();
-    const auto& peer = pair.reader.connect(Address{address.writer, {endpoint}}.serialize());
+    const auto& peer = pair.reader.connect(WriterAddress{address.writer, {endpoint}}.serialize());
     pair.reader.fetch(peer, pair.region, all_of(pair.region));
     EXPECT_EQ(pair.reader.plane().describe(peer.get()).at(0).detail,
               "to " + endpoint.resolve().name);
@@ -152,14 +152,15 @@ TEST_F(Sockets, LoopbackIsNotPaced) {
 }
 
 TEST_F(Sockets, ADamagedAddressIsInvalid) {
-  const Address sound = Address::parse(MockWriter("sockets").address());
+  const WriterAddress sound = WriterAddress::parse(MockWriter("sockets").address());
   Bytes cut = sound.serialize();
   cut.pop_back();
   for (const Bytes& damaged :
-       {cut, Address{sound.writer, {}}.serialize(), Address{sound.writer, {{5, 1}}}.serialize(),
-        Address{sound.writer, {most_endpoints + 1, sound.endpoints[0]}}.serialize()})
-    EXPECT_TRUE(
-        is(conformance::failure_of([&] { Address::parse(damaged); }), SLUICE_INVALID, "damaged"));
+       {cut, WriterAddress{sound.writer, {}}.serialize(),
+        WriterAddress{sound.writer, {{5, 1}}}.serialize(),
+        WriterAddress{sound.writer, {most_endpoints + 1, sound.endpoints[0]}}.serialize()})
+    EXPECT_TRUE(is(conformance::failure_of([&] { WriterAddress::parse(damaged); }), SLUICE_INVALID,
+                   "damaged"));
 }
 
 TEST_F(Sockets, AnUnknownInterfaceListsTheKnownOnes) {
@@ -176,13 +177,14 @@ TEST_F(Sockets, DataInterfaceCountsOnlyIfItIsANetworkInterface) {
 
 TEST_F(Sockets, PortRangeIsKeptAndNamedWhenFull) {
   const MockWriter squatter("sockets");
-  const int taken = Address::parse(squatter.address()).endpoints[0].port;
+  const int taken = WriterAddress::parse(squatter.address()).endpoints[0].port;
   subject_.config.options = {{"portrange", std::to_string(taken)}};
   EXPECT_TRUE(
       is(failure_to_open(), SLUICE_EXHAUSTED, "sockets.PortRange=" + std::to_string(taken)));
 
   subject_.config.options = {{"portrange", fmt::format("{}-{}", taken, taken + 200)}};
-  const int port = Address::parse(conformance::PlaneWriter(subject_).address()).endpoints[0].port;
+  const int port =
+      WriterAddress::parse(conformance::PlaneWriter(subject_).address()).endpoints[0].port;
   EXPECT_GT(port, taken);
   EXPECT_LE(port, taken + 200);
 }

@@ -1,5 +1,5 @@
-// The sockets plane's framing. The real gate, session and pending reads get any bytes, in any
-// pieces, over socket pairs. Addresses are only parsed, never dialed.
+// The sockets plane's framing. The real acceptor, connection and pending reads get any bytes, in
+// any pieces, over socket pairs. Addresses are only parsed, never dialed.
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -18,7 +18,7 @@ using namespace dataplane::sockets;
 using Bytes = std::vector<std::byte>;
 
 // The first event's kind picks the subject.
-enum Subject : unsigned { writer, reader, gate, address, subjects };
+enum Subject : unsigned { writer, reader, handshake, address, subjects };
 
 // Ids are random, so an input spells them with these.
 constexpr std::string_view region_alias = "<region>";
@@ -55,18 +55,18 @@ Bytes answers_to(ByteView requests, RegionId id, ByteView region) {
     std::vector<Range> ranges;
     for (std::size_t at = sizeof header; at < size; at += sizeof(Range))
       ranges.push_back(load<Range>(requests.subspan(at)));
-    Outcome outcome = header.region == id ? Outcome::served : Outcome::no_such_region;
+    ResponseCode code = header.region == id ? ResponseCode::served : ResponseCode::no_such_region;
     for (const auto [offset, length] : ranges)
       if (header.region == id &&
           (std::max(offset, length) > region.size() || offset + length > region.size()))
-        outcome = Outcome::outside_region;
+        code = ResponseCode::outside_region;
     for (const auto [offset, length] : ranges) {
-      if (outcome == Outcome::served)
+      if (code == ResponseCode::served)
         answers.insert(answers.end(), region.begin() + offset, region.begin() + offset + length);
       else if (answers.size() < most_heard)
         answers.resize(answers.size() + std::min<std::uint64_t>(length, most_heard));
     }
-    append(answers, Trailer{header.sequence, outcome});
+    append(answers, Trailer{header.sequence, code});
     requests = requests.subspan(size);
   }
   return answers;
@@ -74,7 +74,7 @@ Bytes answers_to(ByteView requests, RegionId id, ByteView region) {
 
 void test_writer(const std::vector<Event>& events) {
   static Reactor reactor;
-  static Batch batch;
+  static IoVector io_vector;
   static Bytes memory = [] {
     Bytes bytes(3000);
     fill_randomly(bytes);
@@ -85,7 +85,7 @@ void test_writer(const std::vector<Event>& events) {
   const RegionId id = load<RegionKey>(region->key()).id;
   SocketPair pair;
   set_option(pair.far.get(), SOL_SOCKET, SO_SNDBUF, 4096);  // So that answers are sent in parts.
-  Session session(reactor, std::move(pair.far), regions, batch, [] {});
+  TcpReaderConnection connection(reactor, std::move(pair.far), regions, io_vector, [] {});
   Bytes said;
   static Bytes heard(most_heard);
   std::size_t heard_size = 0;
@@ -96,7 +96,7 @@ void test_writer(const std::vector<Event>& events) {
       const std::size_t sent = send_some(pair.near.get(), bytes);
       said.insert(said.end(), bytes.begin(), bytes.begin() + sent);
       for (std::size_t more = 1; more > 0 && heard_size < most_heard; heard_size += more) {
-        session.advance();
+        connection.advance();
         more = receive_some(pair.near.get(), std::span(heard).subspan(heard_size));
       }
     }
@@ -117,7 +117,7 @@ void test_writer(const std::vector<Event>& events) {
 constexpr std::array<std::size_t, 3> read_lengths{5, 0, 600};
 
 void test_reader(const std::vector<Event>& events) {
-  static Batch batch;
+  static IoVector io_vector;
   Completions completions;
   PendingReads reads(completions);
   std::array<Bytes, read_lengths.size()> destinations;
@@ -133,7 +133,7 @@ void test_reader(const std::vector<Event>& events) {
     for (const Event& event : events) {
       const std::size_t sent = send_some(pair.near.get(), event.bytes);
       said.insert(said.end(), event.bytes.begin(), event.bytes.begin() + sent);
-      reads.receive(pair.far.get(), batch);
+      reads.receive(pair.far.get(), io_vector);
     }
   } catch (const Failure& failure) {
     expect(failure.status() == SLUICE_FAILED, "a bad answer is a failure");
@@ -146,7 +146,7 @@ void test_reader(const std::vector<Event>& events) {
   for (std::uint32_t i = 0; i < segments.size(); ++i) {
     const std::size_t start = faithful.size();
     faithful.insert(faithful.end(), destinations[i].begin(), destinations[i].end());
-    append(faithful, Trailer{i, Outcome::served});
+    append(faithful, Trailer{i, ResponseCode::served});
     const bool was_served = said.size() >= faithful.size() &&
                             std::equal(faithful.begin() + start, faithful.end(), &said[start]);
     expect(room[i].token == i && (room[i].status != SLUICE_OK || was_served),
@@ -154,20 +154,21 @@ void test_reader(const std::vector<Event>& events) {
   }
 }
 
-void test_gate(const std::vector<Event>& events) {
+void test_acceptor(const std::vector<Event>& events) {
   static Reactor reactor;
-  Gate door(reactor, {}, protocol,
-            [](Descriptor) { expect(false, "only a proof opens the gate"); });
+  Acceptor acceptor(reactor, {}, protocol,
+                    [](Descriptor) { expect(false, "only a proof lets a reader in"); });
   Descriptor listener = open_socket(AF_UNIX);
   const sockaddr any_free_name{AF_UNIX};
   checked(bind(listener.get(), &any_free_name, sizeof(sa_family_t)), "bind");
   checked(listen(listener.get(), 1), "listen");
-  const Endpoint endpoint = local_end_of(listener.get());
-  door.watch(std::move(listener));
+  const SocketAddress endpoint = local_end_of(listener.get());
+  acceptor.watch(std::move(listener));
   const Descriptor caller = open_socket(AF_UNIX);
   checked(connect(caller.get(), endpoint.address(), endpoint.size), "connect");
   for (const Event& event : events) {
-    const Bytes bytes = with_alias_resolved(event.bytes, identity_alias, bytes_of(door.identity()));
+    const Bytes bytes =
+        with_alias_resolved(event.bytes, identity_alias, bytes_of(acceptor.identity()));
     if (send(caller.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL) < 0) break;
     do reactor.poll();
     while (!reactor.prepare_wait());
@@ -176,7 +177,7 @@ void test_gate(const std::vector<Event>& events) {
 
 void test_address(const Bytes& bytes) {
   try {
-    const Address parsed = Address::parse(bytes);
+    const WriterAddress parsed = WriterAddress::parse(bytes);
     expect(parsed.serialize() == bytes, "an address has one spelling");
     for (const IpEndpoint& endpoint : parsed.endpoints)
       expect(!endpoint.resolve().name.empty(), "an endpoint has a name");
@@ -194,10 +195,11 @@ std::vector<std::string> seeds() {
   std::string answers;
   for (std::uint32_t i = 0; i < read_lengths.size(); ++i)
     answers += event(reader, Bytes(read_lengths[i], std::byte{'x'})) +
-               event(reader, bytes_of(Trailer{i, Outcome::served}));
+               event(reader, bytes_of(Trailer{i, ResponseCode::served}));
   return {event(writer, request) + event(writer, request), answers,
-          event(gate, as_input(identity_alias)) + event(gate, Nonce{}) + event(gate, Proof{}),
-          event(address, Address{{protocol, {}}, {{4, 1}, {6, 2}}}.serialize())};
+          event(handshake, as_input(identity_alias)) + event(handshake, Nonce{}) +
+              event(handshake, Proof{}),
+          event(address, WriterAddress{{protocol, {}}, {{4, 1}, {6, 2}}}.serialize())};
 }
 
 void test_one(Input input) {
@@ -208,8 +210,8 @@ void test_one(Input input) {
       return test_writer(events);
     case reader:
       return test_reader(events);
-    case gate:
-      return test_gate(events);
+    case handshake:
+      return test_acceptor(events);
     default:
       return test_address(events[0].bytes);
   }
