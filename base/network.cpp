@@ -1,0 +1,84 @@
+#include "base/network.hpp"
+
+#include <arpa/inet.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <unistd.h>
+
+#include <climits>
+#include <cstring>
+#include <memory>
+
+#include "base/system_error.hpp"
+
+namespace sluice::base {
+namespace {
+
+bool is_link_local(const IpAddress& address) {
+  return address.version == 6 && address.bytes[0] == std::byte{0xfe} &&
+         (address.bytes[1] & std::byte{0xc0}) == std::byte{0x80};
+}
+
+std::optional<IpAddress> subnet_of(IpAddress address, const sockaddr* netmask) {
+  const std::optional<IpAddress> mask = IpAddress::of(netmask);
+  if (!mask) return std::nullopt;
+  for (std::size_t i = 0; i < address.bytes.size(); ++i) address.bytes[i] &= mask->bytes[i];
+  return address;
+}
+
+}  // namespace
+
+std::optional<IpAddress> IpAddress::of(const sockaddr* address) {
+  if (address == nullptr) return std::nullopt;
+  IpAddress ip;
+  if (address->sa_family == AF_INET) {
+    const in_addr& bits = reinterpret_cast<const sockaddr_in*>(address)->sin_addr;
+    std::memcpy(ip.bytes.data(), &bits, sizeof bits);
+  } else if (address->sa_family == AF_INET6) {
+    const in6_addr& bits = reinterpret_cast<const sockaddr_in6*>(address)->sin6_addr;
+    std::memcpy(ip.bytes.data(), &bits, sizeof bits);
+    ip.version = 6;
+  } else {
+    return std::nullopt;
+  }
+  return ip;
+}
+
+std::string IpAddress::text() const {
+  std::array<char, INET6_ADDRSTRLEN> room{};
+  if (inet_ntop(version == 4 ? AF_INET : AF_INET6, bytes.data(), room.data(), room.size()) ==
+      nullptr)
+    throw SystemError("cannot print an IP address", errno);
+  return room.data();
+}
+
+bool IpAddress::is_loopback() const {
+  return version == 4 ? bytes[0] == std::byte{IN_LOOPBACKNET}
+                      : std::memcmp(bytes.data(), &in6addr_loopback, bytes.size()) == 0;
+}
+
+Interfaces list_interfaces() {
+  ifaddrs* first = nullptr;
+  checked(uninterrupted([&] { return getifaddrs(&first); }), "cannot list the network interfaces");
+  const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> owner(first, freeifaddrs);
+  Interfaces interfaces;
+  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+    add_once(interfaces.names, entry->ifa_name);
+    if (const std::optional<IpAddress> address = IpAddress::of(entry->ifa_addr))
+      interfaces.addresses.push_back(
+          {.interface = entry->ifa_name,
+           .address = *address,
+           .subnet = subnet_of(*address, entry->ifa_netmask),
+           .on_loopback = (entry->ifa_flags & IFF_LOOPBACK) != 0,
+           .usable = (entry->ifa_flags & IFF_UP) != 0 && !is_link_local(*address)});
+  }
+  return interfaces;
+}
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 2> name{};
+  checked(gethostname(name.data(), name.size() - 1), "cannot get the host's name");
+  return name.data();
+}
+
+}  // namespace sluice::base
