@@ -7,7 +7,6 @@ find_package(CLI11 REQUIRED)
 pkg_check_modules(ZeroMQ REQUIRED IMPORTED_TARGET libzmq>=4.3)
 pkg_check_modules(Sodium REQUIRED IMPORTED_TARGET libsodium)
 find_path(CPPZMQ_INCLUDE_DIR zmq.hpp REQUIRED)
-find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)
 find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
 find_program(FLATC_PROGRAM flatc REQUIRED)
 

@@ -15,11 +15,11 @@ namespace sluice::benchmark {
 namespace {
 
 using conformance::Clock;
-using conformance::mib;
+using conformance::MiB;
 using Seconds = std::chrono::duration<double>;
 
-constexpr std::size_t region_size = 64 * mib;
-constexpr std::size_t piece = 4 * mib;  // What the stream asks of a plane at a time.
+constexpr std::size_t region_size = 64 * MiB;
+constexpr std::size_t piece = 4 * MiB;  // What the stream asks of a plane at a time.
 constexpr int passes = 4;
 constexpr int rounds = 9;
 
@@ -75,8 +75,8 @@ void measure(const std::string& provider) {
                          region_size);
   pair.fetch({{0, 8}});
   const double idle = idle_share();
-  const conformance::Pages pages = conformance::map_pages(region_size);
-  const std::span destination(pages.get(), region_size);
+  const base::Mapping pages = base::Mapping::anonymous(region_size);
+  const std::span destination = pages.bytes();
   BareLoop bare(provider, pair.region.bytes);
   std::vector<double> bare_speeds;
   std::vector<double> plane_speeds;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "dataplane/common/bytes.hpp"
+#include "dataplane/common/failure.hpp"
 
 namespace sluice::dataplane {
 

@@ -1,19 +1,23 @@
 #include "dataplane/common/regions.hpp"
 
-#include "dataplane/connection/handshake.hpp"
+#include "base/random.hpp"
 
 namespace sluice::dataplane {
+
+void require_within(std::span<const sluice_segment> segments, std::uint64_t length) {
+  for (const sluice_segment& segment : segments)
+    if (!base::lies_within(segment.offset, segment.length, length))
+      throw Failure(SLUICE_INVALID, std::to_string(segment.length) + " bytes from offset " +
+                                        std::to_string(segment.offset) +
+                                        " lie outside a region of " + std::to_string(length) +
+                                        " bytes");
+}
 
 RegionKey checked_key(ByteView key, std::span<const sluice_segment> segments) {
   if (key.size() != sizeof(RegionKey))
     throw Failure(SLUICE_INVALID, "the region's key is not one of this plane's");
-  const auto region = load<RegionKey>(key);
-  for (const sluice_segment& segment : segments)
-    if (!lies_within(segment.offset, segment.length, region.length))
-      throw Failure(SLUICE_INVALID, std::to_string(segment.length) + " bytes from offset " +
-                                        std::to_string(segment.offset) +
-                                        " lie outside a region of " +
-                                        std::to_string(region.length) + " bytes");
+  const auto region = base::load<RegionKey>(key);
+  require_within(segments, region.length);
   return region;
 }
 
@@ -32,7 +36,7 @@ class RegionTable::Entry final : public plugin::Region {
     table_.regions_.erase(key_.id);
     table_.on_removal_(key_.id);
   }
-  [[nodiscard]] ByteView key() const noexcept override { return bytes_of(key_); }
+  [[nodiscard]] ByteView key() const noexcept override { return base::bytes_of(key_); }
 
  private:
   RegionTable& table_;
@@ -40,7 +44,7 @@ class RegionTable::Entry final : public plugin::Region {
 };
 
 RegionTable::RegionTable(std::function<void(RegionId)> on_removal)
-    : on_removal_(std::move(on_removal)), next_id_(random_value<RegionId>()) {}
+    : on_removal_(std::move(on_removal)), next_id_(base::random_value<RegionId>()) {}
 
 std::unique_ptr<plugin::Region> RegionTable::add(const sluice_memory& memory) {
   return std::make_unique<Entry>(*this, memory);

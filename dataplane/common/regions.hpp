@@ -5,10 +5,12 @@
 #include <sluice/plugin.hpp>
 #include <unordered_map>
 
-#include "dataplane/common/bytes.hpp"
+#include "base/bytes.hpp"
+#include "dataplane/common/failure.hpp"
 
 namespace sluice::dataplane {
 
+using base::ByteView;
 using RegionId = std::uint64_t;
 
 // The length lets a reader refuse a bad range itself. The writer trusts only its own table.
@@ -17,9 +19,8 @@ struct RegionKey {
   std::uint64_t length;
 };
 
-constexpr bool lies_within(std::uint64_t offset, std::uint64_t length, std::uint64_t size) {
-  return offset <= size && length <= size - offset;
-}
+// Throws SLUICE_INVALID if a segment lies outside a region of this length.
+void require_within(std::span<const sluice_segment> segments, std::uint64_t length);
 
 // Throws SLUICE_INVALID if the key is malformed, or a segment lies outside its region.
 RegionKey checked_key(ByteView key, std::span<const sluice_segment> segments = {});

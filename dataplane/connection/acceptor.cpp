@@ -3,22 +3,25 @@
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
+#include "base/limits.hpp"
+#include "base/random.hpp"
+
 namespace sluice::dataplane {
 namespace {
 
 constexpr int accepts_per_turn = 32;
 constexpr std::chrono::milliseconds pause_after_failure{100};
 
-Descriptor placeholder() { return Descriptor(eventfd(0, EFD_CLOEXEC)); }
+base::Descriptor placeholder() { return base::Descriptor(eventfd(0, EFD_CLOEXEC)); }
 
-Descriptor accept_next(int listener) {
-  return Descriptor(uninterrupted(
+base::Descriptor accept_next(int listener) {
+  return base::Descriptor(base::uninterrupted(
       [&] { return accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC); }));
 }
 
 // A new connection always has room for the handshake's few bytes.
 void send_reply(int socket, const Reply& reply) {
-  if (send_some(socket, bytes_of(reply)) != sizeof reply)
+  if (send_some(socket, base::bytes_of(reply)) != sizeof reply)
     throw Failure(SLUICE_PEER_LOST, "it takes no data");
 }
 
@@ -38,7 +41,7 @@ Acceptor::Acceptor(Reactor& reactor, plugin::Config config, const Protocol& prot
   checked(spare_.get(), "eventfd");
 }
 
-void Acceptor::watch(Descriptor listener) {
+void Acceptor::watch(base::Descriptor listener) {
   const auto on_ready = [this, index = listeners_.size()] {
     accept_from(*std::next(listeners_.begin(), index));
   };
@@ -60,7 +63,7 @@ void Acceptor::accept_from(WatchedSocket& listener) {
 // These two return whether more connections may be waiting.
 bool Acceptor::accept_one(int listener) {
   if (!spare_) spare_ = placeholder();
-  Descriptor socket = accept_next(listener);
+  base::Descriptor socket = accept_next(listener);
   if (!socket) {
     if (errno == EAGAIN) return false;
     if (errno == ECONNABORTED) return true;
@@ -75,13 +78,13 @@ bool Acceptor::accept_one(int listener) {
 }
 
 bool Acceptor::accept_without_descriptors(int listener) {
-  spare_ = Descriptor();
-  Descriptor socket = accept_next(listener);
+  spare_ = base::Descriptor();
+  base::Descriptor socket = accept_next(listener);
   const bool accepted = static_cast<bool>(socket);
   // Pending connections may yet give their descriptors back.
   const ReplyCode code = pending_.empty() ? ReplyCode::out_of_descriptors : ReplyCode::come_again;
   if (accepted) refuse(socket.get(), code);
-  socket = Descriptor();
+  socket = base::Descriptor();
   spare_ = placeholder();
   if (accepted && code == ReplyCode::out_of_descriptors && !std::exchange(warned_, true))
     config_.log(SLUICE_LOG_WARNING, system_failure("turned a reader away", EMFILE).what());
@@ -94,7 +97,7 @@ bool Acceptor::evict_slowest() {
   return true;
 }
 
-void Acceptor::add_pending(Descriptor socket) {
+void Acceptor::add_pending(base::Descriptor socket) {
   overdue_.start(patience_);
   std::list<PendingConnection> newcomer(1);
   const auto place = newcomer.begin();
@@ -124,7 +127,8 @@ bool Acceptor::hear_hello(PendingConnection& connection) {
     refuse(socket, ReplyCode::wrong_writer);
     return false;
   }
-  const HandshakeTranscript transcript{*hello, random_value<Nonce>(), local_end_of(socket).bytes};
+  const HandshakeTranscript transcript{*hello, base::random_value<Nonce>(),
+                                       local_end_of(socket).bytes};
   connection.expected = prove(config_.secret, Prover::reader, transcript);
   send_reply(socket, {.protocol = identity_.protocol,
                       .code = ReplyCode::challenge,
@@ -160,7 +164,8 @@ void Acceptor::dismiss_overdue() {
 void Acceptor::refuse(int socket, ReplyCode code) const {
   Reply reply{identity_.protocol, code};
   if (code == ReplyCode::out_of_descriptors)
-    reply.descriptor_limit = static_cast<std::uint32_t>(descriptor_limit());
+    reply.descriptor_limit =
+        static_cast<std::uint32_t>(base::soft_limit(RLIMIT_NOFILE).value_or(UINT32_MAX));
   try {
     send_reply(socket, reply);
   } catch (const Failure&) {

@@ -4,6 +4,7 @@
 
 #include "dataplane/connection/handshake.hpp"
 #include "dataplane/connection/reactor.hpp"
+#include "dataplane/connection/socket.hpp"
 
 namespace sluice::dataplane {
 
@@ -17,13 +18,13 @@ class Acceptor {
   static constexpr std::size_t most_pending = 256;
   static constexpr std::chrono::milliseconds longest_handshake{5000};
 
-  using Admit = std::function<void(Descriptor)>;
+  using Admit = std::function<void(base::Descriptor)>;
 
   Acceptor(Reactor& reactor, plugin::Config config, const Protocol& protocol, Admit admit);
 
   [[nodiscard]] const Identity& identity() const { return identity_; }
   // Takes a socket that listens.
-  void watch(Descriptor listener);
+  void watch(base::Descriptor listener);
 
  private:
   struct PendingConnection {
@@ -39,7 +40,7 @@ class Acceptor {
   bool accept_one(int listener);
   bool accept_without_descriptors(int listener);
   bool evict_slowest();
-  void add_pending(Descriptor socket);
+  void add_pending(base::Descriptor socket);
   void advance(Position connection);
   bool hear_hello(PendingConnection& connection);
   bool hear_proof(PendingConnection& connection);
@@ -52,7 +53,7 @@ class Acceptor {
   Identity identity_;
   Admit admit_;
   Clock::duration patience_;
-  Descriptor spare_;  // Given up to tell a reader that there are no others left.
+  base::Descriptor spare_;  // Given up to tell a reader that there are no others left.
   bool warned_ = false;
   std::list<WatchedSocket> listeners_;
   std::list<PendingConnection> pending_;  // Oldest first.

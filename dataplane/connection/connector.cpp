@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "base/limits.hpp"
+#include "base/random.hpp"
+#include "base/text.hpp"
+
 namespace sluice::dataplane {
 namespace {
 
@@ -23,7 +27,7 @@ int weight_of(sluice_status status) {
 
 Failure connect_failure(const SocketAddress& endpoint, int error) {
   if (error == EADDRNOTAVAIL && endpoint.family() == AF_INET)
-    return {SLUICE_EXHAUSTED, "connect: out of local ports; see " + ephemeral_ports()};
+    return {SLUICE_EXHAUSTED, "connect: out of local ports; see " + base::ephemeral_ports()};
   return system_failure("connect", error);
 }
 
@@ -83,19 +87,19 @@ class Connector::Attempt {
   }
 
   void connect() {
-    Descriptor socket = open_socket(endpoint_.family());
+    base::Descriptor socket = open_socket(endpoint_.family());
     if (::connect(socket.get(), endpoint_.address(), endpoint_.size) != 0) {
       if (errno == EAGAIN) return come_again();  // A Unix socket's listen queue is full.
       if (errno != EINPROGRESS && errno != EINTR) throw connect_failure(endpoint_, errno);
     }
     socket_.emplace(connector_.reactor_, std::move(socket), [this] { advance(); });
-    hello_ = {connector_.writer_, random_value<Nonce>()};
+    hello_ = {connector_.writer_, base::random_value<Nonce>()};
     reply_ = {};
     stage_ = Stage::connecting;
   }
 
   void greet() {
-    if (!say(bytes_of(hello_))) return socket_->await_writable();
+    if (!say(base::bytes_of(hello_))) return socket_->await_writable();
     stage_ = Stage::greeted;
     waiting_for_ = "connected, but no answer";
   }
@@ -103,7 +107,7 @@ class Connector::Attempt {
   // False while the connection is being made. If the writer has hung up, its reason is still there
   // to be heard.
   bool say(ByteView message) {
-    const ssize_t sent = uninterrupted(
+    const ssize_t sent = base::uninterrupted(
         [&] { return send(socket_->fd(), message.data(), message.size(), MSG_NOSIGNAL); });
     if (sent >= 0 || errno == EPIPE || errno == ECONNRESET) return true;
     if (errno == EAGAIN) return false;
@@ -148,7 +152,7 @@ class Connector::Attempt {
     socket_.reset();
     stage_ = Stage::idle;
     waiting_for_ = "too many others are connecting";
-    redial_.start(backoff_ + backoff_ * random_value<std::uint8_t>() / 256);
+    redial_.start(backoff_ + backoff_ * base::random_value<std::uint8_t>() / 256);
     backoff_ = std::min(2 * backoff_, longest_backoff);
   }
 
@@ -183,13 +187,13 @@ void Connector::dial(const std::vector<SocketAddress>& endpoints) {
 }
 
 std::string Connector::account() const {
-  std::string text;
-  for (const Attempt& attempt : attempts_) text += (text.empty() ? "" : ", ") + attempt.account();
-  return text;
+  base::Strings accounts;
+  for (const Attempt& attempt : attempts_) accounts.push_back(attempt.account());
+  return base::join(accounts);
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the original goes with its attempt.
-void Connector::succeed(Descriptor socket, SocketAddress endpoint) {
+void Connector::succeed(base::Descriptor socket, SocketAddress endpoint) {
   attempts_.clear();
   clock_.reset();
   try {

@@ -2,6 +2,8 @@
 
 #include <sodium.h>
 
+#include "base/random.hpp"
+
 namespace sluice::dataplane {
 namespace {
 
@@ -19,20 +21,14 @@ const unsigned char* for_sodium(ByteView bytes) {
 
 }  // namespace
 
-void fill_randomly(std::span<std::byte> bytes) {
-  static const bool ready = sodium_init() >= 0;
-  if (!ready) throw Failure(SLUICE_FAILED, "sodium_init failed");
-  randombytes_buf(bytes.data(), bytes.size());
-}
-
 Identity new_identity(const Protocol& protocol) {
-  return {protocol, random_value<decltype(Identity::id)>()};
+  return {protocol, base::random_value<decltype(Identity::id)>()};
 }
 
 Identity identity_in(ByteView address, const Protocol& protocol) {
-  if (address.size() < sizeof(Identity) || load<Protocol>(address).name != protocol.name)
+  if (address.size() < sizeof(Identity) || base::load<Protocol>(address).name != protocol.name)
     throw Failure(SLUICE_INVALID, "the writer's address is not one of this plane's");
-  const auto identity = load<Identity>(address);
+  const auto identity = base::load<Identity>(address);
   if (identity.protocol != protocol)
     throw Failure(SLUICE_INVALID,
                   "the writer speaks version " + std::to_string(identity.protocol.version) +
@@ -42,10 +38,12 @@ Identity identity_in(ByteView address, const Protocol& protocol) {
 }
 
 Proof prove(const plugin::Secret& secret, Prover prover, const HandshakeTranscript& transcript) {
+  static const bool ready = sodium_init() >= 0;
+  if (!ready) throw Failure(SLUICE_FAILED, "sodium_init failed");
   const SignedMessage message{transcript, static_cast<std::uint32_t>(prover)};
   Proof proof;
-  if (crypto_auth(reinterpret_cast<unsigned char*>(proof.data()), for_sodium(bytes_of(message)),
-                  sizeof message, for_sodium(secret)) != 0)
+  if (crypto_auth(reinterpret_cast<unsigned char*>(proof.data()),
+                  for_sodium(base::bytes_of(message)), sizeof message, for_sodium(secret)) != 0)
     throw Failure(SLUICE_FAILED, "crypto_auth failed");
   return proof;
 }

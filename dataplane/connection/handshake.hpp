@@ -10,11 +10,13 @@
 
 #include <cstdint>
 
-#include "dataplane/common/bytes.hpp"
+#include "base/bytes.hpp"
+#include "dataplane/common/failure.hpp"
 #include "dataplane/connection/socket_address.hpp"
 
 namespace sluice::dataplane {
 
+using base::ByteView;
 using Nonce = std::array<std::byte, 32>;
 using Proof = std::array<std::byte, 32>;
 
@@ -53,15 +55,6 @@ struct Reply {
   Nonce nonce{};
   Proof proof{};
 };
-
-void fill_randomly(std::span<std::byte> bytes);
-
-template <Message T>
-T random_value() {
-  T value;
-  fill_randomly(writable_bytes_of(value));
-  return value;
-}
 
 Identity new_identity(const Protocol& protocol);
 

@@ -1,129 +1,128 @@
 #include "dataplane/connection/reactor.hpp"
 
-#include <asio/detail/epoll_reactor.hpp>
-#include <asio/executor_work_guard.hpp>
-#include <asio/io_context.hpp>
-#include <asio/posix/basic_stream_descriptor.hpp>
-#include <asio/steady_timer.hpp>
+#include <sys/timerfd.h>
+
+#include "dataplane/common/failure.hpp"
 
 namespace sluice::dataplane {
-
-// The host sleeps on one descriptor. Asio's epoll set is just that, timers included, but has no
-// accessor. An explicit instantiation may name a private member, and stops compiling should Asio
-// ever rename it.
-using AsioEpoll = asio::detail::epoll_reactor;
-int descriptor_of(const AsioEpoll& epoll);
-template <int AsioEpoll::*member>
-struct EpollAccess {
-  friend int descriptor_of(const AsioEpoll& epoll) { return epoll.*member; }
-};
-template struct EpollAccess<&AsioEpoll::epoll_fd_>;
-
 namespace {
-
-using Executor = asio::io_context::executor_type;
 
 // The host holds its lock on the context during a poll.
 constexpr std::chrono::microseconds poll_budget{250};
 
+// The copy survives the callback's owner. Callbacks are too small for it to allocate.
+void call_copy_of(const Callback& callback) { Callback{callback}(); }
+
 }  // namespace
 
-struct Reactor::Loop {
-  Loop() { epoll.init_task(); }
-
-  asio::io_context io{ASIO_CONCURRENCY_HINT_UNSAFE};  // The host serializes all calls.
-  asio::executor_work_guard<Executor> never_out_of_work{io.get_executor()};
-  AsioEpoll& epoll = asio::use_service<AsioEpoll>(io);
-  bool drained = true;
-};
-
-Reactor::Reactor() try : loop_(std::make_unique<Loop>()) {
-  // Asio does without a timerfd if it gets none, and its timers would then wake nobody. That it
-  // did get one shows in there being a descriptor to spare.
-  const Descriptor spare(checked(fcntl(descriptor_of(loop_->epoll), F_DUPFD_CLOEXEC, 0), "epoll"));
-} catch (const std::system_error& error) {
-  throw system_failure("epoll", error.code().value());
+Reactor::Reactor()
+    : epoll_(checked(epoll_create1(EPOLL_CLOEXEC), "epoll_create1")),
+      timerfd_(checked(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "timerfd_create")) {
+  watch(EPOLL_CTL_ADD, timerfd_.get(), EPOLLIN, this);
 }
-
-Reactor::~Reactor() = default;
 
 void Reactor::poll() {
   const Clock::time_point deadline = Clock::now() + poll_budget;
   do {
-    loop_->drained = loop_->io.poll_one() == 0;
-  } while (!loop_->drained && Clock::now() < deadline);
+    drained_ = !handle_next_event();
+  } while (!drained_ && Clock::now() < deadline);
 }
 
 std::optional<sluice_wait> Reactor::prepare_wait() const {
-  if (!loop_->drained) return std::nullopt;
-  return sluice_wait{descriptor_of(loop_->epoll), -1};
+  if (!drained_) return std::nullopt;
+  return sluice_wait{epoll_.get(), -1};
 }
 
-struct WatchedSocket::State : std::enable_shared_from_this<State> {
-  using Watched = asio::posix::basic_stream_descriptor<Executor>;
+void Reactor::watch(int operation, int fd, std::uint32_t events, void* tag) {
+  epoll_event event{events, {.ptr = tag}};
+  if (epoll_ctl(epoll_.get(), operation, fd, &event) == 0) return;
+  if (errno != ENOSPC) throw system_failure("epoll_ctl");
+  throw Failure(SLUICE_EXHAUSTED,
+                "epoll_ctl: out of epoll watches (see fs.epoll.max_user_watches)");
+}
 
-  State(asio::io_context& io, Callback callback) : watched(io), on_ready(std::move(callback)) {}
+void Reactor::unwatch(int fd, const void* tag) noexcept {
+  epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, fd,
+            nullptr);  // It fails only for one that is not watched.
+  for (epoll_event& event : unhandled_)
+    if (event.data.ptr == tag) event.data.ptr = nullptr;
+}
 
-  void await(Watched::wait_type event, bool& waiting) {
-    if (waiting) return;
-    watched.async_wait(event, [self = shared_from_this(), &waiting](const std::error_code&) {
-      waiting = false;
-      if (self->watched.is_open()) self->on_ready();
-    });
-    waiting = true;
+// False if there is none.
+bool Reactor::handle_next_event() {
+  if (unhandled_.empty()) {
+    const auto look = [&] { return epoll_wait(epoll_.get(), events_.data(), events_.size(), 0); };
+    unhandled_ = std::span(events_).first(checked(base::uninterrupted(look), "epoll_wait"));
+    if (unhandled_.empty()) return false;
   }
-
-  Watched watched;
-  Callback on_ready;
-  bool awaits_reading = false;
-  bool awaits_writing = false;
-};
-
-WatchedSocket::WatchedSocket(Reactor& reactor, Descriptor socket, Callback on_ready)
-    : socket_(std::move(socket)),
-      state_(std::make_shared<State>(reactor.loop_->io, std::move(on_ready))) {
-  std::error_code error;
-  state_->watched.assign(socket_.get(), error);
-  if (error) throw system_failure("epoll_ctl", error.value());
+  const epoll_event event = unhandled_.front();
+  unhandled_ = unhandled_.subspan(1);
+  if (event.data.ptr == this)
+    expire_first_timer();
+  else if (event.data.ptr != nullptr)
+    static_cast<WatchedSocket*>(event.data.ptr)->handle(event.events);
+  return true;
 }
 
-WatchedSocket::~WatchedSocket() { release(); }
-
-void WatchedSocket::await_readable() {
-  state_->await(State::Watched::wait_read, state_->awaits_reading);
+// The timerfd may have been set for a timer that is gone.
+void Reactor::expire_first_timer() {
+  if (schedule_.empty() || schedule_.begin()->first > Clock::now()) return set_timerfd();
+  Timer& timer = *schedule_.begin()->second;
+  schedule_.erase(schedule_.begin());
+  timer.entry_.reset();
+  set_timerfd();
+  call_copy_of(timer.on_expiry_);
 }
 
-void WatchedSocket::await_writable() {
-  state_->await(State::Watched::wait_write, state_->awaits_writing);
+// Setting it also clears its past expiries. Clock is CLOCK_MONOTONIC.
+void Reactor::set_timerfd() {
+  itimerspec setting{};
+  if (!schedule_.empty()) {
+    const std::int64_t due =
+        std::chrono::nanoseconds(schedule_.begin()->first.time_since_epoch()).count();
+    setting.it_value = {due / std::nano::den, due % std::nano::den};
+  }
+  checked(timerfd_settime(timerfd_.get(), TFD_TIMER_ABSTIME, &setting, nullptr), "timerfd_settime");
 }
 
-Descriptor WatchedSocket::release() {
-  state_->watched.release();
+WatchedSocket::WatchedSocket(Reactor& reactor, base::Descriptor socket, Callback on_ready)
+    : reactor_(reactor), socket_(std::move(socket)), on_ready_(std::move(on_ready)) {
+  reactor_.watch(EPOLL_CTL_ADD, fd(), subscribed_, this);
+}
+
+base::Descriptor WatchedSocket::release() noexcept {
+  if (socket_) reactor_.unwatch(fd(), this);
   return std::move(socket_);
 }
 
-struct Timer::State {
-  State(asio::io_context& io, Callback callback)
-      : timer(std::in_place, io), on_expiry(std::move(callback)) {}
+void WatchedSocket::await(std::uint32_t event) {
+  if ((subscribed_ & event) == 0) subscribe(subscribed_ | event);
+  awaited_ |= event;
+}
 
-  std::optional<asio::basic_waitable_timer<Clock, asio::wait_traits<Clock>, Executor>> timer;
-  Callback on_expiry;
-  bool running = false;
-};
+void WatchedSocket::handle(std::uint32_t events) {
+  const bool has_ended = (events & (EPOLLERR | EPOLLHUP)) != 0;
+  const std::uint32_t answered = has_ended ? awaited_ : awaited_ & events;
+  if (answered == 0) return subscribe(awaited_);
+  awaited_ &= ~answered;
+  call_copy_of(on_ready_);
+}
 
-Timer::Timer(Reactor& reactor, Callback on_expiry)
-    : state_(std::make_shared<State>(reactor.loop_->io, std::move(on_expiry))) {}
+// epoll reports the end of a connection unasked, and would go on doing so but for EPOLLONESHOT.
+void WatchedSocket::subscribe(std::uint32_t events) {
+  if (events == subscribed_) return;
+  reactor_.watch(EPOLL_CTL_MOD, fd(), events != 0 ? events : EPOLLONESHOT, this);
+  subscribed_ = events;
+}
 
-Timer::~Timer() { state_->timer.reset(); }
+Timer::~Timer() {
+  if (entry_) reactor_.schedule_.erase(*entry_);
+}
 
 void Timer::start(Clock::duration delay) {
-  if (state_->running) return;
-  state_->timer->expires_after(delay);
-  state_->timer->async_wait([state = state_](const std::error_code&) {
-    state->running = false;
-    if (state->timer) state->on_expiry();
-  });
-  state_->running = true;
+  if (entry_) return;
+  entry_ = reactor_.schedule_.emplace(Clock::now() + delay, this);
+  if (*entry_ == reactor_.schedule_.begin()) reactor_.set_timerfd();
 }
 
 }  // namespace sluice::dataplane

@@ -5,10 +5,11 @@ namespace sluice::dataplane {
 WriterConnection::WriterConnection(ReaderShared& shared, const Identity& writer, std::string medium)
     : shared_(shared),
       medium_(std::move(medium)),
-      connector_(
-          shared.reactor, shared.config, writer,
-          {[this](Descriptor socket, const SocketAddress& to) { open(std::move(socket), to); },
-           [this](const Failure& failure) { break_off(failure); }}) {}
+      connector_(shared.reactor, shared.config, writer,
+                 {[this](base::Descriptor socket, const SocketAddress& to) {
+                    open(std::move(socket), to);
+                  },
+                  [this](const Failure& failure) { break_off(failure); }}) {}
 
 plugin::Finding WriterConnection::describe() const {
   std::string detail = "to " + writer_name_;
@@ -20,7 +21,7 @@ void WriterConnection::throw_if_broken() const {
   if (failure_) throw Failure(*failure_);
 }
 
-void WriterConnection::open(Descriptor socket, const SocketAddress& endpoint) {
+void WriterConnection::open(base::Descriptor socket, const SocketAddress& endpoint) {
   if (failure_) return;
   writer_name_ = endpoint.name;
   configure(socket.get());

@@ -29,7 +29,7 @@ class WriterConnection : public plugin::Peer {
   virtual void exchange() = 0;
   virtual void fail_pending(const Failure& failure) noexcept = 0;
 
-  void open(Descriptor socket, const SocketAddress& endpoint);
+  void open(base::Descriptor socket, const SocketAddress& endpoint);
 
   std::string medium_;
   std::string writer_name_;

@@ -28,7 +28,7 @@ WriterAddress WriterAddress::parse(ByteView bytes) {
   identity_in(bytes, protocol);
   if (bytes.size() != sizeof(WriterAddress))
     throw Failure(SLUICE_INVALID, "the writer's address is damaged");
-  return load<WriterAddress>(bytes);
+  return base::load<WriterAddress>(bytes);
 }
 
 void WriterAddress::require_reach_from(const Locality& reader) const {
@@ -39,7 +39,7 @@ void WriterAddress::require_reach_from(const Locality& reader) const {
 }
 
 SocketAddress WriterAddress::endpoint() const {
-  const std::string name = "sluice-" + std::to_string(load<std::uint64_t>(writer.id));
+  const std::string name = "sluice-" + std::to_string(base::load<std::uint64_t>(writer.id));
   sockaddr_un address{.sun_family = AF_UNIX};
   const std::size_t length = name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
   return SocketAddress::of(address, "@" + name, offsetof(sockaddr_un, sun_path) + 1 + length);

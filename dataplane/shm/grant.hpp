@@ -18,7 +18,7 @@ struct Grant {
 
 struct ReceivedGrant {
   Grant grant;
-  Descriptor memfd;
+  base::Descriptor memfd;
   bool memfd_dropped;  // By the kernel, because this process has no descriptor left.
 };
 

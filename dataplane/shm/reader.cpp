@@ -23,7 +23,7 @@ struct GrantedRegion {
   }
 
   std::uint64_t length;
-  std::optional<Mapping> mapping;
+  std::optional<base::Mapping> mapping;
   std::optional<Failure> refusal;
   std::vector<WaitingRead> waiting;
 };
@@ -34,7 +34,7 @@ class ShmWriterConnection final : public WriterConnection {
       : WriterConnection(shared, address.writer, "shared memory") {
     dial({address.endpoint()});
   }
-  ~ShmWriterConnection() override { fail_waiting(shared_.canceled); }
+  ~ShmWriterConnection() override { fail_pending(shared_.canceled); }
 
   bool read(ByteView key, std::span<const sluice_segment> segments, std::uint64_t token) override {
     GrantedRegion& region = obtain(checked_key(key, segments));
@@ -53,11 +53,11 @@ class ShmWriterConnection final : public WriterConnection {
 
   std::optional<ByteView> map(ByteView key) override {
     const GrantedRegion& region = obtain(checked_key(key));
-    return region.mapping ? std::optional(region.mapping->bytes()) : std::nullopt;
+    return region.mapping ? std::optional<ByteView>(region.mapping->bytes()) : std::nullopt;
   }
 
   void forget(ByteView key) noexcept override {
-    if (key.size() == sizeof(RegionKey)) regions_.erase(load<RegionKey>(key).id);
+    if (key.size() == sizeof(RegionKey)) regions_.erase(base::load<RegionKey>(key).id);
   }
 
  private:
@@ -94,7 +94,7 @@ class ShmWriterConnection final : public WriterConnection {
     try {
       if (received.memfd_dropped) throw system_failure("receiving a memfd", EMFILE);
       if (!received.memfd || received.grant.length != region.length) throw no_such_region();
-      region.mapping.emplace(received.memfd.get(), region.length);
+      region.mapping = map_region(received.memfd.get(), region.length);
     } catch (const std::exception&) {
       region.refusal = current_failure();
     }
@@ -110,11 +110,9 @@ class ShmWriterConnection final : public WriterConnection {
     }
   }
 
-  void fail_waiting(const Failure& failure) noexcept {
+  void fail_pending(const Failure& failure) noexcept override {
     for (auto& [id, region] : regions_) finish_waiting(region, failure);
   }
-
-  void fail_pending(const Failure& failure) noexcept override { fail_waiting(failure); }
 
   Outgoing requests_;
   std::unordered_map<RegionId, GrantedRegion> regions_;

@@ -23,7 +23,7 @@ Descriptor reopen_unless_sealed(int memfd) {
 // A writer's connection to one proven reader. It holds one request at a time.
 class ShmReaderConnection {
  public:
-  ShmReaderConnection(Reactor& reactor, Descriptor socket, const RegionTable& regions,
+  ShmReaderConnection(Reactor& reactor, base::Descriptor socket, const RegionTable& regions,
                       Callback on_ready)
       : regions_(regions), socket_(reactor, std::move(socket), std::move(on_ready)) {}
 
@@ -55,18 +55,18 @@ class ShmWriter final : public WriterContext {
   explicit ShmWriter(const plugin::Config& config)
       : connections_(config),
         acceptor_(reactor_, config, protocol,
-                  [this](Descriptor socket) {
+                  [this](base::Descriptor socket) {
                     connections_.start(reactor_, std::move(socket), regions_);
                   }),
         address_{acceptor_.identity(), Locality::here()} {
     const SocketAddress endpoint = address_.endpoint();
-    Descriptor listener = open_socket(AF_UNIX);
+    base::Descriptor listener = open_socket(AF_UNIX);
     checked(bind(listener.get(), endpoint.address(), endpoint.size), "bind");
     checked(listen(listener.get(), SOMAXCONN), "listen");
     acceptor_.watch(std::move(listener));
   }
 
-  [[nodiscard]] ByteView address() const noexcept override { return bytes_of(address_); }
+  [[nodiscard]] ByteView address() const noexcept override { return base::bytes_of(address_); }
 
   std::unique_ptr<plugin::Region> register_memory(const sluice_memory& memory) override {
     if (memory.fd < 0) throw Failure(SLUICE_UNAVAILABLE, "only memory in a memfd can be shared");

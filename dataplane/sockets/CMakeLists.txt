@@ -2,7 +2,7 @@
 add_library(sluice_dataplane_sockets STATIC
             address.cpp framing.cpp io_vector.cpp network.cpp pending_reads.cpp reader.cpp
             reader_connection.cpp response_queue.cpp send_file.cpp writer.cpp)
-target_link_libraries(sluice_dataplane_sockets PUBLIC sluice_dataplane_common)
+target_link_libraries(sluice_dataplane_sockets PUBLIC sluice_dataplane_connection)
 
 sluice_add_plane(sockets plugin.cpp)
 target_link_libraries(sluice_plane_sockets PRIVATE sluice_dataplane_sockets)

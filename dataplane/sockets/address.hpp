@@ -1,6 +1,7 @@
 // A writer's address: its identity, and every IP address and port on which it listens.
 #pragma once
 
+#include "base/network.hpp"
 #include "dataplane/connection/handshake.hpp"
 #include "dataplane/connection/socket_address.hpp"
 
@@ -9,11 +10,11 @@ namespace sluice::dataplane::sockets {
 inline constexpr std::size_t most_endpoints = 64;
 
 struct IpEndpoint {
-  // `address` is of the family AF_INET or AF_INET6.
-  static IpEndpoint of(const sockaddr& address);
+  static IpEndpoint of(const base::IpAddress& address) {
+    return {static_cast<std::uint16_t>(address.version), 0, address.bytes};
+  }
 
-  [[nodiscard]] bool is_loopback() const;
-  [[nodiscard]] std::string host() const;
+  [[nodiscard]] base::IpAddress host() const { return {ip_version, ip}; }
   [[nodiscard]] SocketAddress resolve() const;
   bool operator==(const IpEndpoint&) const = default;
 
@@ -25,7 +26,7 @@ struct IpEndpoint {
 struct WriterAddress {
   // Throws SLUICE_INVALID.
   static WriterAddress parse(ByteView bytes);
-  [[nodiscard]] std::vector<std::byte> serialize() const;
+  [[nodiscard]] base::Bytes serialize() const;
 
   Identity writer;
   std::vector<IpEndpoint> endpoints;

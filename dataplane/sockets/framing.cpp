@@ -4,7 +4,7 @@ namespace sluice::dataplane::sockets {
 
 std::optional<ReadRequest> ReadRequest::parse(ByteView bytes) {
   if (bytes.size() < sizeof(RequestHeader)) return std::nullopt;
-  const auto header = load<RequestHeader>(bytes);
+  const auto header = base::load<RequestHeader>(bytes);
   if (header.mark != RequestHeader::expected_mark) throw Failure(SLUICE_INVALID, "it sent garbage");
   if (header.count > most_ranges)
     throw Failure(SLUICE_INVALID, "it asked for " + std::to_string(header.count) +
@@ -22,7 +22,7 @@ std::optional<ReadRequest> ReadRequest::parse(ByteView bytes) {
 ResponseCode ReadRequest::judge(const RegionTable::Memory* memory) const {
   if (memory == nullptr) return ResponseCode::no_such_region;
   for (std::size_t i = 0; i < header_.count; ++i)
-    if (!lies_within(range(i).offset, range(i).length, memory->bytes.size()))
+    if (!base::lies_within(range(i).offset, range(i).length, memory->bytes.size()))
       return ResponseCode::outside_region;
   return ResponseCode::served;
 }

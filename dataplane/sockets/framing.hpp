@@ -51,7 +51,7 @@ class ReadRequest {
   [[nodiscard]] const RequestHeader& header() const { return header_; }
   [[nodiscard]] std::size_t size() const { return sizeof header_ + ranges_.size(); }
   [[nodiscard]] Range range(std::size_t index) const {
-    return load<Range>(ranges_.subspan(index * sizeof(Range)));
+    return base::load<Range>(ranges_.subspan(index * sizeof(Range)));
   }
   // What a writer answers if its table gives this memory for the request's region.
   [[nodiscard]] ResponseCode judge(const RegionTable::Memory* memory) const;

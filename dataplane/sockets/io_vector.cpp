@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include <climits>
+#include <cstring>
 
 #include "dataplane/connection/socket.hpp"
 
@@ -54,13 +55,13 @@ void IoVector::pack(std::span<std::byte> piece) {
 std::size_t IoVector::send(int socket) {
   for (const Packed& piece : packed_) std::memcpy(piece.slot, piece.home.data(), piece.home.size());
   const msghdr message{.msg_iov = vectors_.data(), .msg_iovlen = vectors_.size()};
-  return bytes_sent(uninterrupted([&] { return sendmsg(socket, &message, MSG_NOSIGNAL); }));
+  return bytes_sent(base::uninterrupted([&] { return sendmsg(socket, &message, MSG_NOSIGNAL); }));
 }
 
 std::size_t IoVector::receive(int socket) {
   msghdr message{.msg_iov = vectors_.data(), .msg_iovlen = vectors_.size()};
   const std::size_t received =
-      bytes_received(uninterrupted([&] { return recvmsg(socket, &message, 0); }));
+      bytes_received(base::uninterrupted([&] { return recvmsg(socket, &message, 0); }));
   for (const Packed& piece : packed_) {
     if (piece.position >= received) break;
     std::memcpy(piece.home.data(), piece.slot,

@@ -1,51 +1,35 @@
 #include "dataplane/sockets/network.hpp"
 
-#include <net/if.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
 #include <algorithm>
 #include <charconv>
-#include <set>
+#include <tuple>
+
+#include "base/limits.hpp"
 
 namespace sluice::dataplane::sockets {
 namespace {
 
-struct Interfaces {
-  std::set<std::string> names;
-  std::vector<LocalAddress> addresses;
-};
-
-// A link-local address needs a scope, which means nothing on another host.
-bool is_reachable(const ifaddrs& entry) {
-  if (entry.ifa_addr == nullptr || (entry.ifa_flags & IFF_UP) == 0) return false;
-  if (entry.ifa_addr->sa_family != AF_INET6) return entry.ifa_addr->sa_family == AF_INET;
-  return !IN6_IS_ADDR_LINKLOCAL(&reinterpret_cast<const sockaddr_in6*>(entry.ifa_addr)->sin6_addr);
-}
-
-Interfaces list_interfaces() {
-  const InterfaceAddresses first = interface_addresses();
-  Interfaces interfaces;
-  for (const bool loopback : {true, false}) {
-    for (const ifaddrs* entry = first.get(); entry != nullptr; entry = entry->ifa_next) {
-      if (((entry->ifa_flags & IFF_LOOPBACK) != 0) != loopback) continue;
-      interfaces.names.insert(entry->ifa_name);
-      if (is_reachable(*entry))
-        interfaces.addresses.push_back({entry->ifa_name, IpEndpoint::of(*entry->ifa_addr)});
-    }
-  }
+// With only the addresses that a peer could use, loopback first.
+base::Interfaces usable_interfaces() try {
+  base::Interfaces interfaces = base::list_interfaces();
+  std::ranges::sort(interfaces.names);
+  std::erase_if(interfaces.addresses, [](const auto& local) { return !local.usable; });
+  std::ranges::stable_partition(interfaces.addresses, &base::InterfaceAddress::on_loopback);
   return interfaces;
+} catch (const base::SystemError& error) {
+  throw to_failure(error);
 }
 
 // DataInterface may just as well name an RDMA device, which is another plane's business.
-std::string chosen_interface(const plugin::Config& config, const std::set<std::string>& names) {
-  if (!config.network_interface.empty() && !names.contains(config.network_interface)) {
-    std::string known;
-    for (const std::string& name : names) known += (known.empty() ? "" : ", ") + name;
+std::string chosen_interface(const plugin::Config& config, const base::Strings& names) {
+  if (!config.network_interface.empty() && !base::contains(names, config.network_interface))
     throw Failure(SLUICE_INVALID, "NetworkInterface=" + config.network_interface +
-                                      " names no network interface; this host has " + known);
-  }
-  if (names.contains(config.data_interface)) return config.data_interface;
+                                      " names no network interface; this host has " +
+                                      base::join(names));
+  if (base::contains(names, config.data_interface)) return config.data_interface;
   if (!config.data_interface.empty())
     config.log(SLUICE_LOG_INFO, "DataInterface=" + config.data_interface +
                                     " names no network interface, so it does not bind TCP");
@@ -76,11 +60,16 @@ void turn_off_pacing(int listener) {
   std::ignore = setsockopt(listener, IPPROTO_TCP, TCP_CONGESTION, reno.data(), reno.size());
 }
 
+// An IPv6 address has its port in the same place.
+std::uint16_t port_of(int socket) {
+  return ntohs(base::load<sockaddr_in>(local_end_of(socket).bytes).sin_port);
+}
+
 // Empty if the port is taken.
-Descriptor try_to_listen(const IpEndpoint& where) {
+base::Descriptor try_to_listen(const IpEndpoint& where) {
   const SocketAddress endpoint = where.resolve();
-  Descriptor socket = open_socket(endpoint.family());
-  if (where.is_loopback()) turn_off_pacing(socket.get());
+  base::Descriptor socket = open_socket(endpoint.family());
+  if (where.host().is_loopback()) turn_off_pacing(socket.get());
   // A restarted writer gets its port back at once, and a new IPv6 address works while the kernel is
   // still checking it for duplicates.
   set_option(socket.get(), SOL_SOCKET, SO_REUSEADDR, 1);
@@ -89,17 +78,18 @@ Descriptor try_to_listen(const IpEndpoint& where) {
       listen(socket.get(), SOMAXCONN) == 0)
     return socket;
   const int error = errno;
-  if (error == EADDRINUSE) return Descriptor();
+  if (error == EADDRINUSE) return base::Descriptor();
   throw system_failure("listen on " + endpoint.name, error);
 }
 
 }  // namespace
 
-std::vector<LocalAddress> local_addresses(const plugin::Config& config) {
-  Interfaces interfaces = list_interfaces();
-  std::vector<LocalAddress>& addresses = interfaces.addresses;
+std::vector<base::InterfaceAddress> local_addresses(const plugin::Config& config) {
+  base::Interfaces interfaces = usable_interfaces();
+  std::vector<base::InterfaceAddress>& addresses = interfaces.addresses;
   if (const std::string name = chosen_interface(config, interfaces.names); !name.empty()) {
-    std::erase_if(addresses, [&](const LocalAddress& local) { return local.interface != name; });
+    std::erase_if(addresses,
+                  [&](const base::InterfaceAddress& local) { return local.interface != name; });
     if (addresses.empty())
       throw Failure(SLUICE_INVALID,
                     "the network interface " + name + " is down or has no routable IP address");
@@ -117,10 +107,9 @@ std::vector<LocalAddress> local_addresses(const plugin::Config& config) {
 std::vector<IpEndpoint> worth_dialling(const std::vector<IpEndpoint>& writers) {
   if (writers.size() == 1) return writers;
   std::vector<IpEndpoint> foreign = writers;
-  for (const LocalAddress& own : list_interfaces().addresses)
+  for (const base::InterfaceAddress& own : usable_interfaces().addresses)
     std::erase_if(foreign, [&](const IpEndpoint& each) {
-      return each.is_loopback() ||
-             (each.ip_version == own.endpoint.ip_version && each.ip == own.endpoint.ip);
+      return each.host().is_loopback() || each.host() == own.address;
     });
   return foreign.empty() ? writers : foreign;
 }
@@ -136,19 +125,19 @@ PortRange port_range_in(const plugin::OptionList& options) {
   return ports;
 }
 
-Descriptor listen_on(IpEndpoint& endpoint, PortRange ports) {
+base::Descriptor listen_on(IpEndpoint& endpoint, PortRange ports) {
   for (unsigned port = ports.first; port <= ports.last; ++port) {
     endpoint.port = static_cast<std::uint16_t>(port);
-    if (Descriptor socket = try_to_listen(endpoint)) {
-      endpoint.port = IpEndpoint::of(*local_end_of(socket.get()).address()).port;
+    if (base::Descriptor socket = try_to_listen(endpoint)) {
+      endpoint.port = port_of(socket.get());
       return socket;
     }
   }
-  const std::string limit = ports.first == 0 ? ephemeral_ports()
+  const std::string limit = ports.first == 0 ? base::ephemeral_ports()
                                              : "sockets.PortRange=" + std::to_string(ports.first) +
                                                    "-" + std::to_string(ports.last);
-  throw Failure(SLUICE_EXHAUSTED, "out of ports on " + endpoint.host() + ": all of " + limit +
-                                      " are taken; widen that range");
+  throw Failure(SLUICE_EXHAUSTED, "out of ports on " + endpoint.host().text() + ": all of " +
+                                      limit + " are taken; widen that range");
 }
 
 // Keep-alives free the connection of a host that has vanished. A peer that is only busy, or even

@@ -6,14 +6,9 @@
 
 namespace sluice::dataplane::sockets {
 
-struct LocalAddress {
-  std::string interface;
-  IpEndpoint endpoint;
-};
-
 // The addresses that the options allow a writer to listen on, of which there is at least one.
 // Loopback comes first, and so usually wins the race when a reader on this host dials them all.
-std::vector<LocalAddress> local_addresses(const plugin::Config& config);
+std::vector<base::InterfaceAddress> local_addresses(const plugin::Config& config);
 
 // Those of a writer's addresses that a reader should dial. If one is not this host's, then the
 // writer is elsewhere, and whatever answers at an address that both hosts have, such as 127.0.0.1,
@@ -30,7 +25,7 @@ struct PortRange {
 PortRange port_range_in(const plugin::OptionList& options);
 
 // Fills in the endpoint's port.
-Descriptor listen_on(IpEndpoint& endpoint, PortRange ports);
+base::Descriptor listen_on(IpEndpoint& endpoint, PortRange ports);
 
 void tune_connection(int socket, std::chrono::milliseconds peer_timeout);
 

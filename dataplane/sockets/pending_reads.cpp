@@ -30,7 +30,7 @@ void PendingReads::add_request(RegionId region, std::span<const sluice_segment> 
     if (segment.length > 0) expect({static_cast<std::byte*>(segment.destination), segment.length});
   }
   expected_.push_back({bytes_expected_ + sizeof(Trailer), sequence});
-  expect(writable_bytes_of(expected_.back().trailer));
+  expect(base::writable_bytes_of(expected_.back().trailer));
 }
 
 void PendingReads::expect(std::span<std::byte> piece) {

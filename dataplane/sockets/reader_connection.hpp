@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dataplane/connection/reactor.hpp"
+#include "dataplane/connection/socket.hpp"
 #include "dataplane/sockets/response_queue.hpp"
 
 namespace sluice::dataplane::sockets {
@@ -9,7 +10,7 @@ namespace sluice::dataplane::sockets {
 // all before it takes more, so a reader that never listens costs a bounded amount of memory.
 class TcpReaderConnection {
  public:
-  TcpReaderConnection(Reactor& reactor, Descriptor socket, const RegionTable& regions,
+  TcpReaderConnection(Reactor& reactor, base::Descriptor socket, const RegionTable& regions,
                       IoVector& io_vector, Callback on_ready)
       : regions_(regions),
         io_vector_(io_vector),

@@ -29,7 +29,7 @@ void ResponseQueue::add(const ReadRequest& request, const RegionTable::Memory* m
       pieces_.push_back({nullptr, length});
   }
   responses_.push_back({header.region, first_piece, pieces_.size(), {header.sequence, code}});
-  pieces_.push_back({writable_bytes_of(responses_.back().trailer).data(), sizeof(Trailer)});
+  pieces_.push_back({base::writable_bytes_of(responses_.back().trailer).data(), sizeof(Trailer)});
 }
 
 void ResponseQueue::withdraw(RegionId region) noexcept {

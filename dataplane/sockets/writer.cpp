@@ -15,7 +15,7 @@ class TcpWriter final : public WriterContext {
         regions_([this](RegionId region) { withdraw(region); }),
         connections_(config),
         acceptor_(reactor_, config, protocol,
-                  [this](Descriptor socket) { serve(std::move(socket)); }) {
+                  [this](base::Descriptor socket) { serve(std::move(socket)); }) {
     const PortRange ports = port_range_in(config.options);
     address_ =
         WriterAddress{acceptor_.identity(), listen(local_addresses(config), ports)}.serialize();
@@ -29,11 +29,12 @@ class TcpWriter final : public WriterContext {
 
  private:
   // An address that cannot be used is passed over, unless it is for want of a resource.
-  std::vector<IpEndpoint> listen(const std::vector<LocalAddress>& addresses, PortRange ports) {
+  std::vector<IpEndpoint> listen(const std::vector<base::InterfaceAddress>& addresses,
+                                 PortRange ports) {
     std::vector<IpEndpoint> endpoints;
-    for (const LocalAddress& local : addresses) {
+    for (const base::InterfaceAddress& local : addresses) {
       const std::string subject = "TCP on " + local.interface;
-      IpEndpoint endpoint = local.endpoint;
+      IpEndpoint endpoint = IpEndpoint::of(local.address);
       try {
         acceptor_.watch(listen_on(endpoint, ports));
         endpoints.push_back(endpoint);
@@ -47,7 +48,7 @@ class TcpWriter final : public WriterContext {
     return endpoints;
   }
 
-  void serve(Descriptor socket) {
+  void serve(base::Descriptor socket) {
     tune_connection(socket.get(), peer_timeout_);
     connections_.start(reactor_, std::move(socket), regions_, io_vector_);
   }
@@ -62,7 +63,7 @@ class TcpWriter final : public WriterContext {
   ReaderConnections<TcpReaderConnection> connections_;
   Acceptor acceptor_;
   std::vector<plugin::Finding> findings_;
-  std::vector<std::byte> address_;
+  base::Bytes address_;
 };
 
 }  // namespace

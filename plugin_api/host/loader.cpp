@@ -1,8 +1,7 @@
 #include "plugin_api/host/loader.hpp"
 
 #include <dlfcn.h>
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cstring>
@@ -10,7 +9,8 @@
 #include <optional>
 #include <set>
 
-#include "plugin_api/support/signal_guard.hpp"
+#include "base/signals.hpp"
+#include "base/text.hpp"
 
 namespace sluice::host {
 namespace {
@@ -33,10 +33,9 @@ std::optional<std::string> plane_name_of(const fs::path& file) {
 
 // The handle is never closed: libraries that a plane brings in leave threads and hooks behind.
 void* open_library(const fs::path& file) {
-  // A second guard that began inside the first would save, and so restore, the foreign handlers.
   static std::mutex one_at_a_time;
   const std::lock_guard lock(one_at_a_time);
-  const plugin::SignalGuard guard;
+  const base::PreservedHandlers guard;
   void* library = dlopen(fs::absolute(file).c_str(), RTLD_NOW | RTLD_LOCAL);
   // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message per thread.
   if (library == nullptr) refuse(file, fmt::format("cannot be loaded: {}", dlerror()));
@@ -95,9 +94,9 @@ Plugin load_plane(std::string_view name, const SearchPath& path) {
   }
   if (reasons.empty()) {
     const std::vector<std::string> folders(path.begin(), path.end());
-    reasons.push_back(fmt::format("there is no {} in {}", file_name, fmt::join(folders, " or ")));
+    reasons.push_back(fmt::format("there is no {} in {}", file_name, base::join(folders, " or ")));
   }
-  throw plugin::Failure(SLUICE_UNAVAILABLE, fmt::format("{}", fmt::join(reasons, "; ")));
+  throw plugin::Failure(SLUICE_UNAVAILABLE, base::join(reasons, "; "));
 }
 
 std::vector<std::string> installed_planes(const SearchPath& path) {

@@ -1,4 +1,5 @@
-sluice_add_test(dataplane_test SOURCES connection_test.cpp rig.cpp shm_test.cpp sockets_test.cpp
+sluice_add_test(dataplane_test
+                SOURCES connection_test.cpp reactor_test.cpp rig.cpp shm_test.cpp sockets_test.cpp
                 LIBRARIES sluice_conformance sluice_dataplane_shm sluice_dataplane_sockets fmt::fmt)
 add_dependencies(dataplane_test sluice_planes)
 

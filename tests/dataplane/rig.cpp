@@ -35,12 +35,12 @@ TestSubject subject_of(const std::string& plane) {
 plugin::Secret stream_secret() { return conformance::config_for({}, SLUICE_ROLE_WRITER).secret; }
 
 SocketAddress endpoint_in(ByteView address) {
-  return load<Protocol>(address) == shm::protocol
+  return base::load<Protocol>(address) == shm::protocol
              ? shm::WriterAddress::parse(address).endpoint()
              : sockets::WriterAddress::parse(address).endpoints.front().resolve();
 }
 
-Wire::Wire(Descriptor socket) : socket_(std::move(socket)) { make_blocking(fd()); }
+Wire::Wire(base::Descriptor socket) : socket_(std::move(socket)) { make_blocking(fd()); }
 
 Wire Wire::to(const SocketAddress& endpoint) {
   Wire wire(open_socket(endpoint.family()));
@@ -63,8 +63,8 @@ bool Wire::hears_the_end() {
 }
 
 Caller::Caller(const Bytes& address) : wire(Wire::to(endpoint_in(address))) {
-  const Hello hello{load<Identity>(address), {}};
-  EXPECT_TRUE(wire.say(bytes_of(hello)));
+  const Hello hello{base::load<Identity>(address), {}};
+  EXPECT_TRUE(wire.say(base::bytes_of(hello)));
   challenge = wire.hear<Reply>();
   EXPECT_EQ(challenge.code, ReplyCode::challenge);
   transcript = {hello, challenge.nonce, endpoint_in(address).bytes};
@@ -89,7 +89,7 @@ MockWriter::MockWriter(const std::string& plane) {
     checked(listen(listener_.get(), SOMAXCONN), "listen");
   } else {
     sockets::IpEndpoint endpoint =
-        sockets::local_addresses({.network_interface = "lo"})[0].endpoint;
+        sockets::IpEndpoint::of(sockets::local_addresses({.network_interface = "lo"})[0].address);
     listener_ = sockets::listen_on(endpoint, {});
     address_ = sockets::WriterAddress{new_identity(sockets::protocol), {endpoint}}.serialize();
   }
@@ -97,22 +97,22 @@ MockWriter::MockWriter(const std::string& plane) {
 }
 
 Wire MockWriter::accept() {
-  return Wire(Descriptor(checked(::accept(listener_.get(), nullptr, nullptr), "accept")));
+  return Wire(base::Descriptor(checked(::accept(listener_.get(), nullptr, nullptr), "accept")));
 }
 
 Wire MockWriter::challenge(const plugin::Secret& secret) {
   Wire wire = accept();
   const HandshakeTranscript transcript{wire.hear<Hello>(), {}, endpoint_in(address_).bytes};
-  EXPECT_TRUE(wire.say(bytes_of(Reply{.protocol = load<Protocol>(address_),
-                                      .code = ReplyCode::challenge,
-                                      .proof = prove(secret, Prover::writer, transcript)})));
+  EXPECT_TRUE(wire.say(base::bytes_of(Reply{.protocol = base::load<Protocol>(address_),
+                                            .code = ReplyCode::challenge,
+                                            .proof = prove(secret, Prover::writer, transcript)})));
   return wire;
 }
 
 Wire MockWriter::welcome() {
   Wire wire = challenge(stream_secret());
   wire.hear<Proof>();
-  EXPECT_TRUE(wire.say(bytes_of(Reply{load<Protocol>(address_), ReplyCode::welcome})));
+  EXPECT_TRUE(wire.say(base::bytes_of(Reply{base::load<Protocol>(address_), ReplyCode::welcome})));
   return wire;
 }
 

@@ -14,8 +14,8 @@
 namespace sluice::dataplane {
 
 using conformance::Bytes;
-using conformance::kib;
-using conformance::mib;
+using conformance::KiB;
+using conformance::MiB;
 using conformance::Pair;
 using conformance::TestSubject;
 
@@ -28,16 +28,17 @@ SocketAddress endpoint_in(ByteView address);
 // One end of a connection, with calls that block.
 class Wire {
  public:
-  explicit Wire(Descriptor socket);
+  explicit Wire(base::Descriptor socket);
   static Wire to(const SocketAddress& endpoint);
 
   [[nodiscard]] int fd() const { return socket_.get(); }
   // False if the other side has hung up.
   bool say(ByteView bytes);
-  template <Message T>
+  template <base::Plain T>
   T hear() {
     T message;
-    if (hear(writable_bytes_of(message)) != sizeof message) throw std::runtime_error("it hung up");
+    if (hear(base::writable_bytes_of(message)) != sizeof message)
+      throw std::runtime_error("it hung up");
     return message;
   }
   // Fewer if the other side hangs up.
@@ -46,7 +47,7 @@ class Wire {
   bool hears_the_end();
 
  private:
-  Descriptor socket_;
+  base::Descriptor socket_;
 };
 
 // A reader, by hand, that has sent its hello and heard the challenge.
@@ -73,7 +74,7 @@ class MockWriter {
   Wire welcome();
 
  private:
-  Descriptor listener_;
+  base::Descriptor listener_;
   Bytes address_;
 };
 
@@ -90,9 +91,9 @@ inline constexpr RegionKey mock_key{1, 8};
 testing::AssertionResult is(const std::optional<Failure>& failure, sluice_status status,
                             std::string_view text);
 
-template <Message T>
+template <base::Plain T>
 Bytes copy_of(const T& message) {
-  return {bytes_of(message).begin(), bytes_of(message).end()};
+  return {base::bytes_of(message).begin(), base::bytes_of(message).end()};
 }
 
 // Changes one of this process's soft limits during its life.

@@ -25,7 +25,7 @@ class Shm : public testing::Test {
   }
 
   // Of a read from a writer that grants this file.
-  std::optional<Failure> failure_with(const Descriptor& file) {
+  std::optional<Failure> failure_with(const base::Descriptor& file) {
     MockWriter mock("shm");
     return failure_against(subject_, mock, [&] {
       Wire wire = mock.welcome();
@@ -35,11 +35,12 @@ class Shm : public testing::Test {
   }
 
   TestSubject subject_ = subject_of("shm");
-  Pair pair_{subject_, 8 * mib + 1};
+  Pair pair_{subject_, 8 * MiB + 1};
 };
 
-Descriptor memfd_of(off_t size, int seals) {
-  Descriptor file(checked(memfd_create("test", MFD_CLOEXEC | MFD_ALLOW_SEALING), "memfd_create"));
+base::Descriptor memfd_of(off_t size, int seals) {
+  base::Descriptor file(
+      checked(memfd_create("test", MFD_CLOEXEC | MFD_ALLOW_SEALING), "memfd_create"));
   checked(ftruncate(file.get(), size), "ftruncate");
   checked(fcntl(file.get(), F_ADD_SEALS, seals), "fcntl");
   return file;
@@ -47,12 +48,12 @@ Descriptor memfd_of(off_t size, int seals) {
 
 // Of the first page of a mapping. The kernel reports EFAULT for a page that it may not write.
 bool is_writable(ByteView memory) {
-  const Descriptor zeros(checked(open("/dev/zero", O_RDONLY | O_CLOEXEC), "open"));
+  const base::Descriptor zeros(checked(open("/dev/zero", O_RDONLY | O_CLOEXEC), "open"));
   return read(zeros.get(), const_cast<std::byte*>(memory.data()), 1) == 1;
 }
 
 bool is_in_page_table(const std::byte* address) {
-  const Descriptor table(checked(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC), "open"));
+  const base::Descriptor table(checked(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC), "open"));
   std::uint64_t entry = 0;
   const auto page = reinterpret_cast<std::uintptr_t>(address) / getpagesize();
   checked(pread(table.get(), &entry, sizeof entry, page * sizeof entry), "pread");
@@ -61,7 +62,7 @@ bool is_in_page_table(const std::byte* address) {
 
 TEST_F(Shm, AMappingIsReadOnlyAlignedPopulatedAndMadeOnce) {
   const ByteView mapped = map();
-  EXPECT_EQ(reinterpret_cast<std::uintptr_t>(mapped.data()) % (2 * mib), 0U);
+  EXPECT_EQ(reinterpret_cast<std::uintptr_t>(mapped.data()) % (2 * MiB), 0U);
   EXPECT_TRUE(is_in_page_table(&mapped.back()));
   EXPECT_FALSE(is_writable(mapped));
   EXPECT_TRUE(is_writable(pair_.region.bytes));
@@ -85,7 +86,7 @@ TEST_F(Shm, ARegionMayBeForgottenWhileItsGrantIsOnTheWay) {
     pair_.reader.plane().forget(pair_.peer, pair_.region.key);
   }
   pair_.fetch_all();
-  pair_.reader.fetch(pair_.peer, pair_.writer.expose(kib), {{0, kib}});
+  pair_.reader.fetch(pair_.peer, pair_.writer.expose(KiB), {{0, KiB}});
 }
 
 TEST_F(Shm, MoreRegionsThanTheSocketHoldsGrantsForAllArrive) {
@@ -122,11 +123,11 @@ TEST_F(Shm, AFileThatCouldCauseSigbusIsNotMapped) {
   EXPECT_FALSE(failure_with(memfd_of(8, F_SEAL_SHRINK)));
   EXPECT_TRUE(is(failure_with(memfd_of(8, 0)), SLUICE_INVALID, "sealed"));
   EXPECT_TRUE(is(failure_with(memfd_of(7, F_SEAL_SHRINK)), SLUICE_INVALID, "shorter"));
-  EXPECT_TRUE(is(failure_with(Descriptor()), SLUICE_INVALID, "no such region"));
+  EXPECT_TRUE(is(failure_with(base::Descriptor()), SLUICE_INVALID, "no such region"));
 }
 
 TEST_F(Shm, AnUnsealedMemfdIsNotRegistered) {
-  const Descriptor file = memfd_of(8, 0);
+  const base::Descriptor file = memfd_of(8, 0);
   const auto expose = [&](host::Plane& plane) {
     plane.register_memory(pair_.region.bytes.first(8), file.get());
   };
@@ -137,14 +138,12 @@ TEST_F(Shm, AnUnsealedMemfdIsNotRegistered) {
 // Sanitizers need memory and descriptors of their own.
 #if !defined(__SANITIZE_ADDRESS__)
 TEST_F(Shm, ALackOfResourcesIsNamedAndPasses) {
-  // As the library does. Otherwise the writer, which shares these limits, would need a descriptor.
-  ASSERT_EQ(fcntl(pair_.region.memfd->get(), F_ADD_SEALS, F_SEAL_FUTURE_WRITE), 0);
-  pair_.reader.fetch(pair_.peer, pair_.writer.expose(kib), {});
+  pair_.reader.fetch(pair_.peer, pair_.writer.expose(KiB), {});
   const auto failure_under = [&](const Limit& /*limit*/) {
     return conformance::failure_of([&] { map(); });
   };
   EXPECT_TRUE(is(failure_under(Limit::on_more_descriptors(0)), SLUICE_EXHAUSTED, "ulimit -n is"));
-  EXPECT_TRUE(is(failure_under(Limit::on_more_memory(4 * mib)), SLUICE_EXHAUSTED, "ulimit -v is"));
+  EXPECT_TRUE(is(failure_under(Limit::on_more_memory(4 * MiB)), SLUICE_EXHAUSTED, "ulimit -v is"));
   pair_.fetch_all();
 }
 #endif

@@ -19,23 +19,24 @@ class Sockets : public testing::Test {
 
 Bytes request_for(const conformance::TestRegion& region, const std::vector<Range>& ranges) {
   Bytes bytes = copy_of(RequestHeader{.count = static_cast<std::uint16_t>(ranges.size()),
-                                      .region = load<RegionKey>(region.key).id});
-  for (const Range& range : ranges) append(bytes, range);
+                                      .region = base::load<RegionKey>(region.key).id});
+  for (const Range& range : ranges) base::append_value(bytes, range);
   return bytes;
 }
 
 TEST_F(Sockets, ARequestInThePlaceOfTheProofGetsNoByte) {
-  Pair pair(subject_, kib);
+  Pair pair(subject_, KiB);
   Caller caller(pair.writer.address());
-  EXPECT_EQ(caller.answer(load<Proof>(request_for(pair.region, {{0, kib}}))), ReplyCode::denied);
+  EXPECT_EQ(caller.answer(base::load<Proof>(request_for(pair.region, {{0, KiB}}))),
+            ReplyCode::denied);
   EXPECT_TRUE(caller.wire.hears_the_end());
 }
 
 TEST_F(Sockets, ARangeOutsideTheRegionGivesOnlyZeros) {
-  Pair pair(subject_, kib);
+  Pair pair(subject_, KiB);
   Caller caller(pair.writer.address());
   Wire& wire = caller.enter();
-  for (const std::uint64_t offset : {kib - 7, kib, ~std::uint64_t{3}}) {
+  for (const std::uint64_t offset : {KiB - 7, KiB, ~std::uint64_t{3}}) {
     ASSERT_TRUE(wire.say(request_for(pair.region, {{offset, 8}})));
     EXPECT_EQ(wire.hear<std::uint64_t>(), 0U);
     EXPECT_EQ(wire.hear<Trailer>().code, ResponseCode::outside_region);
@@ -43,7 +44,7 @@ TEST_F(Sockets, ARangeOutsideTheRegionGivesOnlyZeros) {
 }
 
 TEST_F(Sockets, ARequestMayArriveByteByByte) {
-  Pair pair(subject_, kib);
+  Pair pair(subject_, KiB);
   Caller caller(pair.writer.address());
   Wire& wire = caller.enter();
   tune_connection(wire.fd(), {});
@@ -51,13 +52,13 @@ TEST_F(Sockets, ARequestMayArriveByteByByte) {
     ASSERT_TRUE(wire.say({&byte, 1}));
     pair.fetch({});
   }
-  EXPECT_EQ(wire.hear<std::uint64_t>(), load<std::uint64_t>(pair.region.bytes.subspan(16)));
+  EXPECT_EQ(wire.hear<std::uint64_t>(), base::load<std::uint64_t>(pair.region.bytes.subspan(16)));
   EXPECT_EQ(wire.hear<Trailer>().code, ResponseCode::served);
 }
 
 TEST_F(Sockets, ARequestPastALimitEndsTheConnectionAtOnce) {
-  Pair pair(subject_, kib);
-  const Limit cap = Limit::on_more_memory(32 * mib);
+  Pair pair(subject_, KiB);
+  const Limit cap = Limit::on_more_memory(32 * MiB);
   for (const Bytes& request :
        {copy_of(RequestHeader{.mark = 0}), copy_of(RequestHeader{.count = most_ranges + 1}),
         request_for(pair.region, {{0, longest_range + 1}})}) {
@@ -69,24 +70,24 @@ TEST_F(Sockets, ARequestPastALimitEndsTheConnectionAtOnce) {
 }
 
 TEST_F(Sockets, AReaderThatAsksAndNeverListensCostsLittle) {
-  Pair pair(subject_, mib);
+  Pair pair(subject_, MiB);
   Caller caller(pair.writer.address());
   Wire& wire = caller.enter();
-  const Bytes gibibyte = request_for(pair.region, std::vector<Range>(most_ranges, {0, mib}));
-  const Limit cap = Limit::on_more_memory(32 * mib);
+  const Bytes gibibyte = request_for(pair.region, std::vector<Range>(most_ranges, {0, MiB}));
+  const Limit cap = Limit::on_more_memory(32 * MiB);
   while (send(wire.fd(), gibibyte.data(), gibibyte.size(), MSG_DONTWAIT | MSG_NOSIGNAL) ==
          std::ssize(gibibyte))
     pair.fetch({});
   pair.fetch_all();
-  EXPECT_EQ(wire.hear<std::uint64_t>(), load<std::uint64_t>(pair.region.bytes));
+  EXPECT_EQ(wire.hear<std::uint64_t>(), base::load<std::uint64_t>(pair.region.bytes));
 }
 
 TEST_F(Sockets, ARegionThatGoesInMidAnswerFailsOnlyItsOwnRead) {
   for (const bool in_memfd : {true, false}) {
-    Pair pair(subject_, mib, {.in_memfd = in_memfd});
-    const conformance::TestRegion& other = pair.writer.expose(kib);
+    Pair pair(subject_, MiB, {.in_memfd = in_memfd});
+    const conformance::TestRegion& other = pair.writer.expose(KiB);
     const auto& first = pair.reader.start(pair.peer, other.key, all_of(other));
-    const auto& doomed = pair.reader.start(pair.peer, pair.region.key, {48, {0, mib}});
+    const auto& doomed = pair.reader.start(pair.peer, pair.region.key, {48, {0, MiB}});
     const auto& last = pair.reader.start(pair.peer, other.key, all_of(other));
     pair.reader.await([&] { return first.ended; }, "the first read");
     pair.writer.retire(pair.region);
@@ -103,7 +104,7 @@ TEST_F(Sockets, AWrongTrailerIsNeverASuccess) {
       Wire wire = mock.welcome();
       wire.hear<RequestHeader>();
       wire.say(Bytes(wire.hear<Range>().length));
-      wire.say(bytes_of(trailer));
+      wire.say(base::bytes_of(trailer));
     };
     EXPECT_TRUE(is(failure_against(subject_, mock, play), SLUICE_FAILED, "garbage"));
   }
@@ -111,7 +112,7 @@ TEST_F(Sockets, AWrongTrailerIsNeverASuccess) {
 
 TEST_F(Sockets, SilentAndStrangeAddressesDelayNothing) {
   subject_.config.peer_timeout = std::chrono::hours(1);
-  Pair pair(subject_, kib);
+  Pair pair(subject_, KiB);
   const MockWriter silent("sockets");
   const conformance::PlaneWriter other_rank(subject_);
   WriterAddress address = WriterAddress::parse(pair.writer.address());
@@ -121,7 +122,7 @@ TEST_F(Sockets, SilentAndStrangeAddressesDelayNothing) {
 }
 
 TEST_F(Sockets, AFailureGivesEachAddressesReason) {
-  Pair pair(subject_, kib);
+  Pair pair(subject_, KiB);
   WriterAddress address = WriterAddress::parse(pair.writer.address());
   address.writer = new_identity(protocol);
   const auto failure = failure_of_read(pair.reader, address.serialize(), pair.region.key, {});
@@ -130,10 +131,10 @@ TEST_F(Sockets, AFailureGivesEachAddressesReason) {
 }
 
 TEST_F(Sockets, EachAdvertisedAddressWorksAlone) {
-  Pair pair(subject_, kib);
+  Pair pair(subject_, KiB);
   const WriterAddress address = WriterAddress::parse(pair.writer.address());
   for (const IpEndpoint& endpoint : address.endpoints) {
-    EXPECT_TRUE(endpoint.is_loopback()) << endpoint.host();
+    EXPECT_TRUE(endpoint.host().is_loopback()) << endpoint.host().text();
     const auto& peer = pair.reader.connect(WriterAddress{address.writer, {endpoint}}.serialize());
     pair.reader.fetch(peer, pair.region, all_of(pair.region));
     EXPECT_EQ(pair.reader.plane().describe(peer.get()).at(0).detail,
@@ -172,7 +173,8 @@ TEST_F(Sockets, AnUnknownInterfaceListsTheKnownOnes) {
 TEST_F(Sockets, DataInterfaceCountsOnlyIfItIsANetworkInterface) {
   for (const plugin::Config& config : {plugin::Config{.data_interface = "lo"},
                                        {.network_interface = "lo", .data_interface = "mlx5_0"}})
-    for (const LocalAddress& local : local_addresses(config)) EXPECT_EQ(local.interface, "lo");
+    for (const base::InterfaceAddress& local : local_addresses(config))
+      EXPECT_EQ(local.interface, "lo");
 }
 
 TEST_F(Sockets, PortRangeIsKeptAndNamedWhenFull) {

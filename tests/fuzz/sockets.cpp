@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/random.hpp"
 #include "dataplane/connection/acceptor.hpp"
 #include "dataplane/sockets/address.hpp"
 #include "dataplane/sockets/pending_reads.hpp"
@@ -15,7 +16,7 @@ namespace {
 
 using namespace dataplane;
 using namespace dataplane::sockets;
-using Bytes = std::vector<std::byte>;
+using base::Bytes;
 
 // The first event's kind picks the subject.
 enum Subject : unsigned { writer, reader, handshake, address, subjects };
@@ -36,11 +37,11 @@ struct SocketPair {
   SocketPair() {
     std::array<int, 2> ends{};
     checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()), "socketpair");
-    near = Descriptor(ends[0]);
-    far = Descriptor(ends[1]);
+    near = base::Descriptor(ends[0]);
+    far = base::Descriptor(ends[1]);
   }
-  Descriptor near;
-  Descriptor far;
+  base::Descriptor near;
+  base::Descriptor far;
 };
 
 constexpr std::size_t most_heard = 40'000;
@@ -49,12 +50,12 @@ constexpr std::size_t most_heard = 40'000;
 Bytes answers_to(ByteView requests, RegionId id, ByteView region) {
   Bytes answers;
   while (requests.size() >= sizeof(RequestHeader) && answers.size() < most_heard) {
-    const auto header = load<RequestHeader>(requests);
+    const auto header = base::load<RequestHeader>(requests);
     const std::size_t size = sizeof header + header.count * sizeof(Range);
     if (header.mark != RequestHeader::expected_mark || requests.size() < size) break;
     std::vector<Range> ranges;
     for (std::size_t at = sizeof header; at < size; at += sizeof(Range))
-      ranges.push_back(load<Range>(requests.subspan(at)));
+      ranges.push_back(base::load<Range>(requests.subspan(at)));
     ResponseCode code = header.region == id ? ResponseCode::served : ResponseCode::no_such_region;
     for (const auto [offset, length] : ranges)
       if (header.region == id &&
@@ -66,7 +67,7 @@ Bytes answers_to(ByteView requests, RegionId id, ByteView region) {
       else if (answers.size() < most_heard)
         answers.resize(answers.size() + std::min<std::uint64_t>(length, most_heard));
     }
-    append(answers, Trailer{header.sequence, code});
+    base::append_value(answers, Trailer{header.sequence, code});
     requests = requests.subspan(size);
   }
   return answers;
@@ -77,12 +78,12 @@ void test_writer(const std::vector<Event>& events) {
   static IoVector io_vector;
   static Bytes memory = [] {
     Bytes bytes(3000);
-    fill_randomly(bytes);
+    base::fill_random(bytes);
     return bytes;
   }();
   RegionTable regions;
   const auto region = regions.add({.address = memory.data(), .length = memory.size(), .fd = -1});
-  const RegionId id = load<RegionKey>(region->key()).id;
+  const RegionId id = base::load<RegionKey>(region->key()).id;
   SocketPair pair;
   set_option(pair.far.get(), SOL_SOCKET, SO_SNDBUF, 4096);  // So that answers are sent in parts.
   TcpReaderConnection connection(reactor, std::move(pair.far), regions, io_vector, [] {});
@@ -92,7 +93,7 @@ void test_writer(const std::vector<Event>& events) {
   bool dropped = false;
   try {
     for (const Event& event : events) {
-      const Bytes bytes = with_alias_resolved(event.bytes, region_alias, bytes_of(id));
+      const Bytes bytes = with_alias_resolved(event.bytes, region_alias, base::bytes_of(id));
       const std::size_t sent = send_some(pair.near.get(), bytes);
       said.insert(said.end(), bytes.begin(), bytes.begin() + sent);
       for (std::size_t more = 1; more > 0 && heard_size < most_heard; heard_size += more) {
@@ -146,7 +147,7 @@ void test_reader(const std::vector<Event>& events) {
   for (std::uint32_t i = 0; i < segments.size(); ++i) {
     const std::size_t start = faithful.size();
     faithful.insert(faithful.end(), destinations[i].begin(), destinations[i].end());
-    append(faithful, Trailer{i, ResponseCode::served});
+    base::append_value(faithful, Trailer{i, ResponseCode::served});
     const bool was_served = said.size() >= faithful.size() &&
                             std::equal(faithful.begin() + start, faithful.end(), &said[start]);
     expect(room[i].token == i && (room[i].status != SLUICE_OK || was_served),
@@ -157,18 +158,18 @@ void test_reader(const std::vector<Event>& events) {
 void test_acceptor(const std::vector<Event>& events) {
   static Reactor reactor;
   Acceptor acceptor(reactor, {}, protocol,
-                    [](Descriptor) { expect(false, "only a proof lets a reader in"); });
-  Descriptor listener = open_socket(AF_UNIX);
+                    [](base::Descriptor) { expect(false, "only a proof lets a reader in"); });
+  base::Descriptor listener = open_socket(AF_UNIX);
   const sockaddr any_free_name{AF_UNIX};
   checked(bind(listener.get(), &any_free_name, sizeof(sa_family_t)), "bind");
   checked(listen(listener.get(), 1), "listen");
   const SocketAddress endpoint = local_end_of(listener.get());
   acceptor.watch(std::move(listener));
-  const Descriptor caller = open_socket(AF_UNIX);
+  const base::Descriptor caller = open_socket(AF_UNIX);
   checked(connect(caller.get(), endpoint.address(), endpoint.size), "connect");
   for (const Event& event : events) {
     const Bytes bytes =
-        with_alias_resolved(event.bytes, identity_alias, bytes_of(acceptor.identity()));
+        with_alias_resolved(event.bytes, identity_alias, base::bytes_of(acceptor.identity()));
     if (send(caller.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL) < 0) break;
     do reactor.poll();
     while (!reactor.prepare_wait());
@@ -190,12 +191,14 @@ void test_address(const Bytes& bytes) {
 
 std::vector<std::string> seeds() {
   Bytes request;
-  append(request, RequestHeader{.count = 3, .region = load<RegionId>(as_input(region_alias))});
-  for (const Range range : {Range{0, 8}, Range{100, 2900}, Range{3000, 0}}) append(request, range);
+  base::append_value(
+      request, RequestHeader{.count = 3, .region = base::load<RegionId>(as_input(region_alias))});
+  for (const Range range : {Range{0, 8}, Range{100, 2900}, Range{3000, 0}})
+    base::append_value(request, range);
   std::string answers;
   for (std::uint32_t i = 0; i < read_lengths.size(); ++i)
     answers += event(reader, Bytes(read_lengths[i], std::byte{'x'})) +
-               event(reader, bytes_of(Trailer{i, ResponseCode::served}));
+               event(reader, base::bytes_of(Trailer{i, ResponseCode::served}));
   return {event(writer, request) + event(writer, request), answers,
           event(handshake, as_input(identity_alias)) + event(handshake, Nonce{}) +
               event(handshake, Proof{}),

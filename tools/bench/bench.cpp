@@ -5,9 +5,9 @@
 
 #include <cmath>
 
+#include "base/system_error.hpp"
 #include "tools/bench/workload.hpp"
 #include "tools/common/json.hpp"
-#include "tools/common/system.hpp"
 
 namespace sluice::tools {
 namespace bench {
@@ -26,7 +26,7 @@ void report(const ProcessGroup& group, const Workload& workload, std::string_vie
   }
   if (!group.is_root()) return;
   rusage usage{};
-  check_system(getrusage(RUSAGE_SELF, &usage), "getrusage");
+  base::checked(getrusage(RUSAGE_SELF, &usage), "getrusage");
   print_json({{"ok", true},
               {"workload", workload.name},
               {"side", side},

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <array>
 #include <csignal>
@@ -13,8 +14,10 @@
 #include <optional>
 #include <sluice/error.hpp>
 
+#include "base/descriptor.hpp"
+#include "base/mapping.hpp"
+#include "base/system_error.hpp"
 #include "tools/common/interruption.hpp"
-#include "tools/common/system.hpp"
 
 namespace sluice::tools {
 namespace {
@@ -48,11 +51,11 @@ struct Mailbox {
 [[noreturn]] void be_the_child(const Work& work, Mailbox& mailbox, int output) noexcept {
   try {
     stop_catching_interruptions();
-    check_system(setpgid(0, 0), "setpgid");
-    check_system(prctl(PR_SET_PDEATHSIG, SIGKILL), "prctl");
+    base::checked(setpgid(0, 0), "setpgid");
+    base::checked(prctl(PR_SET_PDEATHSIG, SIGKILL), "prctl");
     const rlimit no_core{0, 0};
-    check_system(setrlimit(RLIMIT_CORE, &no_core), "setrlimit");
-    for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) check_system(dup2(output, fd), "dup2");
+    base::checked(setrlimit(RLIMIT_CORE, &no_core), "setrlimit");
+    for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) base::checked(dup2(output, fd), "dup2");
     mailbox.text.set(work([&](std::string_view call) { mailbox.call.set(call); }));
     mailbox.state = Mailbox::returned;
   } catch (const std::exception& error) {
@@ -86,7 +89,7 @@ class Child {
   std::optional<siginfo_t> wait_until(Clock::time_point deadline) {
     for (;;) {
       siginfo_t end{};
-      check_system(waitid(P_PID, pid_, &end, WEXITED | WNOHANG | WNOWAIT), "waitid");
+      base::checked(waitid(P_PID, pid_, &end, WEXITED | WNOHANG | WNOWAIT), "waitid");
       collect_output(end.si_pid == 0 ? 2 : 0);
       if (end.si_pid != 0) return end;
       throw_if_interrupted();
@@ -104,14 +107,14 @@ class Child {
 
   static std::array<int, 2> open_pipe() {
     std::array<int, 2> ends{};
-    check_system(pipe2(ends.data(), O_CLOEXEC), "pipe2");
+    base::checked(pipe2(ends.data(), O_CLOEXEC), "pipe2");
     return ends;
   }
 
   Child(const Work& work, Mailbox& mailbox, std::array<int, 2> pipe)
       : output_(pipe[0]), childs_end_(pipe[1]) {
     base::set_close_on_fork(childs_end_.get(), false);
-    pid_ = check_system(fork(), "fork");
+    pid_ = base::checked(fork(), "fork");
     if (pid_ == 0) be_the_child(work, mailbox, childs_end_.get());
   }
 
@@ -119,12 +122,13 @@ class Child {
     pollfd ready{output_.get(), POLLIN, 0};
     if (poll(&ready, 1, patience_ms) <= 0) return;
     std::array<char, 65536> buffer;
-    tail_.append(buffer.data(), check_system(read(ready.fd, buffer.data(), buffer.size()), "read"));
+    tail_.append(buffer.data(),
+                 base::checked(read(ready.fd, buffer.data(), buffer.size()), "read"));
     tail_.erase(0, tail_.size() - std::min(tail_.size(), tail_size));
   }
 
-  Descriptor output_;
-  Descriptor childs_end_;  // Kept open, or polling would spin once the child closed it.
+  base::Descriptor output_;
+  base::Descriptor childs_end_;  // Kept open, or polling would spin once the child closed it.
   pid_t pid_ = 0;
   std::string tail_;
 };
@@ -140,7 +144,7 @@ std::string describe_end(const std::optional<siginfo_t>& end, double time_limit)
 }  // namespace
 
 std::string run_in_child(std::chrono::duration<double> time_limit, const Work& work) {
-  const SharedMemory memory(sizeof(Mailbox));
+  const base::Mapping memory = base::Mapping::anonymous(sizeof(Mailbox), MAP_SHARED);
   auto& mailbox = *reinterpret_cast<Mailbox*>(memory.bytes().data());
   Child child(work, mailbox);
   const std::optional<siginfo_t> end = child.wait_until(

@@ -5,7 +5,7 @@
 #include <sluice/error.hpp>
 #include <thread>
 
-#include "tools/common/system.hpp"
+#include "base/system_error.hpp"
 
 namespace sluice::tools {
 namespace {
@@ -15,11 +15,11 @@ std::atomic<int> caught_signal = 0;
 void handle_interruptions(void (*handler)(int)) {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     struct sigaction action {};
-    check_system(sigaction(signal, nullptr, &action), "sigaction");
+    base::checked(sigaction(signal, nullptr, &action), "sigaction");
     if (action.sa_handler == SIG_IGN) continue;  // as under nohup
     action.sa_handler = handler;
     action.sa_flags = SA_RESETHAND | SA_RESTART;
-    check_system(sigaction(signal, &action, nullptr), "sigaction");
+    base::checked(sigaction(signal, &action, nullptr), "sigaction");
   }
 }
 
@@ -38,7 +38,7 @@ void throw_if_interrupted() {
 }
 
 void die_if_interrupted() {
-  if (interrupted()) check_system(std::raise(caught_signal), "raise");
+  if (interrupted()) base::checked(std::raise(caught_signal), "raise");
 }
 
 bool sleep_until(std::chrono::steady_clock::time_point deadline) {

@@ -3,9 +3,8 @@
 #include <optional>
 #include <thread>
 
-#include "stream/settings.hpp"
+#include "base/text.hpp"
 #include "tools/common/interruption.hpp"
-#include "tools/common/system.hpp"
 #include "tools/common/terminal.hpp"
 
 namespace sluice::tools {
@@ -14,7 +13,7 @@ namespace {
 // The first of these variables that is set.
 std::optional<std::string> first_of(std::initializer_list<const char*> names) {
   for (const char* name : names)
-    if (std::string value = stream::environment(name); !value.empty()) return value;
+    if (std::string value = base::environment(name); !value.empty()) return value;
   return std::nullopt;
 }
 

@@ -2,18 +2,18 @@
 
 #include <fmt/format.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <sluice/error.hpp>
 
-#include "stream/settings.hpp"
-#include "tools/common/system.hpp"
+#include "base/system_error.hpp"
+#include "base/text.hpp"
 
 namespace sluice::tools {
 namespace {
-
-using stream::environment;
 
 constexpr std::size_t column_gap = 2;
 // One very long name should not push every row aside.
@@ -22,13 +22,13 @@ constexpr std::size_t narrowest_paragraph = 24;
 
 // Open MPI gives each rank a pseudo-terminal, even when its own output goes to a file.
 bool is_terminal(int fd) {
-  return isatty(fd) == 1 && environment("TERM") != "dumb" &&
-         environment("OMPI_COMM_WORLD_RANK").empty();
+  return isatty(fd) == 1 && base::environment("TERM") != "dumb" &&
+         base::environment("OMPI_COMM_WORLD_RANK").empty();
 }
 
 std::string styled(std::string_view text, Style style) {
   constexpr std::array codes{0, 1, 2, 32, 33, 31};
-  static const bool colour = is_terminal(STDOUT_FILENO) && environment("NO_COLOR").empty();
+  static const bool colour = is_terminal(STDOUT_FILENO) && base::environment("NO_COLOR").empty();
   if (!colour || style == Style::plain) return std::string(text);
   return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(static_cast<std::size_t>(style)), text);
 }
@@ -63,7 +63,9 @@ void print_to_stderr(const std::string& text) { std::fputs(text.c_str(), stderr)
 
 void print(std::string_view text) {
   const bool written = std::fwrite(text.data(), 1, text.size(), stdout) == text.size();
-  check_system(written ? std::fflush(stdout) : -1, "cannot write the output");
+  // No advice: for an output, EAGAIN and EFBIG do not mean what they usually do.
+  if (!written || std::fflush(stdout) != 0)
+    throw base::SystemError("cannot write the output", errno, "");
 }
 
 void print_notice(std::string_view text) {

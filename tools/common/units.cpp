@@ -1,10 +1,10 @@
 #include "tools/common/units.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include <array>
-#include <vector>
+
+#include "base/text.hpp"
 
 namespace sluice::tools {
 
@@ -34,7 +34,7 @@ std::string format_ranks(const std::set<int>& ranks) {
     while (++next != ranks.end() && *next == last + 1) ++last;
     runs.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
   }
-  return fmt::format("{}", fmt::join(runs, ","));
+  return base::join(runs, ",");
 }
 
 }  // namespace sluice::tools

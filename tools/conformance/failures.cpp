@@ -36,7 +36,7 @@ void unknown_option(const TestSubject& subject) {
 
 void unknown_memory_kind(const TestSubject& subject) {
   PlaneWriter writer(subject);
-  require_status(failure_of([&] { writer.expose(kib, {.memory = 1000}); }), SLUICE_UNAVAILABLE,
+  require_status(failure_of([&] { writer.expose(KiB, {.memory = 1000}); }), SLUICE_UNAVAILABLE,
                  "an unknown kind of memory");
 }
 
@@ -51,13 +51,13 @@ void range_outside_region(const TestSubject& subject) {
 }
 
 void malformed_key(const TestSubject& subject) {
-  Pair pair(subject, kib);
+  Pair pair(subject, KiB);
   pair.peer.reset();
   for (const Bytes& key : malformed()) require_refusal(pair, key, {{0, 8}}, "a malformed key");
 }
 
 void malformed_address(const TestSubject& subject) {
-  Pair pair(subject, kib);
+  Pair pair(subject, KiB);
   for (const Bytes& address : malformed()) {
     PeerHandle* peer = nullptr;
     if (failure_of([&] { peer = &pair.reader.connect(address); })) continue;
@@ -69,8 +69,8 @@ void malformed_address(const TestSubject& subject) {
 }
 
 void stale_key(const TestSubject& subject) {
-  Pair pair(subject, 128 * kib);
-  TestRegion& unread = pair.writer.expose(128 * kib);
+  Pair pair(subject, 128 * KiB);
+  TestRegion& unread = pair.writer.expose(128 * KiB);
   pair.fetch_all();
   for (TestRegion* region : {&pair.region, &unread}) {
     const Bytes held = copy_of(*region);
@@ -94,11 +94,11 @@ std::vector<CheckedRead*> get_under_way(Pair& pair) {
 }
 
 void deregistration_in_mid_read(const TestSubject& subject) {
-  Pair pair(subject, mib);
+  Pair pair(subject, MiB);
   const Bytes held = copy_of(pair.region);
   const std::vector<CheckedRead*> transfers = get_under_way(pair);
   pair.writer.retire(pair.region);
-  pair.writer.expose(mib);
+  pair.writer.expose(MiB);
   pair.reader.abandon(pair.peer);
   verify_successes(transfers, held);
   pair.writer.close();
@@ -106,7 +106,7 @@ void deregistration_in_mid_read(const TestSubject& subject) {
 
 void stalled_writer(const TestSubject& subject) {
   PlaneWriter writer(subject);
-  const TestRegion& region = writer.expose(64 * kib);
+  const TestRegion& region = writer.expose(64 * KiB);
   PlaneReader reader(subject);
   // A context's first connect may be slow.
   PlaneWriter other(subject);
@@ -122,9 +122,9 @@ void stalled_writer(const TestSubject& subject) {
 }
 
 void disconnect_ends_reads(const TestSubject& subject) {
-  Pair pair(subject, 256 * kib);
+  Pair pair(subject, 256 * KiB);
   pair.fetch({{0, 8}});
-  const TestRegion& region = pair.writer.expose(256 * kib);
+  const TestRegion& region = pair.writer.expose(256 * KiB);
   pair.writer.freeze();
   const std::vector<CheckedRead*> transfers = pair.reader.start_some(pair.peer, region, 20);
   pair.reader.abandon(pair.peer);
@@ -139,8 +139,8 @@ void disconnect_ends_reads(const TestSubject& subject) {
 
 void disconnect_spares_others(const TestSubject& subject) {
   PlaneWriter stalled(subject);
-  const TestRegion& region = stalled.expose(256 * kib);
-  Pair pair(subject, 256 * kib);
+  const TestRegion& region = stalled.expose(256 * KiB);
+  Pair pair(subject, 256 * KiB);
   PeerHandle& doomed = pair.reader.connect(stalled.address());
   pair.reader.fetch(doomed, region, {{0, 8}});
   pair.fetch({{0, 8}});
@@ -158,7 +158,7 @@ void disconnect_spares_others(const TestSubject& subject) {
 
 void writer_leaves(const TestSubject& subject) {
   const SignalCounter<SIGPIPE> broken_pipes;
-  Pair pair(subject, mib);
+  Pair pair(subject, MiB);
   const Bytes held = copy_of(pair.region);
   std::vector<CheckedRead*> transfers = get_under_way(pair);
   pair.writer.close();
@@ -174,7 +174,7 @@ void writer_leaves(const TestSubject& subject) {
 
 void reader_leaves(const TestSubject& subject) {
   const SignalCounter<SIGPIPE> broken_pipes;
-  Pair pair(subject, mib);
+  Pair pair(subject, MiB);
   // One leaves before the writer has seen its reads, and one while they are being served.
   for (const bool unseen : {true, false}) {
     std::optional<PlaneReader> leaver(subject);

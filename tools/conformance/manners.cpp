@@ -15,17 +15,18 @@ namespace {
 
 // From open to close, with a failure on the way.
 void live_a_life(const TestSubject& subject) {
-  Pair pair(subject, 100 * kib);
+  Pair pair(subject, 100 * KiB);
   pair.fetch_all();
-  pair.reader.start(pair.peer, pair.region.key, {{100 * kib, 1}});
+  pair.reader.start(pair.peer, pair.region.key, {{100 * KiB, 1}});
   pair.reader.abandon(pair.peer);
 }
 
 class Redirection {
  public:
-  Redirection(int fd, const File& to) : fd_(fd), original_(fcntl(fd, F_DUPFD_CLOEXEC, 0), "dup") {
-    checked(std::fflush(nullptr), "fflush");
-    checked(dup2(to.get(), fd), "dup2");
+  Redirection(int fd, const base::Descriptor& to)
+      : fd_(fd), original_(base::checked(fcntl(fd, F_DUPFD_CLOEXEC, 0), "dup")) {
+    base::checked(std::fflush(nullptr), "fflush");
+    base::checked(dup2(to.get(), fd), "dup2");
   }
   ~Redirection() {
     std::fflush(nullptr);
@@ -34,18 +35,19 @@ class Redirection {
 
  private:
   int fd_;
-  File original_;
+  base::Descriptor original_;
 };
 
 void prints_nothing(const TestSubject& subject) {
-  const File capture(memfd_create("output", MFD_CLOEXEC), "memfd_create");
+  const base::Descriptor capture(
+      base::checked(memfd_create("output", MFD_CLOEXEC), "memfd_create"));
   {
     const Redirection output(STDOUT_FILENO, capture);
     const Redirection errors(STDERR_FILENO, capture);
     live_a_life(subject);
   }
   std::string text(200, '\0');
-  text.resize(checked(pread(capture.get(), text.data(), text.size(), 0), "pread"));
+  text.resize(base::checked(pread(capture.get(), text.data(), text.size(), 0), "pread"));
   require(text.empty(), "it printed: {}", text);
 }
 
@@ -68,7 +70,7 @@ std::vector<std::string> environment() {
 void leaves_process_alone(const TestSubject& subject) {
   const auto handlers = signal_handlers();
   const auto variables = environment();
-  Pair pair(subject, kib);
+  Pair pair(subject, KiB);
   pair.fetch_all();
   const auto handlers_now = signal_handlers();
   for (int signal = 1; signal < NSIG; ++signal)
@@ -104,7 +106,7 @@ void require_sleep(host::Plane& plane, Clock::duration patience, std::string_vie
 }
 
 void sleeps_when_idle(const TestSubject& subject) {
-  Pair pair(subject, 100 * kib);
+  Pair pair(subject, 100 * KiB);
   pair.fetch_all();
   require_sleep(pair.reader.plane(), subject.patience, "reader");
   pair.writer.with_plane(
@@ -114,7 +116,7 @@ void sleeps_when_idle(const TestSubject& subject) {
 void interrupted_calls(const TestSubject& subject) {
   const SignalCounter<SIGUSR1> interruptions;
   PlaneWriter writer(subject);
-  const TestRegion& region = writer.expose(256 * kib);
+  const TestRegion& region = writer.expose(256 * KiB);
   PlaneReader reader(subject);
   std::promise<pthread_t> victim;
   std::promise<void> ceased;
@@ -151,7 +153,7 @@ void keeps_the_secret(const TestSubject& subject) {
   plugin::Config config = config_for(subject, SLUICE_ROLE_WRITER);
   config.log = tell;
   PlaneWriter writer(subject, config);
-  const TestRegion& region = writer.expose(kib);
+  const TestRegion& region = writer.expose(KiB);
   config.role = SLUICE_ROLE_READER;
   PlaneReader reader(subject, config);
   reader.fetch(reader.connect(writer.address()), region, all_of(region));

@@ -7,10 +7,10 @@ namespace sluice::conformance {
 namespace {
 
 void memory_without_a_file(const TestSubject& subject) {
-  Pair pair(subject, kib);
+  Pair pair(subject, KiB);
   const TestRegion* region = nullptr;
   const auto failure =
-      failure_of([&] { region = &pair.writer.expose(300 * kib, {.in_memfd = false}); });
+      failure_of([&] { region = &pair.writer.expose(300 * KiB, {.in_memfd = false}); });
   if (failure) {
     require_status(failure, SLUICE_UNAVAILABLE, "memory without a file");
     throw NotApplicable("the plane needs a memfd");
@@ -19,7 +19,7 @@ void memory_without_a_file(const TestSubject& subject) {
 }
 
 void wrong_secret(const TestSubject& subject) {
-  Pair pair(subject, kib);
+  Pair pair(subject, KiB);
   plugin::Config config = config_for(subject, SLUICE_ROLE_READER);
   config.secret.back() ^= std::byte{1};
   PlaneReader stranger(subject, config);
@@ -55,7 +55,7 @@ bool same_bytes(ByteView left, ByteView right) {
 }
 
 void mapping(const TestSubject& subject) {
-  Pair pair(subject, 70 * kib + 1);
+  Pair pair(subject, 70 * KiB + 1);
   for (int round = 0; round < 2; ++round) {
     const ByteView mapped = map_region(pair);
     require(same_bytes(mapped, pair.region.bytes), "the mapping is not the whole region");
@@ -66,7 +66,7 @@ void mapping(const TestSubject& subject) {
 }
 
 void mapping_outlives_writer(const TestSubject& subject) {
-  Pair pair(subject, 70 * kib);
+  Pair pair(subject, 70 * KiB);
   const ByteView mapped = map_region(pair);
   const Bytes held(mapped.begin(), mapped.end());
   pair.writer.close();
@@ -76,9 +76,9 @@ void mapping_outlives_writer(const TestSubject& subject) {
 
 void forgetting(const TestSubject& subject) {
   if (subject.plugin.table.forget == nullptr) throw NotApplicable("there is no forget slot");
-  Pair pair(subject, kib);
+  Pair pair(subject, KiB);
   pair.fetch_all();
-  for (const Bytes& key : {pair.writer.expose(kib).key, Bytes(), Bytes(3)})
+  for (const Bytes& key : {pair.writer.expose(KiB).key, Bytes(), Bytes(3)})
     pair.reader.plane().forget(pair.peer, key);
   pair.fetch_all();
 }
@@ -94,7 +94,7 @@ std::ptrdiff_t count_chosen(const std::vector<plugin::Finding>& findings) {
 
 void description(const TestSubject& subject) {
   if (subject.plugin.table.describe == nullptr) throw NotApplicable("there is no describe slot");
-  Pair pair(subject, kib);
+  Pair pair(subject, KiB);
   pair.fetch_all();
   const auto writers = pair.writer.with_plane([](host::Plane& plane) { return plane.describe(); });
   require(count_chosen(writers) > 0, "a writer does not say what it chose");

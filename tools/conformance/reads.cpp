@@ -12,17 +12,17 @@ namespace sluice::conformance {
 namespace {
 
 void whole_region(const TestSubject& subject) {
-  Pair pair(subject, 4 * kib);
+  Pair pair(subject, 4 * KiB);
   pair.fetch_all();
   pair.peer.reset();
   pair.writer.close();
 }
 
 void odd_sizes_and_offsets(const TestSubject& subject) {
-  Pair pair(subject, mib + 4099);
+  Pair pair(subject, MiB + 4099);
   const std::size_t size = pair.region.bytes.size();
   for (const std::size_t length : {1, 2, 3, 7, 63, 255, 513, 4095, 4097, 65535, 65537, 1048577})
-    for (const std::size_t offset : {std::size_t{0}, std::size_t{1}, 4 * kib - 3, size - length})
+    for (const std::size_t offset : {std::size_t{0}, std::size_t{1}, 4 * KiB - 3, size - length})
       pair.fetch({{offset, length}});
 }
 
@@ -35,23 +35,23 @@ void empty_reads(const TestSubject& subject) {
 }
 
 void scattered_segments(const TestSubject& subject) {
-  Pair pair(subject, mib);
+  Pair pair(subject, MiB);
   std::minstd_rand random(1);  // A failure must be repeatable.
   Ranges ranges;
   for (int i = 0; i < 3000; ++i) {
-    const std::uint64_t length = random() % (i % 100 == 0 ? 200 * kib : 700);
-    ranges.push_back({random() % (mib - length), length});
+    const std::uint64_t length = random() % (i % 100 == 0 ? 200 * KiB : 700);
+    ranges.push_back({random() % (MiB - length), length});
   }
   pair.fetch(ranges);
 }
 
 void large_read(const TestSubject& subject) {
-  Pair pair(subject, 20 * mib + 13);
-  pair.fetch({{5, 20 * mib + 7}});
+  Pair pair(subject, 20 * MiB + 13);
+  pair.fetch({{5, 20 * MiB + 7}});
 }
 
 void queued_reads(const TestSubject& subject) {
-  Pair pair(subject, 64 * kib);
+  Pair pair(subject, 64 * KiB);
   std::vector<CheckedRead*> transfers;
   for (std::uint64_t i = 0; i < 10'000; ++i)
     transfers.push_back(&pair.reader.start(pair.peer, pair.region.key, {{i * 5, 1 + i % 300}}));
@@ -61,7 +61,7 @@ void queued_reads(const TestSubject& subject) {
 }
 
 void rewritten_memory(const TestSubject& subject) {
-  Pair pair(subject, 256 * kib);
+  Pair pair(subject, 256 * KiB);
   for (int step = 0; step < 5; ++step) {
     pair.fetch_all();
     pair.fetch({{8, 8}});
@@ -87,7 +87,7 @@ void many_peers(const TestSubject& subject) {
   std::deque<PlaneWriter> writers;
   std::vector<const TestRegion*> regions(3);
   for (const TestRegion*& region : regions)
-    region = &writers.emplace_back(subject).expose(300 * kib);
+    region = &writers.emplace_back(subject).expose(300 * KiB);
   const auto read_from_all = [&] {
     PlaneReader reader(subject);
     std::vector<const PeerHandle*> peers;
@@ -105,7 +105,7 @@ void many_peers(const TestSubject& subject) {
 }
 
 void changing_threads(const TestSubject& subject) {
-  Pair pair(subject, 100 * kib);
+  Pair pair(subject, 100 * KiB);
   for (int i = 0; i < 4; ++i) {
     const auto start = [&] {
       return &pair.reader.start(pair.peer, pair.region.key, all_of(pair.region));
@@ -118,28 +118,28 @@ void changing_threads(const TestSubject& subject) {
 
 // A registration that is cached by address goes on filling the pages that were there before.
 void remapped_destination(const TestSubject& subject) {
-  constexpr std::size_t size = 512 * kib;
-  const Pages pages = map_pages(size);
+  constexpr std::size_t size = 512 * KiB;
+  const base::Mapping pages = base::Mapping::anonymous(size);
   Pair pair(subject, size);
   for (int step = 0; step < 4; ++step) {
     CheckedRead& transfer = pair.reader.prepare(pair.region.key, all_of(pair.region));
-    transfer.segments[0].destination = pages.get();
+    transfer.segments[0].destination = pages.bytes().data();
     pair.reader.await([&] { return pair.reader.offer(pair.peer); }, "the end of back-pressure");
     pair.reader.await_completions();
     transfer.verify(pair.region.bytes);
-    replace_pages(pages, PROT_READ | PROT_WRITE);
+    replace_pages(pages.bytes(), PROT_READ | PROT_WRITE);
   }
 }
 
 void offsets_beyond_4_gib(const TestSubject& subject) {
-  constexpr std::size_t line = 4096 * mib;
+  constexpr std::size_t line = 4096 * MiB;
   std::optional<Pair> pair;
   const auto failure = failure_of([&] {
-    pair.emplace(subject, line + 256 * kib, TestRegion::Kind{.blank = line - 128 * kib});
+    pair.emplace(subject, line + 256 * KiB, TestRegion::Kind{.blank = line - 128 * KiB});
   });
   if (failure && failure->status() == SLUICE_EXHAUSTED) throw NotApplicable(failure->what());
   if (failure) throw Failure(*failure);
-  pair->fetch({{line - 100 * kib, 200 * kib}, {line + 1, 9}, {line + 128 * kib, 128 * kib}});
+  pair->fetch({{line - 100 * KiB, 200 * KiB}, {line + 1, 9}, {line + 128 * KiB, 128 * KiB}});
 }
 
 }  // namespace

@@ -1,30 +1,12 @@
 #include "tools/conformance/rig.hpp"
 
 #include <poll.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <random>
+
+#include "base/random.hpp"
 
 namespace sluice::conformance {
-namespace {
-
-// Writers listen for real, so the secret is a real one.
-plugin::Secret new_secret() {
-  std::random_device entropy;
-  plugin::Secret secret;
-  for (std::byte& byte : secret) byte = static_cast<std::byte>(entropy());
-  return secret;
-}
-
-std::byte* map_or_throw(void* address, std::size_t size, int protection, int flags, int fd) {
-  void* const start = mmap(address, size, protection, flags, fd, 0);
-  checked(start == MAP_FAILED ? -1 : 0, "mmap");
-  return static_cast<std::byte*>(start);
-}
-
-}  // namespace
 
 std::string name_of(sluice_status status) {
   constexpr std::array names{"OK",        "AGAIN",     "RETRY",  "UNAVAILABLE", "INVALID",
@@ -41,7 +23,8 @@ void require_status(const std::optional<Failure>& failure, sluice_status status,
 }
 
 plugin::Config config_for(const TestSubject& subject, std::uint32_t role) {
-  static const plugin::Secret secret = new_secret();
+  // Writers listen for real, so the secret is a real one.
+  static const auto secret = base::random_value<plugin::Secret>();
   plugin::Config config = subject.config;
   config.role = role;
   config.secret = secret;
@@ -49,18 +32,10 @@ plugin::Config config_for(const TestSubject& subject, std::uint32_t role) {
   return config;
 }
 
-File::~File() { close(fd_); }
-
-void Unmap::operator()(std::byte* start) const noexcept { munmap(start, size); }
-
-Pages map_pages(std::size_t size, int fd) {
-  const int flags = fd >= 0 ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS;
-  return {map_or_throw(nullptr, size, PROT_READ | PROT_WRITE, flags, fd), {size}};
-}
-
-void replace_pages(const Pages& pages, int protection) {
-  map_or_throw(pages.get(), pages.get_deleter().size, protection,
-               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
+void replace_pages(std::span<std::byte> pages, int protection) {
+  constexpr int in_place = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
+  if (mmap(pages.data(), pages.size(), protection, in_place, -1, 0) == MAP_FAILED)
+    throw base::SystemError("mmap", errno);
 }
 
 bool sleep_on(const sluice_wait& wait, Clock::duration longest, int alarm) {
@@ -71,7 +46,7 @@ bool sleep_on(const sluice_wait& wait, Clock::duration longest, int alarm) {
   const timespec limit{nanoseconds / std::nano::den, nanoseconds % std::nano::den};
   std::array<pollfd, 2> watched{{{wait.fd, POLLIN}, {alarm, POLLIN}}};
   const int ready = ppoll(watched.data(), watched.size(), &limit, nullptr);
-  if (ready < 0 && errno != EINTR) checked(ready, "ppoll");
+  if (ready < 0 && errno != EINTR) base::checked(ready, "ppoll");
   require((watched[0].revents & POLLNVAL) == 0, "prepare_wait gave a descriptor that is not open");
   return ready == 0 && nanoseconds > 0;
 }

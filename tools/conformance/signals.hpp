@@ -15,7 +15,7 @@ class SignalCounter {
     count_ = 0;
     struct sigaction action {};
     action.sa_handler = [](int) { ++count_; };
-    checked(sigaction(Signal, &action, &previous_), "sigaction");
+    base::checked(sigaction(Signal, &action, &previous_), "sigaction");
   }
   SignalCounter(const SignalCounter&) = delete;
   SignalCounter& operator=(const SignalCounter&) = delete;

@@ -1,13 +1,11 @@
 #include "tools/conformance/writer.hpp"
 
-#include <fcntl.h>
 #include <sys/eventfd.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <atomic>
-#include <csignal>
 #include <cstring>
+
+#include "base/signals.hpp"
 
 namespace sluice::conformance {
 namespace {
@@ -26,24 +24,13 @@ void fill(std::span<std::byte> bytes) {
   }
 }
 
-// SIGPIPE stays open, so that the checks see it.
-void block_asynchronous_signals() {
-  sigset_t signals;
-  sigfillset(&signals);
-  for (const int signal : {SIGPIPE, SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&signals, signal);
-  require(pthread_sigmask(SIG_BLOCK, &signals, nullptr) == 0, "pthread_sigmask failed");
-}
-
 }  // namespace
 
-TestRegion::TestRegion(std::size_t size, const Kind& kind) : pages(nullptr, {0}) {
-  if (kind.in_memfd) {
-    memfd.emplace(memfd_create("conformance", MFD_CLOEXEC | MFD_ALLOW_SEALING), "memfd_create");
-    checked(ftruncate(memfd->get(), static_cast<off_t>(size)), "ftruncate");
-    checked(fcntl(memfd->get(), F_ADD_SEALS, F_SEAL_SHRINK), "F_ADD_SEALS");
-  }
-  pages = map_pages(size, memfd ? memfd->get() : -1);
-  bytes = {pages.get(), size};
+TestRegion::TestRegion(std::size_t size, const Kind& kind) {
+  if (kind.in_memfd) memfd = base::create_sealed_file("conformance", size);
+  pages = memfd ? base::Mapping::of_file(memfd.get(), size, PROT_READ | PROT_WRITE)
+                : base::Mapping::anonymous(size);
+  bytes = pages.bytes();
   fill(bytes.subspan(kind.blank));
 }
 
@@ -53,7 +40,7 @@ PlaneWriter::PlaneWriter(const TestSubject& subject)
 PlaneWriter::PlaneWriter(const TestSubject& subject, const plugin::Config& config)
     : patience_(subject.patience),
       plane_(std::in_place, subject.plugin, config),
-      alarm_(eventfd(0, EFD_CLOEXEC), "eventfd") {
+      alarm_(base::checked(eventfd(0, EFD_CLOEXEC), "eventfd")) {
   const ByteView address = plane_->address();
   address_.assign(address.begin(), address.end());
   thread_ = std::thread([this] { serve(); });
@@ -64,8 +51,9 @@ PlaneWriter::~PlaneWriter() { stop(); }
 TestRegion& PlaneWriter::expose(std::size_t size, const TestRegion::Kind& kind) {
   TestRegion& region = regions_.emplace_back(size, kind);
   const std::lock_guard lock(mutex_);
-  const int fd = region.memfd ? region.memfd->get() : -1;
-  registrations_.emplace_back(&region, plane_->register_memory(region.bytes, fd, kind.memory));
+
+  registrations_.emplace_back(
+      &region, plane_->register_memory(region.bytes, region.memfd.get(), kind.memory));
   const ByteView key = registrations_.back().second.key;
   region.key.assign(key.begin(), key.end());
   return region;
@@ -79,8 +67,8 @@ void PlaneWriter::rewrite(TestRegion& region) {
 void PlaneWriter::retire(TestRegion& region) {
   const std::lock_guard lock(mutex_);
   std::erase_if(registrations_, [&](const auto& entry) { return entry.first == &region; });
-  region.memfd.reset();
-  replace_pages(region.pages, PROT_NONE);
+  region.memfd = {};
+  replace_pages(region.bytes, PROT_NONE);
 }
 
 void PlaneWriter::freeze() {
@@ -115,7 +103,7 @@ void PlaneWriter::stop() {
 
 void PlaneWriter::serve() {
   try {
-    block_asynchronous_signals();
+    const base::BlockedSignals blocked({SIGPIPE});  // The checks must see that one.
     while (!with_plane([this](host::Plane&) { return stopping_; })) take_turn();
   } catch (const std::exception& error) {
     breakdown_ = error.what();

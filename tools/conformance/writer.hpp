@@ -18,8 +18,8 @@ struct TestRegion {
 
   TestRegion(std::size_t size, const Kind& kind);
 
-  std::optional<File> memfd;
-  Pages pages;
+  base::Descriptor memfd;  // Empty for memory without a file.
+  base::Mapping pages;
   std::span<std::byte> bytes;
   Bytes key;
 };
@@ -70,7 +70,7 @@ class PlaneWriter {
   std::optional<Clock::time_point> frozen_until_;
   bool stopping_ = false;
   std::string breakdown_;
-  File alarm_;
+  base::Descriptor alarm_;
   std::thread thread_;
 };
 

@@ -6,10 +6,10 @@
 #include <future>
 #include <sluice/interrupt.hpp>
 
+#include "base/system_error.hpp"
 #include "stream/settings.hpp"
 #include "tools/common/interruption.hpp"
 #include "tools/common/json.hpp"
-#include "tools/common/system.hpp"
 #include "tools/conntest/report.hpp"
 #include "tools/inspect/status_json.hpp"
 
@@ -32,7 +32,7 @@ class ScratchFolder {
  public:
   explicit ScratchFolder(const fs::path& parent) : path_(parent / ".sluice-conntest-XXXXXX") {
     const std::string action = "cannot make a folder for the contact file in " + parent.string();
-    check_system(mkdtemp(path_.data()) == nullptr ? -1 : 0, action.c_str());
+    if (mkdtemp(path_.data()) == nullptr) throw base::SystemError(action, errno);
   }
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;

@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <random>
 #include <sluice/writer.hpp>
 
+#include "base/random.hpp"
 #include "tools/conntest/protocol.hpp"
 #include "tools/conntest/sides.hpp"
 
@@ -44,7 +44,8 @@ void publish_steps(Writer& writer, const ProcessGroup& group, std::uint64_t max_
 
 std::optional<StageFailure> listen(const std::string& name, const Options& options,
                                    const ProcessGroup& group, std::uint64_t max_size) {
-  const std::uint64_t seed = std::stoull(group.broadcast(std::to_string(std::random_device()())));
+  const std::uint64_t seed =
+      std::stoull(group.broadcast(std::to_string(base::random_value<std::uint32_t>())));
   Stage stage = Stage::control_link;
   try {
     Writer writer(name, with_test_queue(options), group.new_cohort());

@@ -1,14 +1,14 @@
 #include "tools/probe/host_report.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-#include <sys/resource.h>
+#include <fmt/core.h>
+#include <unistd.h>
 
 #include <sluice/installation.hpp>
 
+#include "base/limits.hpp"
+#include "base/network.hpp"
 #include "plugin_api/host/plane.hpp"
 #include "stream/settings.hpp"
-#include "tools/common/system.hpp"
 #include "tools/probe/report_json.hpp"
 #include "tools/probe/trial.hpp"
 
@@ -111,7 +111,7 @@ class PlaneProbe {
     }
     chosen.erase(std::unique(chosen.begin(), chosen.end()), chosen.end());
     report_.usable = true;
-    report_.detail = chosen.empty() ? "works" : fmt::format("{}", fmt::join(chosen, ", "));
+    report_.detail = chosen.empty() ? "works" : base::join(chosen);
   } catch (const ChildFailure& failure) {
     give_up(failure);
   }
@@ -144,12 +144,6 @@ class PlaneProbe {
   PlaneReport report_;
   std::ptrdiff_t described_ = 0;  // findings that follow the survey's
 };
-
-std::optional<std::uint64_t> locked_memory_limit() {
-  rlimit limit{};
-  check_system(getrlimit(RLIMIT_MEMLOCK, &limit), "getrlimit");
-  return limit.rlim_cur == RLIM_INFINITY ? std::nullopt : std::optional(limit.rlim_cur);
-}
 
 // The value of Contact holds a stream's secret.
 std::string without_contact(std::string options) {
@@ -186,7 +180,8 @@ HostReport probe_host(const Options& options, std::chrono::duration<double> time
   for (const std::string& name : installed)
     if (std::ranges::count(names, name) == 0) names.push_back(name);
 
-  HostReport report{host_name(), {}, locked_memory_limit(), narrowing_environment()};
+  HostReport report{
+      base::host_name(), {}, base::soft_limit(RLIMIT_MEMLOCK), narrowing_environment()};
   for (const std::string& name : names)
     report.planes.push_back(PlaneProbe(name, settings, time_limit).run());
   return report;

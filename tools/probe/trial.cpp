@@ -1,28 +1,20 @@
 #include "tools/probe/trial.hpp"
 
-#include <fcntl.h>
-#include <sys/random.h>
+#include <unistd.h>
 
 #include <sluice/error.hpp>
 #include <thread>
 
+#include "base/mapping.hpp"
+#include "base/random.hpp"
 #include "plugin_api/host/plane.hpp"
 #include "tools/common/pattern.hpp"
-#include "tools/common/system.hpp"
 
 namespace sluice::tools::probing {
 namespace {
 
 // Above the 64 KiB that a stock `ulimit -l` can allow, as any real step is.
 constexpr std::size_t trial_size = 1 << 20;
-
-int sealed_memfd() {
-  const int fd =
-      check_system(memfd_create("sluice-probe", MFD_CLOEXEC | MFD_ALLOW_SEALING), "memfd_create");
-  check_system(ftruncate(fd, trial_size), "ftruncate");
-  check_system(fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK), "fcntl");
-  return fd;
-}
 
 host::Plane open_writer(const host::Plugin& plugin, plugin::Config config) try {
   config.role = SLUICE_ROLE_WRITER;
@@ -53,9 +45,10 @@ void read_all(host::Plane& writer, host::Plane& reader, const host::Plane::Peer&
 
 std::vector<plugin::Finding> try_plane(const host::Plugin& plugin, plugin::Config config,
                                        const Announce& announce) {
-  check_system(getentropy(config.secret.data(), config.secret.size()), "getentropy");
-  const Descriptor file(sealed_memfd());
-  const SharedMemory memory(trial_size, file.get());
+  base::fill_random(config.secret);
+  const base::Descriptor file = base::create_sealed_file("sluice-probe", trial_size);
+  const base::Mapping memory =
+      base::Mapping::of_file(file.get(), trial_size, PROT_READ | PROT_WRITE);
   std::vector<std::uint64_t> copy(trial_size / sizeof(std::uint64_t));
   const Pattern pattern(getpid());
   pattern.fill({reinterpret_cast<std::uint64_t*>(memory.bytes().data()), copy.size()});

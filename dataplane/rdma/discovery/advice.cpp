@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "base/limits.hpp"
+
 namespace sluice::rdma {
 namespace {
-
-bool hit_locked_memory_limit(const CallFailure& failure) {
-  return (failure.code() == FI_ENOMEM || failure.code() == EPERM) && locked_memory_limit();
-}
 
 std::string universe_advice(const Candidate& candidate, const Devices& devices) {
   constexpr int entries_per_peer = 256;  // As ofi_rxm reckons.
@@ -20,16 +20,16 @@ std::string universe_advice(const Candidate& candidate, const Devices& devices) 
   return "if the device has a small completion queue, lower FI_UNIVERSE_SIZE";
 }
 
-std::string address_advice(const Strings& interfaces) {
+std::string address_advice(const base::Strings& interfaces) {
   return fmt::format(
       "give {} an IP address, which librdmacm needs",
-      interfaces.empty() ? "its IPoIB or Ethernet interface" : join(interfaces, " or "));
+      interfaces.empty() ? "its IPoIB or Ethernet interface" : base::join(interfaces, " or "));
 }
 
-Strings addresses_of(const Strings& interfaces, const Devices& devices) {
-  Strings addresses;
-  for (const InterfaceAddress& known : devices.addresses)
-    if (contains(interfaces, known.interface)) addresses.push_back(known.address);
+base::Strings addresses_of(const base::Strings& interfaces, const Devices& devices) {
+  base::Strings addresses;
+  for (const base::InterfaceAddress& known : devices.addresses)
+    if (base::contains(interfaces, known.interface)) addresses.push_back(known.address.text());
   return addresses;
 }
 
@@ -46,18 +46,19 @@ bool is_down(const Candidate& candidate, const Devices& devices) {
 }
 
 Finding port_note(const VerbsPort& port, const Devices& devices) {
-  const std::string addresses = join(addresses_of(port.interfaces, devices));
+  const std::string addresses = base::join(addresses_of(port.interfaces, devices));
   return {
       SLUICE_FINDING_NOTE, fmt::format("{} port {}", port.device, port.number),
-      join({port.facts, port.interfaces.empty() ? "no network interface" : join(port.interfaces),
-            addresses.empty() ? "no IP address" : addresses})};
+      base::join({port.facts,
+                  port.interfaces.empty() ? "no network interface" : base::join(port.interfaces),
+                  addresses.empty() ? "no IP address" : addresses})};
 }
 
 }  // namespace
 
 std::string advice_for(const CallFailure& failure, const Candidate& candidate,
                        const Devices& devices) {
-  if (hit_locked_memory_limit(failure)) return locked_memory_advice;
+  if (failure.may_be_locked_memory()) return locked_memory_advice;
   if (failure.code() == FI_EMFILE) return "raise ulimit -n";
   if (candidate.has(Quirk::needs_ip_address) && candidate.address.empty())
     return address_advice(candidate.interfaces);
@@ -66,15 +67,15 @@ std::string advice_for(const CallFailure& failure, const Candidate& candidate,
     return universe_advice(candidate, devices);
   if (candidate.has(Quirk::needs_gid_index) && failure.call() == "fi_av_insert")
     return "on RoCE, set FI_VERBS_GID_IDX to the index of the GID that holds the IP address";
-  if (candidate.has(Quirk::slingshot_vni) && environment("SLINGSHOT_VNIS").empty())
+  if (candidate.has(Quirk::slingshot_vni) && base::environment("SLINGSHOT_VNIS").empty())
     return "this job step has no VNI; on one node, use srun --network=single_node_vni,job_vni";
   return "FI_LOG_LEVEL=warn shows the provider's own account";
 }
 
 Failure with_advice(const CallFailure& failure) {
-  return {
-      failure.status(),
-      join({failure.what(), hit_locked_memory_limit(failure) ? locked_memory_advice : ""}, "; ")};
+  return {failure.status(),
+          base::join({failure.what(), failure.may_be_locked_memory() ? locked_memory_advice : ""},
+                     "; ")};
 }
 
 std::optional<Finding> visible_defect(const Candidate& candidate, const Devices& devices) {
@@ -88,7 +89,7 @@ std::vector<Finding> unoffered_devices(const std::vector<Candidate>& offered,
                                        const Devices& devices) {
   // Omni-Path's domains do not bear their devices' names, so only an empty list proves anything.
   if (std::ranges::any_of(offered, &Candidate::hardware)) return {};
-  const Strings variables = narrowing_variables();
+  const base::Strings variables = narrowing_variables();
   std::vector<Finding> findings;
   for (const VerbsPort& port : devices.ports) {
     if (!port.active) continue;
@@ -96,7 +97,7 @@ std::vector<Finding> unoffered_devices(const std::vector<Candidate>& offered,
                     "the port is active, but libfabric offers no provider for it",
                     "use a libfabric that has this device's provider"};
     if (!variables.empty())
-      finding.advice = "check " + join(variables);
+      finding.advice = "check " + base::join(variables);
     else if (addresses_of(port.interfaces, devices).empty())
       finding.advice = address_advice(port.interfaces);
     findings.push_back(std::move(finding));
@@ -104,14 +105,14 @@ std::vector<Finding> unoffered_devices(const std::vector<Candidate>& offered,
   return findings;
 }
 
-Strings narrowing_variables() {
-  Strings variables;
+base::Strings narrowing_variables() {
+  base::Strings variables;
   for (const char* name :
        {"FI_PROVIDER", "FI_PROVIDER_PATH", "FABRIC_PROVIDER", "FABRIC_IFACE", "FI_VERBS_IFACE",
         "FI_VERBS_DEVICE_NAME", "FI_VERBS_GID_IDX", "FI_UNIVERSE_SIZE", "FI_CXI_DEVICE_NAME",
         "SLINGSHOT_VNIS", "SLINGSHOT_DEVICES", "FI_EFA_IFACE", "FI_EFA_USE_DEVICE_RDMA", "PSM3_NIC",
         "HFI_UNIT", "FI_TCP_IFACE", "FI_NET_IFACE", "FI_UDP_IFACE", "FI_SOCKETS_IFACE"})
-    if (const std::string value = environment(name); !value.empty())
+    if (const std::string value = base::environment(name); !value.empty())
       variables.push_back(fmt::format("{}={}", name, value));
   return variables;
 }
@@ -121,12 +122,12 @@ std::vector<Finding> host_notes(const Devices& devices) {
       {SLUICE_FINDING_NOTE, "libfabric", "version " + version_text(fi_version())}};
   for (const VerbsPort& port : devices.ports) notes.push_back(port_note(port, devices));
   if (devices.ports.empty()) notes.push_back({SLUICE_FINDING_NOTE, "libibverbs", "no devices"});
-  const std::optional<std::uint64_t> limit = locked_memory_limit();
+  const std::optional<std::uint64_t> limit = base::soft_limit(RLIMIT_MEMLOCK);
   notes.push_back({SLUICE_FINDING_NOTE, "locked memory",
                    limit ? fmt::format("ulimit -l is {} KiB", *limit / 1024) : locked_memory_text(),
                    limit && !devices.ports.empty() ? locked_memory_advice : ""});
-  if (const Strings variables = narrowing_variables(); !variables.empty())
-    notes.push_back({SLUICE_FINDING_NOTE, "environment", join(variables, " ")});
+  if (const base::Strings variables = narrowing_variables(); !variables.empty())
+    notes.push_back({SLUICE_FINDING_NOTE, "environment", base::join(variables, " ")});
   return notes;
 }
 

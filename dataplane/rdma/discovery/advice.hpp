@@ -23,7 +23,7 @@ std::vector<Finding> unoffered_devices(const std::vector<Candidate>& offered,
                                        const Devices& devices);
 
 // The variables in force that narrow libfabric's choice, as NAME=value.
-Strings narrowing_variables();
+base::Strings narrowing_variables();
 
 // libfabric's version, the verbs ports, the locked-memory limit and the narrowing variables.
 std::vector<Finding> host_notes(const Devices& devices);

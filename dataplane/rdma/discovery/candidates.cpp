@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <tuple>
 
 namespace sluice::rdma {
@@ -56,8 +57,9 @@ std::array<Owned<fi_info>, 2> ask_with_and_without_progress() {
 std::string source_address_of(const fi_info& info) {
   const bool is_ip = info.addr_format == FI_SOCKADDR || info.addr_format == FI_SOCKADDR_IN ||
                      info.addr_format == FI_SOCKADDR_IN6;
-  if (!is_ip || info.src_addr == nullptr) return "";
-  return address_text(*static_cast<const sockaddr*>(info.src_addr));
+  const auto address =
+      base::IpAddress::of(is_ip ? static_cast<const sockaddr*>(info.src_addr) : nullptr);
+  return address ? address->text() : "";
 }
 
 std::string device_of(const std::string& domain) {
@@ -71,7 +73,7 @@ std::string device_of(const std::string& domain) {
 bool is_on_plain_sockets(const Candidate& candidate, const Devices& devices) {
   const std::string units = candidate.domain.substr(candidate.domain.find(':') + 1);
   return candidate.has(Quirk::may_run_on_sockets) &&
-         contains(devices.interfaces, units.substr(0, units.find(';')));
+         base::contains(devices.interfaces, units.substr(0, units.find(';')));
 }
 
 Candidate make_candidate(const fi_info& info, const Devices& devices) {
@@ -83,10 +85,10 @@ Candidate make_candidate(const fi_info& info, const Devices& devices) {
                       .address = source_address_of(info)};
   candidate.device = device_of(candidate.domain);
   candidate.hardware = candidate.provider.is_hardware() && !is_on_plain_sockets(candidate, devices);
-  for (const InterfaceAddress& known : devices.addresses) {
-    if (known.address != candidate.address) continue;
-    add_once(candidate.interfaces, known.interface);
-    candidate.subnet = known.subnet;
+  for (const base::InterfaceAddress& known : devices.addresses) {
+    if (known.address.text() != candidate.address) continue;
+    base::add_once(candidate.interfaces, known.interface);
+    candidate.subnet = known.subnet ? known.subnet->text() : "";
   }
   if (candidate.hardware && candidate.interfaces.empty())
     candidate.interfaces = interfaces_of(candidate.device);
@@ -112,21 +114,22 @@ auto merit_of(const Candidate& candidate) {
 
 std::string Candidate::subject() const { return fmt::format("{} on {}", provider.name(), domain); }
 
-std::string Candidate::id() const { return join({provider.name(), domain, address}, "/"); }
+std::string Candidate::id() const { return base::join({provider.name(), domain, address}, "/"); }
 
 std::string Candidate::facts() const {
-  return join({fabric.empty() ? "" : "fabric " + fabric, join(interfaces), address,
-               bits_per_second == 0 ? "" : fmt::format("{:g} Gb/s", bits_per_second / 1e9)});
+  return base::join({fabric.empty() ? "" : "fabric " + fabric, base::join(interfaces), address,
+                     bits_per_second == 0 ? "" : fmt::format("{:g} Gb/s", bits_per_second / 1e9)});
 }
 
 std::vector<Candidate> find_candidates(const Devices& devices) {
   std::vector<Candidate> candidates;
-  Strings seen;
-  Strings with_address;
+  base::Strings seen;
+  base::Strings with_address;
   for (const Owned<fi_info>& list : ask_with_and_without_progress()) {
     for (const fi_info* info = list.get(); info != nullptr; info = info->next) {
       Candidate candidate = make_candidate(*info, devices);
-      if (candidate.has(Quirk::serves_only_known_peers) || contains(seen, candidate.id())) continue;
+      if (candidate.has(Quirk::serves_only_known_peers) || base::contains(seen, candidate.id()))
+        continue;
       seen.push_back(candidate.id());
       if (!candidate.address.empty()) with_address.push_back(candidate.subject());
       candidates.push_back(std::move(candidate));
@@ -134,7 +137,7 @@ std::vector<Candidate> find_candidates(const Devices& devices) {
   }
   // verbs lists each device once more by its GID, which is a last resort for one that has no IP.
   std::erase_if(candidates, [&](const Candidate& candidate) {
-    return candidate.address.empty() && contains(with_address, candidate.subject());
+    return candidate.address.empty() && base::contains(with_address, candidate.subject());
   });
   return candidates;
 }

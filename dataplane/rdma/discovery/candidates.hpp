@@ -14,7 +14,7 @@ struct Candidate {
   std::string fabric;
   std::string domain;  // "rxe0-dgram"
   std::string device;  // "rxe0"
-  Strings interfaces;
+  base::Strings interfaces;
   std::string address;  // Its IP address and subnet, where it has them.
   std::string subnet;
   bool hardware = false;

@@ -1,25 +1,22 @@
 #include "dataplane/rdma/discovery/devices.hpp"
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
 #include <glob.h>
-#include <sys/resource.h>
 #ifdef SLUICE_HAVE_VERBS
 #include <infiniband/verbs.h>
 #endif
 
 #include <fstream>
 #include <memory>
-#include <system_error>
+#include <span>
 
-#include "dataplane/connection/socket.hpp"
+#include "base/limits.hpp"
+#include "dataplane/common/failure.hpp"
 
 namespace sluice::rdma {
 namespace {
 
-using plugin::ByteView;
-
-Strings paths_like(const std::string& pattern) {
+base::Strings paths_like(const std::string& pattern) {
   glob_t found{};
   const std::unique_ptr<glob_t, decltype(&globfree)> owner(&found, globfree);
   // NOLINTNEXTLINE(concurrency-mt-unsafe): only the expansion of a tilde is unsafe.
@@ -34,42 +31,9 @@ std::string first_line_of(const std::string& path) {
   return line;
 }
 
-ByteView ip_bytes_of(const sockaddr& address, int family) {
-  if (family == AF_INET)
-    return std::as_bytes(std::span(&reinterpret_cast<const sockaddr_in&>(address).sin_addr, 1));
-  if (family == AF_INET6)
-    return std::as_bytes(std::span(&reinterpret_cast<const sockaddr_in6&>(address).sin6_addr, 1));
-  return {};
-}
-
-std::string ip_text(int family, const void* bytes) {
-  std::array<char, INET6_ADDRSTRLEN> text{};
-  return inet_ntop(family, bytes, text.data(), text.size()) != nullptr ? text.data() : "";
-}
-
-std::string subnet_of(const ifaddrs& entry) {
-  if (entry.ifa_netmask == nullptr) return "";
-  const int family = entry.ifa_addr->sa_family;
-  const ByteView address = ip_bytes_of(*entry.ifa_addr, family);
-  const ByteView mask = ip_bytes_of(*entry.ifa_netmask, family);
-  std::array<std::byte, sizeof(in6_addr)> subnet{};
-  for (std::size_t i = 0; i < address.size(); ++i) subnet[i] = address[i] & mask[i];
-  return ip_text(family, subnet.data());
-}
-
-void find_interfaces(Devices& devices) {
-  const dataplane::InterfaceAddresses first = dataplane::interface_addresses();
-  for (const ifaddrs* entry = first.get(); entry != nullptr; entry = entry->ifa_next) {
-    add_once(devices.interfaces, entry->ifa_name);
-    const std::string address = entry->ifa_addr != nullptr ? address_text(*entry->ifa_addr) : "";
-    if (!address.empty())
-      devices.addresses.push_back({entry->ifa_name, address, subnet_of(*entry)});
-  }
-}
-
 #ifdef SLUICE_HAVE_VERBS
 std::string verbs_error(const char* call, int error) {
-  return fmt::format("{}: {}", call, std::generic_category().message(error));
+  return fmt::format("{}: {}", call, base::describe_errno(error));
 }
 
 VerbsPort query_port(ibv_context& context, const ibv_device_attr& device, int number) {
@@ -82,7 +46,7 @@ VerbsPort query_port(ibv_context& context, const ibv_device_attr& device, int nu
     return port;
   }
   port.active = attributes.state == IBV_PORT_ACTIVE;
-  port.facts = join(
+  port.facts = base::join(
       {ibv_port_state_str(attributes.state),
        attributes.link_layer == IBV_LINK_LAYER_ETHERNET ? "Ethernet" : "InfiniBand",
        first_line_of(fmt::format("/sys/class/infiniband/{}/ports/{}/rate", port.device, number))});
@@ -129,40 +93,31 @@ std::uint64_t pinned_kib() {
 
 }  // namespace
 
-Devices find_devices() {
-  Devices devices;
-  find_interfaces(devices);
+Devices find_devices() try {
+  base::Interfaces interfaces = base::list_interfaces();
+  Devices devices{std::move(interfaces.names), std::move(interfaces.addresses)};
   find_ports(devices);
   return devices;
+} catch (const base::SystemError& error) {
+  throw dataplane::to_failure(error);
 }
 
-Strings interfaces_of(const std::string& device) {
-  Strings interfaces;
+base::Strings interfaces_of(const std::string& device) {
+  base::Strings interfaces;
   for (const char* kind : {"infiniband", "cxi"})
     for (const std::string& path :
          paths_like(fmt::format("/sys/class/{}/{}/device/net/*", kind, device)))
-      add_once(interfaces, path.substr(path.rfind('/') + 1));
+      base::add_once(interfaces, path.substr(path.rfind('/') + 1));
   // A RoCE port names its interface beside each GID, also when that is a bond or a virtual one.
   for (const std::string& path :
        paths_like(fmt::format("/sys/class/infiniband/{}/ports/*/gid_attrs/ndevs/0", device)))
-    if (const std::string name = first_line_of(path); !name.empty()) add_once(interfaces, name);
+    if (const std::string name = first_line_of(path); !name.empty())
+      base::add_once(interfaces, name);
   return interfaces;
 }
 
-std::string address_text(const sockaddr& address) {
-  const ByteView bytes = ip_bytes_of(address, address.sa_family);
-  return bytes.empty() ? "" : ip_text(address.sa_family, bytes.data());
-}
-
-std::optional<std::uint64_t> locked_memory_limit() {
-  rlimit limit{};
-  dataplane::checked(getrlimit(RLIMIT_MEMLOCK, &limit), "getrlimit");
-  if (limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
-  return limit.rlim_cur;
-}
-
 std::string locked_memory_text() {
-  const std::optional<std::uint64_t> limit = locked_memory_limit();
+  const std::optional<std::uint64_t> limit = base::soft_limit(RLIMIT_MEMLOCK);
   if (!limit) return "ulimit -l is unlimited";
   return fmt::format("ulimit -l allows {} KiB of locked memory, and {} KiB are pinned",
                      *limit / 1024, pinned_kib());

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sodium.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cstring>
 
@@ -20,7 +21,9 @@ struct SlingshotKey {
 
 constexpr std::string_view from_variable = "set:";
 
-Strings list_in(const char* variable) { return split(environment(variable), ','); }
+base::Strings list_in(const char* variable) {
+  return base::split(base::environment(variable), ',');
+}
 
 template <class Number>
 Number number_in(const char* variable, const std::string& text) {
@@ -34,24 +37,24 @@ Number number_in(const char* variable, const std::string& text) {
 
 // The first VNI is private to a job step, and the second spans the steps of a job.
 std::string widest_vni() {
-  const Strings vnis = list_in("SLINGSHOT_VNIS");
+  const base::Strings vnis = list_in("SLINGSHOT_VNIS");
   return vnis.empty() ? "" : vnis[std::min<std::size_t>(1, vnis.size() - 1)];
 }
 
 void require_vni(const std::string& vni) {
-  const Strings own = list_in("SLINGSHOT_VNIS");
-  if (vni.empty() ? own.empty() : contains(own, vni)) return;
+  const base::Strings own = list_in("SLINGSHOT_VNIS");
+  if (vni.empty() ? own.empty() : base::contains(own, vni)) return;
   throw Failure(SLUICE_FAILED,
                 fmt::format("the two jobs share no Slingshot VNI: the writer has {} and this job "
                             "has {}; start both in one allocation with srun --network=job_vni "
                             "(--network=single_node_vni,job_vni for a step on one node)",
-                            vni.empty() ? "none" : vni, own.empty() ? "none" : join(own)));
+                            vni.empty() ? "none" : vni, own.empty() ? "none" : base::join(own)));
 }
 
 // The service id is local: each device of each host has its own.
 SlingshotKey slingshot_key(const std::string& device, const std::string& vni) {
-  const Strings devices = list_in("SLINGSHOT_DEVICES");
-  const Strings services = list_in("SLINGSHOT_SVC_IDS");
+  const base::Strings devices = list_in("SLINGSHOT_DEVICES");
+  const base::Strings services = list_in("SLINGSHOT_SVC_IDS");
   const std::size_t index = std::ranges::find(devices, device) - devices.begin();
   if (index >= std::min(devices.size(), services.size()))
     throw Failure(
@@ -83,10 +86,10 @@ Uuid uuid_in(const std::string& hex) {
 }
 
 std::string opx_setting(const Candidate& candidate) {
-  if (std::string uuid = environment("FI_OPX_UUID"); !uuid.empty()) return uuid;
+  if (std::string uuid = base::environment("FI_OPX_UUID"); !uuid.empty()) return uuid;
   if (candidate.has(Quirk::ignores_launcher_uuid)) return "";
-  const std::string job = environment("SLURM_JOB_ID");
-  return job.empty() ? environment("I_MPI_HYDRA_UUID") : job;
+  const std::string job = base::environment("SLURM_JOB_ID");
+  return job.empty() ? base::environment("I_MPI_HYDRA_UUID") : job;
 }
 
 // opx puts one default in the place of all but 32 hex digits at most, as of a UUID with hyphens.
@@ -110,7 +113,7 @@ void set_auth_key(Attributes& attributes, const Key& key) {
 std::string offer_job_key(const Candidate& candidate, const plugin::Secret& secret) {
   if (candidate.has(Quirk::slingshot_vni)) return widest_vni();
   if (candidate.has(Quirk::opx_uuid_variable)) return opx_uuid(candidate);
-  if (const std::string uuid = environment("FI_PSM3_UUID");
+  if (const std::string uuid = base::environment("FI_PSM3_UUID");
       candidate.has(Quirk::psm3_uuid_variable) && !uuid.empty())
     return std::string(from_variable) + uuid;
   return candidate.has(Quirk::uuid_as_auth_key) ? uuid_from(secret) : "";

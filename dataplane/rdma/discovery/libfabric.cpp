@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/limits.hpp"
 #include "dataplane/rdma/discovery/devices.hpp"
 
 namespace sluice::rdma {
@@ -9,12 +10,15 @@ namespace {
 
 std::mutex provider_start_mutex;
 
+// The kernel answers EPERM, not ENOMEM, when the limit is 0.
+bool blames_locked_memory(int code) {
+  return (code == FI_ENOMEM || code == EPERM) && base::soft_limit(RLIMIT_MEMLOCK);
+}
+
 std::string call_failure_text(const char* call, int code, const std::string& circumstance) {
-  // The kernel answers EPERM, not ENOMEM, when the limit is 0.
-  const bool may_be_locked_memory = (code == FI_ENOMEM || code == EPERM) && locked_memory_limit();
-  return join({fmt::format("{}: {}", call, fi_strerror(code)), circumstance,
-               may_be_locked_memory ? locked_memory_text() : ""},
-              "; ");
+  return base::join({fmt::format("{}: {}", call, fi_strerror(code)), circumstance,
+                     blames_locked_memory(code) ? locked_memory_text() : ""},
+                    "; ");
 }
 
 }  // namespace
@@ -24,6 +28,8 @@ CallFailure::CallFailure(const char* call, int code, const std::string& circumst
               call_failure_text(call, code, circumstance)),
       call_(call),
       code_(code) {}
+
+bool CallFailure::may_be_locked_memory() const { return blames_locked_memory(code_); }
 
 Owned<fi_info> duplicate(const fi_info* info) {
   Owned<fi_info> copy(fi_dupinfo(info));

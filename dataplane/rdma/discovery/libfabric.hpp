@@ -4,13 +4,14 @@
 #include <rdma/fabric.h>
 #include <rdma/fi_errno.h>
 
-#include <csignal>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <sluice/plugin_types.hpp>
 
-#include "plugin_api/support/signal_guard.hpp"
+#include "base/bytes.hpp"
+#include "base/signals.hpp"
+#include "base/text.hpp"
 
 namespace sluice::rdma {
 
@@ -36,6 +37,8 @@ class CallFailure : public Failure {
   CallFailure(const char* call, int code, const std::string& circumstance = "");
   [[nodiscard]] std::string_view call() const noexcept { return call_; }
   [[nodiscard]] int code() const noexcept { return code_; }
+  // Whether `ulimit -l` could be the cause.
+  [[nodiscard]] bool may_be_locked_memory() const;
 
  private:
   const char* call_;
@@ -68,9 +71,8 @@ class ProviderStart {
   ProviderStart();
 
  private:
-  // A guard that began inside another would save, and so restore, the provider's handlers.
   std::lock_guard<std::mutex> one_at_a_time_;
-  plugin::SignalGuard signals_;
+  base::PreservedHandlers signals_;
 };
 
 }  // namespace sluice::rdma

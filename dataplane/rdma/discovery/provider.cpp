@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 namespace sluice::rdma {
 namespace {
@@ -37,23 +36,22 @@ constexpr auto known_layers = std::to_array<KnownLayer>({
 });
 
 // The size of the list if none of the layers is of that kind.
-int place_of(const Strings& layers, LayerKind kind) {
+int place_of(const base::Strings& layers, LayerKind kind) {
   const auto fits = [&](const KnownLayer& known) {
-    return known.kind == kind && contains(layers, known.name);
+    return known.kind == kind && base::contains(layers, known.name);
   };
   return std::ranges::find_if(known_layers, fits) - known_layers.begin();
 }
 
-bool has_kind(const Strings& layers, LayerKind kind) {
+bool has_kind(const base::Strings& layers, LayerKind kind) {
   return place_of(layers, kind) < std::ssize(known_layers);
 }
 
 }  // namespace
 
 Provider::Provider(std::string_view name) : name_(name) {
-  std::string lower = name_;
-  for (char& letter : lower) letter = std::tolower(static_cast<unsigned char>(letter));
-  for (const std::string& layer : split(lower, ';')) add_once(layers_, layer);
+  for (const std::string& layer : base::split(base::lower_case(name), ';'))
+    base::add_once(layers_, layer);
   std::sort(layers_.begin(), layers_.end());
 }
 

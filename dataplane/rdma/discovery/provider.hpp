@@ -1,7 +1,7 @@
 // A libfabric provider's name, and its place in the order of preference.
 #pragma once
 
-#include "dataplane/rdma/text.hpp"
+#include "base/text.hpp"
 
 namespace sluice::rdma {
 
@@ -27,7 +27,7 @@ class Provider {
 
  private:
   std::string name_;
-  Strings layers_;  // In lower case, sorted and distinct.
+  base::Strings layers_;  // In lower case, sorted and distinct.
 };
 
 }  // namespace sluice::rdma

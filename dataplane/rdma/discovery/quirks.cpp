@@ -89,7 +89,7 @@ constexpr QuirkRow quirk_table[] = {
 Quirks::Quirks(const Provider& provider, std::string_view fabric, std::uint32_t libfabric_version) {
   const auto is = [&](std::string_view name) { return provider.matches(Provider(name)); };
   for (const QuirkRow& row : quirk_table)
-    if (std::ranges::any_of(split(row.providers, ' '), is) && !is(row.unless) &&
+    if (std::ranges::any_of(base::split(row.providers, ' '), is) && !is(row.unless) &&
         (row.fabric.empty() || row.fabric == fabric) && libfabric_version < row.fixed_in)
       bits_ |= bit_of(row.quirk);
 }

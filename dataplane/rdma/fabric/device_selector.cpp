@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 #include <sys/eventfd.h>
 
+#include <algorithm>
 #include <array>
 
-#include "dataplane/connection/socket.hpp"
+#include "base/descriptor.hpp"
+#include "dataplane/common/failure.hpp"
 #include "dataplane/rdma/discovery/advice.hpp"
 #include "dataplane/rdma/fabric/verified_read.hpp"
 
@@ -27,7 +29,7 @@ std::string only_candidate_in(const plugin::OptionList& options) {
 
 bool is_on(const Candidate& candidate, const std::string& name) {
   return name == candidate.domain || name == candidate.device ||
-         contains(candidate.interfaces, name);
+         base::contains(candidate.interfaces, name);
 }
 
 std::string one_line(const Finding& finding) {
@@ -35,14 +37,12 @@ std::string one_line(const Finding& finding) {
                      finding.advice.empty() ? "" : " (" + finding.advice + ")");
 }
 
-std::string list_or_none(const Strings& items) { return items.empty() ? "none" : join(items); }
-
 // A provider that runs out of descriptors reports any error at all, or stalls in the verified read.
 void require_descriptors() {
-  std::array<dataplane::Descriptor, 32> enough_for_a_set_up;
-  for (dataplane::Descriptor& descriptor : enough_for_a_set_up)
+  std::array<base::Descriptor, 32> enough_for_a_set_up;
+  for (base::Descriptor& descriptor : enough_for_a_set_up)
     descriptor =
-        dataplane::Descriptor(dataplane::checked(eventfd(0, EFD_CLOEXEC), "opening a provider"));
+        base::Descriptor(dataplane::checked(eventfd(0, EFD_CLOEXEC), "opening a provider"));
 }
 
 }  // namespace
@@ -53,7 +53,7 @@ DeviceSelector::DeviceSelector(Config config)
       devices_(find_devices()) {
   std::vector<Candidate> offered = find_candidates(devices_);
   for (const Candidate& candidate : offered)
-    add_once(offered_providers_, candidate.provider.name());
+    base::add_once(offered_providers_, candidate.provider.name());
   check_names(offered);
   if (config_.fabric_provider.empty() && config_.data_interface.empty() && only_candidate_.empty())
     defective_ = unoffered_devices(offered, devices_);
@@ -63,34 +63,35 @@ DeviceSelector::DeviceSelector(Config config)
 
 void DeviceSelector::check_names(const std::vector<Candidate>& offered) const {
   const Provider wanted(config_.fabric_provider);
-  Strings domains;
-  Strings ids;
+  base::Strings domains;
+  base::Strings ids;
   bool provider_exists = wanted.name().empty() || wanted.is_known();
   bool interface_exists =
-      config_.data_interface.empty() || contains(devices_.interfaces, config_.data_interface);
+      config_.data_interface.empty() || base::contains(devices_.interfaces, config_.data_interface);
   for (const Candidate& candidate : offered) {
     provider_exists |= candidate.provider.matches(wanted);
     interface_exists |= is_on(candidate, config_.data_interface);
-    if (!contains(devices_.interfaces, candidate.domain)) add_once(domains, candidate.domain);
+    if (!base::contains(devices_.interfaces, candidate.domain))
+      base::add_once(domains, candidate.domain);
     ids.push_back(candidate.id());
   }
   for (const VerbsPort& port : devices_.ports) {
     interface_exists |= port.device == config_.data_interface;
-    add_once(domains, port.device);
+    base::add_once(domains, port.device);
   }
   if (!provider_exists)
     throw Failure(SLUICE_INVALID,
                   fmt::format("FabricProvider={} is not a libfabric provider; this host has: {}",
-                              wanted.name(), list_or_none(offered_providers_)));
+                              wanted.name(), base::listed(offered_providers_)));
   if (!interface_exists)
     throw Failure(SLUICE_INVALID,
                   fmt::format("DataInterface={} does not exist; fabric domains: {}; network "
                               "interfaces: {}",
-                              config_.data_interface, list_or_none(domains),
-                              list_or_none(devices_.interfaces)));
-  if (!only_candidate_.empty() && !contains(ids, only_candidate_))
+                              config_.data_interface, base::listed(domains),
+                              base::listed(devices_.interfaces)));
+  if (!only_candidate_.empty() && !base::contains(ids, only_candidate_))
     throw Failure(SLUICE_INVALID, fmt::format("rdma.Candidate={} does not exist; this host has: {}",
-                                              only_candidate_, list_or_none(ids)));
+                                              only_candidate_, base::listed(ids)));
 }
 
 // Empty if the options allow the candidate.
@@ -128,10 +129,10 @@ void DeviceSelector::admit(Candidate candidate) {
 void DeviceSelector::require_candidates() const {
   if (!candidates_.empty()) return;
   if (!defective_.empty()) throw all_rejected();
-  const Strings variables = narrowing_variables();
-  const std::string offer = fmt::format("libfabric {} offers {}{}", version_text(fi_version()),
-                                        list_or_none(offered_providers_),
-                                        variables.empty() ? "" : " under " + join(variables, " "));
+  const base::Strings variables = narrowing_variables();
+  const std::string offer = fmt::format(
+      "libfabric {} offers {}{}", version_text(fi_version()), base::listed(offered_providers_),
+      variables.empty() ? "" : " under " + base::join(variables, " "));
   const std::string& interface =
       config_.data_interface.empty() ? config_.network_interface : config_.data_interface;
   // A provider that the user asked for, and does not get, is worth a warning.
@@ -155,7 +156,7 @@ std::optional<OpenCandidate> DeviceSelector::open(const Candidate& candidate,
     OpenCandidate opened{std::make_unique<Domain>(candidate, job_key)};
     opened.endpoint = open_verified(*opened.domain, config_.peer_timeout);
     const Finding& chosen = tried_[&candidate] = {SLUICE_FINDING_CHOSEN, candidate.subject(),
-                                                  join({candidate.facts(), "read verified"})};
+                                                  base::join({candidate.facts(), "read verified"})};
     config_.log(SLUICE_LOG_DEBUG, "chose " + one_line(chosen));
     return opened;
   } catch (const CallFailure& failure) {
@@ -174,11 +175,11 @@ void DeviceSelector::reject(const Candidate& candidate, const std::string& detai
 }
 
 Failure DeviceSelector::all_rejected() const {
-  Strings reasons;
+  base::Strings reasons;
   for (const auto& [candidate, finding] : tried_)
-    if (finding.verdict == SLUICE_FINDING_REJECTED) add_once(reasons, one_line(finding));
-  for (const Finding& finding : defective_) add_once(reasons, one_line(finding));
-  return {SLUICE_FAILED, join(reasons, "; ")};
+    if (finding.verdict == SLUICE_FINDING_REJECTED) base::add_once(reasons, one_line(finding));
+  for (const Finding& finding : defective_) base::add_once(reasons, one_line(finding));
+  return {SLUICE_FAILED, base::join(reasons, "; ")};
 }
 
 std::vector<Finding> DeviceSelector::findings() const {

@@ -41,7 +41,7 @@ class DeviceSelector {
   Config config_;
   std::string only_candidate_;
   Devices devices_;
-  Strings offered_providers_;
+  base::Strings offered_providers_;
   std::vector<Candidate> candidates_;
   std::vector<Finding> defective_;    // Devices that should have worked.
   std::vector<Finding> passed_over_;  // What the options leave out.

@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 #include <poll.h>
 #include <rdma/fi_cm.h>
-#include <sys/random.h>
 
-#include "dataplane/connection/socket.hpp"
+#include <algorithm>
+
+#include "base/random.hpp"
 #include "dataplane/rdma/discovery/job_key.hpp"
 
 namespace sluice::rdma {
@@ -61,10 +62,8 @@ Domain::~Domain() {
 std::uint64_t Domain::next_key() {
   const std::size_t key_size = info_->domain_attr->mr_key_size;
   // Over TCP and UDP, the key is all that keeps strangers out.
-  if (std::uint64_t key = 0; candidate_.provider.uses_sockets() && key_size >= sizeof key) {
-    dataplane::checked(getrandom(&key, sizeof key, 0), "getrandom");
-    return key;
-  }
+  if (candidate_.provider.uses_sockets() && key_size >= sizeof(std::uint64_t))
+    return base::random_value<std::uint64_t>();
   // Keys are not reused while they last, so that a stale one fails. cxi's first 100 are scarce.
   constexpr std::uint64_t first = 100;
   const std::uint64_t end = std::uint64_t{1} << (8 * std::clamp<std::size_t>(key_size, 1, 7));

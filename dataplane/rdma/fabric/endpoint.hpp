@@ -98,7 +98,7 @@ class FabricEndpoint {
   int wait_descriptor_ = -1;
   bool signalled_ = false;  // A completion may have left the descriptor readable.
   bool clear_signal_ = false;
-  std::vector<std::byte> name_;
+  base::Bytes name_;
   std::vector<FabricEvent> events_;
 };
 

@@ -2,12 +2,13 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include <cstdio>
 #include <fstream>
 
-#include "dataplane/connection/socket.hpp"
+#include "base/descriptor.hpp"
 
 namespace sluice::rdma {
 namespace {
@@ -22,7 +23,7 @@ void shut_down_connections(int epoll) {
                     &inode) != 2)
       continue;
     // The copy and its inode make sure that the number has not passed to another file meanwhile.
-    const dataplane::Descriptor file(fcntl(number, F_DUPFD_CLOEXEC, 0));
+    const base::Descriptor file(fcntl(number, F_DUPFD_CLOEXEC, 0));
     struct stat status {};
     if (fstat(file.get(), &status) != 0 || status.st_ino != inode) continue;
     sockaddr_storage peer{};

@@ -1,8 +1,8 @@
 #include "dataplane/rdma/fabric/wire.hpp"
 
-#include <fmt/core.h>
+#include <algorithm>
 
-#include "dataplane/common/bytes.hpp"
+#include "dataplane/common/regions.hpp"
 
 namespace sluice::rdma {
 namespace {
@@ -36,19 +36,19 @@ ByteView take_front(ByteView& bytes, std::size_t count) {
 
 template <class T>
 T take_front(ByteView& bytes) {
-  return dataplane::load<T>(take_front(bytes, sizeof(T)));
+  return base::load<T>(take_front(bytes, sizeof(T)));
 }
 
 }  // namespace
 
-std::vector<std::byte> encode(const WriterAddress& address) {
-  std::vector<std::byte> bytes;
-  dataplane::append(bytes,
-                    AddressHeader{address_magic, address.library_version, address.address_format,
-                                  address.wants_doorbell, address.longest_read});
+base::Bytes encode(const WriterAddress& address) {
+  base::Bytes bytes;
+  base::append_value(bytes,
+                     AddressHeader{address_magic, address.library_version, address.address_format,
+                                   address.wants_doorbell, address.longest_read});
   for_each_field(address, [&](const auto& field) {
-    dataplane::append(bytes, static_cast<std::uint32_t>(field.size()));
-    for (const std::byte byte : std::as_bytes(std::span(field))) bytes.push_back(byte);
+    base::append_value(bytes, static_cast<std::uint32_t>(field.size()));
+    base::append(bytes, std::as_bytes(std::span(field)));
   });
   return bytes;
 }
@@ -70,12 +70,8 @@ WriterAddress decode_address(ByteView bytes) {
 RemoteKey decode_key(ByteView bytes, std::span<const sluice_segment> segments) {
   if (bytes.size() != sizeof(RemoteKey))
     throw Failure(SLUICE_INVALID, "the region's key is not one of the rdma plane");
-  const auto region = dataplane::load<RemoteKey>(bytes);
-  for (const sluice_segment& segment : segments)
-    if (segment.offset > region.length || segment.length > region.length - segment.offset)
-      throw Failure(SLUICE_INVALID,
-                    fmt::format("{} bytes from offset {} lie outside a region of {} bytes",
-                                segment.length, segment.offset, region.length));
+  const auto region = base::load<RemoteKey>(bytes);
+  dataplane::require_within(segments, region.length);
   return region;
 }
 

@@ -15,10 +15,10 @@ struct WriterAddress {
   std::string domain;
   std::string subnet;
   std::string job_key;
-  std::vector<std::byte> name;
+  base::Bytes name;
 };
 
-std::vector<std::byte> encode(const WriterAddress& address);
+base::Bytes encode(const WriterAddress& address);
 // Throws SLUICE_INVALID for bytes that encode did not make.
 WriterAddress decode_address(ByteView bytes);
 

@@ -90,13 +90,13 @@ class Pipeline {
   bool open_window(HostRead& read, std::span<std::byte> destination);
 
   // In this order, so that memory outlives the endpoint, and the endpoint its registrations.
-  std::vector<std::byte> bounce_memory_;
+  base::Bytes bounce_memory_;
   std::vector<Operation> operations_;
   std::unique_ptr<FabricEndpoint> endpoint_;
   MemoryRegion bounce_;
   std::vector<std::shared_ptr<Window>> windows_;  // Each operation's.
   std::vector<Operation*> idle_;
-  std::map<std::vector<std::byte>, fi_addr_t> addresses_;
+  std::map<base::Bytes, fi_addr_t> addresses_;
 };
 
 }  // namespace sluice::rdma

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 #include <sys/epoll.h>
 
-#include "dataplane/connection/socket.hpp"
+#include <algorithm>
+
+#include "dataplane/common/failure.hpp"
 #include "dataplane/rdma/discovery/advice.hpp"
 #include "dataplane/rdma/fabric/doorbell.hpp"
 

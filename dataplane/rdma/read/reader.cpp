@@ -4,7 +4,8 @@
 #include <fmt/core.h>
 #include <sys/epoll.h>
 
-#include "dataplane/connection/socket.hpp"
+#include "base/descriptor.hpp"
+#include "dataplane/common/failure.hpp"
 #include "dataplane/rdma/discovery/advice.hpp"
 #include "dataplane/rdma/discovery/job_key.hpp"
 #include "dataplane/rdma/read/read_endpoint.hpp"
@@ -76,16 +77,16 @@ class RdmaReader final : public plugin::Context {
   [[nodiscard]] std::vector<const Candidate*> candidates_for(const WriterAddress& writer) const {
     const Provider provider(writer.provider);
     std::vector<const Candidate*> fitting;
-    Strings others;
+    base::Strings others;
     for (const Candidate& candidate : selector_.candidates()) {
       if (candidate.provider == provider && candidate.info->addr_format == writer.address_format)
         fitting.push_back(&candidate);
-      add_once(others, candidate.subject());
+      base::add_once(others, candidate.subject());
     }
     if (fitting.empty())
       throw Failure(SLUICE_UNAVAILABLE,
                     fmt::format("the writer has {} on {}, and the reader has {}", writer.provider,
-                                writer.domain, join(others)));
+                                writer.domain, base::join(others)));
     std::ranges::stable_sort(fitting, {}, [&](const Candidate* candidate) {
       return std::pair(candidate->subnet != writer.subnet, candidate->fabric != writer.fabric);
     });
@@ -107,7 +108,7 @@ class RdmaReader final : public plugin::Context {
   }
 
   DeviceSelector selector_;
-  dataplane::Descriptor epoll_;
+  base::Descriptor epoll_;
   dataplane::Completions completions_;
   std::list<ReadEndpoint> endpoints_;
 };

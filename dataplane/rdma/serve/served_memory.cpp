@@ -1,8 +1,6 @@
 #include "dataplane/rdma/serve/served_memory.hpp"
 
-#include <sys/mman.h>
-
-#include "dataplane/connection/socket.hpp"
+#include "dataplane/common/failure.hpp"
 
 namespace sluice::rdma {
 namespace {
@@ -13,20 +11,11 @@ constexpr std::chrono::seconds lingering_time{2};
 
 }  // namespace
 
-SecondMapping::SecondMapping(const sluice_memory& memory, bool reserve) : reserve_(reserve) {
-  void* start = mmap(nullptr, memory.length, PROT_READ | PROT_WRITE, MAP_SHARED, memory.fd, 0);
-  if (start == MAP_FAILED) throw dataplane::system_failure("mmap");
-  bytes_ = {static_cast<std::byte*>(start), memory.length};
-  base::withhold_from_children(bytes_);
-}
-
-// If either call fails, the pages merely stay.
-SecondMapping::~SecondMapping() {
-  constexpr int in_place = MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-  if (reserve_)
-    static_cast<void>(mmap(bytes_.data(), bytes_.size(), PROT_NONE, in_place, -1, 0));
-  else
-    munmap(bytes_.data(), bytes_.size());
+SecondMapping::SecondMapping(const sluice_memory& memory, bool reserve) try
+    : mapping_(base::Mapping::of_file(memory.fd, memory.length, PROT_READ | PROT_WRITE)),
+      reserve_(reserve) {
+} catch (const base::SystemError& error) {
+  throw dataplane::to_failure(error);
 }
 
 ServedMemory::ServedMemory(FabricEndpoint& endpoint)

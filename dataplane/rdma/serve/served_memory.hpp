@@ -3,6 +3,7 @@
 
 #include <list>
 
+#include "base/mapping.hpp"
 #include "dataplane/rdma/fabric/endpoint.hpp"
 
 namespace sluice::rdma {
@@ -16,12 +17,14 @@ class SecondMapping {
   SecondMapping(const sluice_memory& memory, bool reserve);
   SecondMapping(const SecondMapping&) = delete;
   SecondMapping& operator=(const SecondMapping&) = delete;
-  ~SecondMapping();
+  ~SecondMapping() {
+    if (reserve_) mapping_.retire();
+  }
 
-  [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
+  [[nodiscard]] std::span<std::byte> bytes() const { return mapping_.bytes(); }
 
  private:
-  std::span<std::byte> bytes_;
+  base::Mapping mapping_;
   bool reserve_;
 };
 

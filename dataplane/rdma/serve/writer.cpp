@@ -1,7 +1,7 @@
 // The writer's side: it registers regions, and makes progress so that reads of them are served.
 #include "dataplane/rdma/serve/writer.hpp"
 
-#include "dataplane/common/bytes.hpp"
+#include "base/bytes.hpp"
 #include "dataplane/rdma/discovery/advice.hpp"
 #include "dataplane/rdma/discovery/job_key.hpp"
 #include "dataplane/rdma/fabric/device_selector.hpp"
@@ -21,7 +21,7 @@ class ServedRegion final : public plugin::Region {
         key_{entry_->registration.key, entry_->registration.base, memory.length} {}
   ~ServedRegion() override { served_.remove(entry_); }
 
-  [[nodiscard]] ByteView key() const noexcept override { return dataplane::bytes_of(key_); }
+  [[nodiscard]] ByteView key() const noexcept override { return base::bytes_of(key_); }
 
  private:
   ServedMemory& served_;
@@ -107,7 +107,7 @@ class RdmaWriter final : public plugin::Context {
   std::unique_ptr<Domain> domain_;
   std::unique_ptr<FabricEndpoint> endpoint_;
   std::optional<ServedMemory> served_;
-  std::vector<std::byte> address_;
+  base::Bytes address_;
 };
 
 }  // namespace

@@ -3,8 +3,10 @@ if(NOT TARGET sluice_plane_rdma)
 endif()
 
 if(rapidcheck_FOUND)
-  sluice_add_test(rdma_provider_test LIBRARIES rapidcheck
-                  SOURCES provider_test.cpp "${PROJECT_SOURCE_DIR}/dataplane/rdma/discovery/provider.cpp")
+  set(discovery "${PROJECT_SOURCE_DIR}/dataplane/rdma/discovery")
+  sluice_add_test(rdma_provider_test LIBRARIES rapidcheck sluice_base PkgConfig::Fabric
+                  SOURCES provider_test.cpp quirks_test.cpp
+                          "${discovery}/provider.cpp" "${discovery}/quirks.cpp")
 endif()
 
 # The program exports the stand-in's entry points, so the plugin finds them before the real ones.

@@ -13,7 +13,7 @@ std::optional<Failure> meet(
     const std::function<void()>& change_host = [] {}) {
   std::optional<Variables> variables(writers);
   conformance::PlaneWriter writer(rdma_plane());
-  const conformance::TestRegion& region = writer.expose(kib);
+  const conformance::TestRegion& region = writer.expose(KiB);
   variables.emplace(readers);
   change_host();
   conformance::PlaneReader reader(rdma_plane());

@@ -13,7 +13,7 @@ extern "C" void applications_handler(int /*signal*/) {}
 TEST(Libfabric, LeavesTheApplicationsSignalHandlers) {
   const auto signals = {SIGINT, SIGILL, SIGABRT, SIGBUS, SIGSEGV, SIGTERM};
   for (const int signal : signals) ASSERT_NE(std::signal(signal, applications_handler), SIG_ERR);
-  Pair(rdma_plane({.fabric_provider = "shm"}), kib).fetch_all();
+  Pair(rdma_plane({.fabric_provider = "shm"}), KiB).fetch_all();
   for (const int signal : signals)
     EXPECT_EQ(std::signal(signal, SIG_DFL), applications_handler) << signal;
 }
@@ -27,7 +27,7 @@ TEST(Libfabric, SurveyGivesSoftwareProvidersAReason) {
 
 TEST(Libfabric, ReaderFollowsTheWritersAddressAndLayers) {
   conformance::PlaneWriter writer(rdma_plane({.fabric_provider = "ofi_rxd;udp"}));
-  const conformance::TestRegion& region = writer.expose(kib);
+  const conformance::TestRegion& region = writer.expose(KiB);
   conformance::PlaneReader reader(rdma_plane({.data_interface = "lo", .fabric_provider = "udp"}));
   const conformance::PeerHandle& peer = reader.connect(writer.address());
   reader.fetch(peer, region, all_of(region));
@@ -40,7 +40,7 @@ class Software : public testing::TestWithParam<const char*> {};
 
 // A count, not a time: a wake-up costs 40 us at worst, so this many take 1% of a core.
 TEST_P(Software, IdleWriterWakesSeldom) {
-  Pair pair(rdma_plane({.fabric_provider = GetParam()}), mib);
+  Pair pair(rdma_plane({.fabric_provider = GetParam()}), MiB);
   pair.fetch_all();
   const int wakes = pair.writer.with_plane([](host::Plane& plane) {
     const auto idle_for = [&](std::chrono::milliseconds time) {
@@ -59,7 +59,7 @@ TEST_P(Software, IdleWriterWakesSeldom) {
 }
 
 TEST_P(Software, WriterThatHasLeftEndsInAnError) {
-  Pair pair(rdma_plane({.peer_timeout = 1s, .fabric_provider = GetParam()}), mib);
+  Pair pair(rdma_plane({.peer_timeout = 1s, .fabric_provider = GetParam()}), MiB);
   pair.writer.close();
   const CheckedRead& transfer = pair.reader.start(pair.peer, pair.region.key, all_of(pair.region));
   pair.reader.await_completions();
@@ -69,7 +69,7 @@ TEST_P(Software, WriterThatHasLeftEndsInAnError) {
 
 // Closing an endpoint in the middle of an answer crashes the tcp and net providers of 1.17.
 TEST_P(Software, ReaderGivesUpOnAWriterFrozenInMidAnswer) {
-  Pair pair(rdma_plane({.fabric_provider = GetParam()}), 16 * mib);
+  Pair pair(rdma_plane({.fabric_provider = GetParam()}), 16 * MiB);
   for (int round = 0; round < 3; ++round) {
     conformance::PeerHandle& peer =
         round == 0 ? pair.peer : pair.reader.connect(pair.writer.address());

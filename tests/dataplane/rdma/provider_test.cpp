@@ -9,19 +9,19 @@ namespace sluice::rdma {
 namespace {
 
 // With names that hold each other, which a search for a substring would confuse.
-const Strings vocabulary{"verbs", "myverbs", "verbs2", "ofi_rxm", "ofi_rxd", "rxm",  "tcp",
-                         "psm",   "psm2",    "psm3",   "cxi",     "efa",     "efa2", "net"};
+const base::Strings vocabulary{"verbs", "myverbs", "verbs2", "ofi_rxm", "ofi_rxd", "rxm",  "tcp",
+                               "psm",   "psm2",    "psm3",   "cxi",     "efa",     "efa2", "net"};
 
 unsigned any_set_of_layers() { return *rc::gen::resize(100, rc::gen::inRange(0U, 1U << 14)); }
 
 // In any order and any letter case.
 Provider spelling_of(unsigned layers) {
   std::mt19937 random(*rc::gen::arbitrary<unsigned>());
-  Strings parts;
+  base::Strings parts;
   for (std::size_t i = 0; i < vocabulary.size(); ++i)
     if ((layers >> i & 1) != 0) parts.push_back(vocabulary[i]);
   std::shuffle(parts.begin(), parts.end(), random);
-  std::string name = join(parts, ";");
+  std::string name = base::join(parts, ";");
   for (char& letter : name)
     if (random() % 4 == 0) letter = static_cast<char>(std::toupper(letter));
   return Provider(name);
@@ -62,8 +62,9 @@ TEST(Provider, IsVerbsByALayerAndNotByASubstring) {
 }
 
 TEST(Provider, RanksHardwareFirstAndLayeredSoftwareLast) {
-  const Strings order{"cxi",  "efa",           "gni", "verbs;ofi_rxm", "opx",     "psm2",
-                      "psm3", "ofi_rxd;verbs", "tcp", "net",           "sockets", "tcp;ofi_rxm"};
+  const base::Strings order{"cxi", "efa",  "gni",     "verbs;ofi_rxm",
+                            "opx", "psm2", "psm3",    "ofi_rxd;verbs",
+                            "tcp", "net",  "sockets", "tcp;ofi_rxm"};
   for (std::size_t i = 1; i < order.size(); ++i)
     EXPECT_LT(Provider(order[i - 1]).rank(), Provider(order[i]).rank()) << order[i];
 }

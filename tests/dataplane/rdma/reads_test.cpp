@@ -33,7 +33,7 @@ TEST_P(Posing, PassesTheConformanceSuite) {
 
 // The stand-in goes on writing for a lost read until its endpoint closes.
 TEST_P(Posing, LostCompletionEndsInAnErrorAndFreesTheDestination) {
-  Pair pair(rdma_plane({.peer_timeout = 200ms}), 100 * kib);
+  Pair pair(rdma_plane({.peer_timeout = 200ms}), 100 * KiB);
   set_fate(stand_in_, Fate::lost);
   CheckedRead& lost = read_to_the_end(pair);
   EXPECT_TRUE(failed_with(lost.failure, SLUICE_PEER_LOST, {GetParam(), "completed for 200 ms"}));
@@ -53,8 +53,8 @@ TEST(Reads, KeepEveryModeAtOnce) {
   device.mr_mode |= FI_MR_ENDPOINT;
   device.mode = FI_CONTEXT2;
   StandIn stand_in({device});
-  Pair pair(rdma_plane(), 3 * mib);
-  pair.fetch({{1, 10}, {5, 2 * mib}, {mib, 9000}});
+  Pair pair(rdma_plane(), 3 * MiB);
+  pair.fetch({{1, 10}, {5, 2 * MiB}, {MiB, 9000}});
   set_fate(stand_in, Fate::lost);
   const auto pending = pair.reader.start_some(pair.peer, pair.region, 2);
   pair.reader.abandon(pair.peer);
@@ -84,14 +84,14 @@ TEST(Reads, AreFewAtATimeOverUdp) {
   Device device = pose_as("udp;ofi_rxd", "lo");
   device.queue = 1024;
   const StandIn stand_in({device});
-  Pair pair(rdma_plane({.fabric_provider = "udp"}), 8 * mib);
+  Pair pair(rdma_plane({.fabric_provider = "udp"}), 8 * MiB);
   pair.fetch_all();
   EXPECT_EQ(stand_in.tally().most_reads_in_flight, 4U);
 }
 
 TEST(Reads, ArePipelinedStraightIntoTheDestination) {
   const StandIn stand_in({pose_as("verbs;ofi_rxm")});
-  Pair pair(rdma_plane(), 8 * mib);
+  Pair pair(rdma_plane(), 8 * MiB);
   const Tally before = stand_in.tally();
   const CheckedRead& transfer = pair.fetch_all();
   const Tally after = stand_in.tally();
@@ -99,7 +99,7 @@ TEST(Reads, ArePipelinedStraightIntoTheDestination) {
   EXPECT_EQ(after.destinations.at(before.destinations.size()), transfer.segments[0].destination);
   EXPECT_EQ(after.registrations, before.registrations + 1) << "the source stays registered";
   EXPECT_EQ(after.open_registrations, before.open_registrations) << "the destination does not";
-  pair.fetch({{0, 8}, {100, 8 * kib}});
+  pair.fetch({{0, 8}, {100, 8 * KiB}});
   EXPECT_EQ(stand_in.tally().registrations, after.registrations) << "small reads need none";
 }
 
@@ -111,7 +111,7 @@ TEST(Reads, FitAQueueThatManyWritersShare) {
   std::deque<conformance::PlaneWriter> writers;
   std::vector<std::pair<CheckedRead*, const conformance::TestRegion*>> transfers;
   for (int i = 0; i < 6; ++i) {
-    const conformance::TestRegion& region = writers.emplace_back(rdma_plane()).expose(3 * mib);
+    const conformance::TestRegion& region = writers.emplace_back(rdma_plane()).expose(3 * MiB);
     transfers.emplace_back(
         &reader.start(reader.connect(writers.back().address()), region.key, all_of(region)),
         &region);
@@ -122,16 +122,16 @@ TEST(Reads, FitAQueueThatManyWritersShare) {
 
 TEST(Reads, WaitForLockedMemoryThatOthersWillFree) {
   Device device = pose_as("verbs;ofi_rxm");
-  device.lockable_bytes = 2 * mib;
+  device.lockable_bytes = 2 * MiB;
   const StandIn stand_in({device});
-  Pair pair(rdma_plane(), mib);
+  Pair pair(rdma_plane(), MiB);
   const auto transfers = pair.reader.start_some(pair.peer, pair.region, 5);
   pair.reader.await_completions();
   for (const CheckedRead* transfer : transfers) transfer->verify(pair.region.bytes);
-  const conformance::TestRegion& large = pair.writer.expose(mib);
-  CheckedRead& whole = pair.reader.prepare(large.key, {{0, mib}, {0, mib}});
-  std::vector<std::byte> destination(2 * mib);
-  whole.segments = {{0, mib, destination.data()}, {0, mib, &destination[mib]}};
+  const conformance::TestRegion& large = pair.writer.expose(MiB);
+  CheckedRead& whole = pair.reader.prepare(large.key, {{0, MiB}, {0, MiB}});
+  std::vector<std::byte> destination(2 * MiB);
+  whole.segments = {{0, MiB, destination.data()}, {0, MiB, &destination[MiB]}};
   ASSERT_TRUE(pair.reader.offer(pair.peer));
   pair.reader.await_completions();
   EXPECT_TRUE(failed_with(whole.failure, SLUICE_EXHAUSTED, {"fi_mr_reg", "2048 KiB"}));
@@ -141,14 +141,14 @@ TEST(Reads, ShortKeysComeRoundWithoutClashing) {
   Device device = pose_as("psm2");
   device.key_size = 1;
   const StandIn stand_in({device});
-  Pair pair(rdma_plane(), kib);
-  for (int i = 0; i < 300; ++i) pair.writer.retire(pair.writer.expose(kib));
+  Pair pair(rdma_plane(), KiB);
+  for (int i = 0; i < 300; ++i) pair.writer.retire(pair.writer.expose(KiB));
   pair.fetch_all();
 }
 
 TEST(Reads, UnderWayKeepTheirSourceRegisteredOnOpx) {
   StandIn stand_in({pose_as("opx")});
-  Pair pair(rdma_plane(), kib);
+  Pair pair(rdma_plane(), KiB);
   pair.fetch_all();
   set_fate(stand_in, Fate::lost);
   pair.reader.start_some(pair.peer, pair.region, 1);
@@ -159,7 +159,7 @@ TEST(Reads, UnderWayKeepTheirSourceRegisteredOnOpx) {
 
 TEST(Reads, TakeEagainAsBackPressureUntilADeadline) {
   StandIn stand_in({pose_as("verbs;ofi_rxm")});
-  Pair pair(rdma_plane({.peer_timeout = 500ms}), 4 * mib);
+  Pair pair(rdma_plane({.peer_timeout = 500ms}), 4 * MiB);
   stand_in.decide_fates([calls = 0](const PostedRead&) mutable {
     return ++calls % 5 == 0 ? Fate::delivered : Fate::refused;
   });
@@ -171,7 +171,7 @@ TEST(Reads, TakeEagainAsBackPressureUntilADeadline) {
 
 TEST(Reads, DoNotTimeOutWhileTheHostIsAway) {
   const StandIn stand_in({pose_as("efa")});
-  Pair pair(rdma_plane({.peer_timeout = 600ms}), 40 * mib);
+  Pair pair(rdma_plane({.peer_timeout = 600ms}), 40 * MiB);
   pair.fetch({{0, 8}});
   const CheckedRead& transfer = pair.reader.start(pair.peer, pair.region.key, all_of(pair.region));
   std::this_thread::sleep_for(700ms);
@@ -182,7 +182,7 @@ TEST(Reads, DoNotTimeOutWhileTheHostIsAway) {
 TEST(Reads, ReportAnErrorWithOrWithoutItsContext) {
   for (const Fate fate : {Fate::failed, Fate::failed_unnamed}) {
     StandIn stand_in({pose_as("efa")});
-    Pair pair(rdma_plane(), 3 * mib);
+    Pair pair(rdma_plane(), 3 * MiB);
     set_fate(stand_in, fate);
     const auto words = {std::string_view("fi_read: Input/output error (the stand-in's own words)")};
     EXPECT_TRUE(failed_with(read_to_the_end(pair).failure, SLUICE_PEER_LOST, words));
@@ -194,8 +194,8 @@ TEST(Reads, ReportAnErrorWithOrWithoutItsContext) {
 TEST(Reads, OfAHealthyWriterSurviveAnothersFailure) {
   StandIn stand_in({pose_as("verbs;ofi_rxm"), pose_as("verbs;ofi_rxm", "bad0")});
   conformance::PlaneWriter bad(rdma_plane({.data_interface = "bad0"}));
-  const conformance::TestRegion& unreachable = bad.expose(kib);
-  Pair pair(rdma_plane(), 40 * mib);
+  const conformance::TestRegion& unreachable = bad.expose(KiB);
+  Pair pair(rdma_plane(), 40 * MiB);
   pair.fetch({{0, 8}});
   stand_in.decide_fates([](const PostedRead& read) {
     return read.target_domain == "bad0" ? Fate::failed : Fate::delivered;
@@ -209,7 +209,7 @@ TEST(Reads, OfAHealthyWriterSurviveAnothersFailure) {
 TEST(Reads, RingOnlyAWriterThatCannotOtherwiseTell) {
   for (const auto& [provider, rings] : {std::pair("opx", true), std::pair("gni", false)}) {
     const StandIn stand_in({pose_as(provider)});
-    Pair pair(rdma_plane(), kib);
+    Pair pair(rdma_plane(), KiB);
     for (int i = 0; i < 3; ++i) pair.fetch_all();
     EXPECT_EQ(stand_in.tally().messages > 0, rings) << provider;
   }
@@ -217,7 +217,7 @@ TEST(Reads, RingOnlyAWriterThatCannotOtherwiseTell) {
 
 TEST(Reads, AreRefusedForEveryCutOrPaddedAddress) {
   const StandIn stand_in({pose_as("gni")});
-  Pair pair(rdma_plane(), kib);
+  Pair pair(rdma_plane(), KiB);
   for (std::size_t size = 0; size < pair.writer.address().size() + 3; ++size) {
     if (size == pair.writer.address().size()) continue;
     conformance::Bytes address = pair.writer.address();

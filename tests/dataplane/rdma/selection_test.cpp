@@ -71,7 +71,7 @@ TEST(Selection, GoesOnAfterEachCallThatFails) {
                            "fi_mr_enable", "fi_av_insert", "fi_read", "fi_cq_read"}) {
     StandIn stand_in({failing("cxi", call), pose_as(verbs)});
     {
-      Pair pair(subject, kib);
+      Pair pair(subject, KiB);
       pair.fetch_all();
       const std::vector<Finding> findings = findings_of(pair.writer);
       EXPECT_EQ(subjects(findings, SLUICE_FINDING_CHOSEN), Names{"verbs;ofi_rxm on mlx5_0"});
@@ -97,7 +97,7 @@ TEST(Selection, HearsOfAnErrorThatBelongsToNoOperation) {
 
 TEST(Selection, DoesWithoutADescriptor) {
   const StandIn stand_in({failing(verbs, "fi_control")});
-  Pair(rdma_plane(), kib).fetch_all();
+  Pair(rdma_plane(), KiB).fetch_all();
 }
 
 TEST(Selection, CountsACandidateOnlyAfterAVerifiedRead) {
@@ -130,7 +130,7 @@ TEST(Selection, SpreadsRanksOverEquallyGoodDevices) {
   slow.bits_per_second /= 4;
   const StandIn stand_in({slow, pose_as(verbs, "a"), pose_as("psm2"), pose_as(verbs, "b")});
   for (const std::uint32_t rank : {0, 1, 2, 3}) {
-    Pair pair(rdma_plane({.host_rank = rank}), kib);
+    Pair pair(rdma_plane({.host_rank = rank}), KiB);
     const Names expected{rank % 2 == 0 ? "verbs;ofi_rxm on a" : "verbs;ofi_rxm on b"};
     EXPECT_EQ(subjects(findings_of(pair.writer), SLUICE_FINDING_CHOSEN), expected);
     EXPECT_EQ(subjects(pair.reader.plane().describe(pair.peer.get()), SLUICE_FINDING_CHOSEN),
@@ -173,7 +173,7 @@ TEST(Selection, ReaderFollowsEachWritersProviderAndFabric) {
   conformance::PlaneReader reader(rdma_plane());
   Names routes;
   for (const int i : {0, 1, 2}) {
-    const conformance::TestRegion& region = writers[i].expose(kib);
+    const conformance::TestRegion& region = writers[i].expose(KiB);
     const conformance::PeerHandle& peer = reader.connect(writers[i].address());
     reader.fetch(peer, region, all_of(region));
     const Finding route = reader.plane().describe(peer.get()).at(0);
@@ -190,10 +190,10 @@ TEST(Selection, ReaderFollowsEachWritersProviderAndFabric) {
 TEST(Selection, ExplainsTheLockedMemoryLimit) {
   lower_locked_memory_limit();
   Device device = pose_as(verbs);
-  device.lockable_bytes = 64 * kib;
+  device.lockable_bytes = 64 * KiB;
   StandIn stand_in({device});
   conformance::PlaneWriter writer(rdma_plane());
-  EXPECT_TRUE(failed_with(conformance::failure_of([&] { writer.expose(mib); }), SLUICE_EXHAUSTED,
+  EXPECT_TRUE(failed_with(conformance::failure_of([&] { writer.expose(MiB); }), SLUICE_EXHAUSTED,
                           {"fi_mr_reg", "1024 KiB were", "allows 64 KiB", "ulimit -l unlimited"}));
   device.lockable_bytes = 0;
   stand_in.offer({device});
@@ -214,7 +214,7 @@ TEST(Selection, NamesTheVariablesThatNarrowIt) {
 TEST(Selection, PutsBackAHandlerThatAProviderReplaces) {
   const StandIn stand_in({pose_as("psm2")});
   ASSERT_NE(std::signal(SIGTERM, SIG_IGN), SIG_ERR);
-  Pair pair(rdma_plane(), kib);
+  Pair pair(rdma_plane(), KiB);
   pair.peer.reset();  // The next connect opens another endpoint.
   pair.reader.connect(pair.writer.address());
   EXPECT_EQ(std::signal(SIGTERM, SIG_DFL), SIG_IGN);

@@ -9,7 +9,7 @@
 #include <cstring>
 #include <utility>
 
-#include "dataplane/rdma/text.hpp"
+#include "base/text.hpp"
 #include "tests/dataplane/rdma/stand_in_objects.hpp"
 
 namespace sluice::test::fake {
@@ -326,7 +326,7 @@ std::string slingshot_job(const Device& device, const fi_domain_attr& attributes
     std::memcpy(&key, attributes.auth_key, sizeof key);
   std::string vni = std::to_string(key.vni);
   rule(key.service == device.slingshot_service, "a cxi key has its own device's service");
-  rule(rdma::contains(rdma::split(environment("SLINGSHOT_VNIS"), ','), vni),
+  rule(base::contains(base::split(environment("SLINGSHOT_VNIS"), ','), vni),
        "a cxi key has a VNI of its own job");
   world.tally.slingshot_keys.push_back(device.domain + " service " + std::to_string(key.service) +
                                        " vni " + vni);

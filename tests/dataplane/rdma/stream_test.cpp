@@ -13,7 +13,7 @@ namespace sluice::test {
 namespace {
 
 constexpr std::uint64_t steps = 4;
-constexpr std::uint64_t elements = 3 * mib;
+constexpr std::uint64_t elements = 3 * MiB;
 
 struct Outcome {
   Route route;
@@ -99,7 +99,7 @@ TEST(Stream, FailsOverInMidStep) {
 TEST(Stream, ExplainsTheLockedMemoryLimitAndFallsBack) {
   lower_locked_memory_limit();
   Device device = pose_as("verbs;ofi_rxm");
-  device.lockable_bytes = 4 * mib;  // Enough for the set-up, and not for a step.
+  device.lockable_bytes = 4 * MiB;  // Enough for the set-up, and not for a step.
   const StandIn stand_in({device});
   EXPECT_TRUE(mentions(stream().log, {"fi_mr_reg", "allows 64 KiB", "ulimit -l unlimited"}));
 }

@@ -8,8 +8,8 @@
 namespace sluice::test {
 
 using conformance::CheckedRead;
-using conformance::kib;
-using conformance::mib;
+using conformance::KiB;
+using conformance::MiB;
 using conformance::Pair;
 using conformance::TestSubject;
 using plugin::Failure;
@@ -72,7 +72,7 @@ inline testing::AssertionResult failed_with(const std::optional<Failure>& failur
 inline void lower_locked_memory_limit() {
   rlimit limit{};
   ASSERT_EQ(getrlimit(RLIMIT_MEMLOCK, &limit), 0);
-  limit.rlim_cur = 64 * kib;
+  limit.rlim_cur = 64 * KiB;
   ASSERT_EQ(setrlimit(RLIMIT_MEMLOCK, &limit), 0);
 }
 
