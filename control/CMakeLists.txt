@@ -1,23 +1,23 @@
 set(generated "${PROJECT_BINARY_DIR}/generated")
 add_custom_command(
-  OUTPUT "${generated}/control/wire_generated.h"
-  COMMAND "${FLATC_PROGRAM}" --cpp --scoped-enums -o "${generated}/control"
-          "${CMAKE_CURRENT_SOURCE_DIR}/wire.fbs"
-  DEPENDS wire.fbs
+  OUTPUT "${generated}/control/protocol/wire_generated.h"
+  COMMAND "${FLATC_PROGRAM}" --cpp --scoped-enums -o "${generated}/control/protocol"
+          "${CMAKE_CURRENT_SOURCE_DIR}/protocol/wire.fbs"
+  DEPENDS protocol/wire.fbs
   COMMENT "Generating the wire protocol's header")
 
 add_library(sluice_control STATIC
-  "${generated}/control/wire_generated.h"
-  beacon.cpp catalog.cpp collective.cpp contact.cpp contact_file.cpp dialer.cpp dispatcher.cpp
-  error.cpp failure.cpp gatekeeper.cpp hub.cpp ledger.cpp log.cpp network.cpp ring.cpp
-  spare_memory.cpp subscription.cpp switchboard.cpp system.cpp uplink.cpp wait.cpp zeromq.cpp)
-target_include_directories(sluice_control PUBLIC include "${PROJECT_SOURCE_DIR}")
+  "${generated}/control/protocol/wire_generated.h"
+  client/reader_protocol.cpp
+  collective/collective.cpp
+  link/authenticator.cpp link/client_link.cpp link/dialer.cpp link/ring.cpp link/server_link.cpp
+  link/zeromq.cpp
+  protocol/catalog.cpp
+  queue/ledger.cpp
+  rendezvous/contact.cpp rendezvous/contact_file.cpp rendezvous/tcp_endpoint.cpp
+  server/control_server.cpp server/writer_protocol.cpp)
 target_include_directories(sluice_control SYSTEM
   PUBLIC "${generated}" "${FLATBUFFERS_INCLUDE_DIR}" PRIVATE "${CPPZMQ_INCLUDE_DIR}")
 target_link_libraries(sluice_control
-  PUBLIC sluice_base fmt::fmt
+  PUBLIC sluice_runtime
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::ZeroMQ PkgConfig::Sodium)
-# A prebuilt spdlog, such as conda-forge's, can need a newer C++ runtime than the site's compiler.
-target_link_libraries(sluice_control PRIVATE spdlog::spdlog_header_only)
-
-install(DIRECTORY include/sluice TYPE INCLUDE)

@@ -1,23 +1,30 @@
 # The options alone, which the command-line tool needs too. Its users supply sluice::Error.
-add_library(sluice_settings STATIC option_text.cpp option_value.cpp settings.cpp spelling.cpp)
-target_include_directories(sluice_settings PUBLIC include ../control/include)
-target_link_libraries(sluice_settings PUBLIC sluice_plugin_api fmt::fmt)
+add_library(sluice_settings STATIC
+  options/option_text.cpp options/option_value.cpp options/settings.cpp ../runtime/spelling.cpp)
+target_include_directories(sluice_settings PUBLIC "${PROJECT_SOURCE_DIR}/include")
+target_link_libraries(sluice_settings PUBLIC sluice_base sluice_plugin_api fmt::fmt)
 
 # Tests and benchmarks link this to reach what libsluice hides.
 add_library(sluice_stream STATIC
-  arrangement.cpp assembler.cpp block_index.cpp checks.cpp codec.cpp draft.cpp fetcher.cpp
-  installation.cpp mirror.cpp observer.cpp party.cpp planes.cpp planner.cpp pool.cpp read_batch.cpp
-  reader.cpp report.cpp router.cpp server.cpp step_source.cpp streaming_copy.cpp strided.cpp tiling.cpp transfer.cpp
-  types.cpp writer.cpp)
+  context.cpp installation.cpp
+  copy/streaming_copy.cpp copy/strided.cpp
+  model/block_index.cpp model/checks.cpp model/codec.cpp model/record_cache.cpp
+  model/step_layout.cpp model/types.cpp
+  reader/observer.cpp reader/planner.cpp reader/rank_reader.cpp reader/reader.cpp reader/step.cpp
+  reader/tiling.cpp
+  transport/data_server.cpp transport/liveness.cpp transport/planes.cpp transport/read_batch.cpp
+  transport/router.cpp transport/transfer_engine.cpp
+  writer/report_builder.cpp writer/report_merger.cpp writer/staging_pool.cpp
+  writer/step_builder.cpp writer/writer.cpp)
 target_link_libraries(sluice_stream PUBLIC sluice_settings sluice_control sluice_plugin_host)
 target_compile_definitions(sluice_stream PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
 
-add_library(sluice SHARED $<TARGET_OBJECTS:sluice_stream> $<TARGET_OBJECTS:sluice_control>)
+add_library(sluice SHARED $<TARGET_OBJECTS:sluice_stream> $<TARGET_OBJECTS:sluice_control>
+                          $<TARGET_OBJECTS:sluice_runtime>)
 add_library(sluice::sluice ALIAS sluice)
 target_compile_features(sluice PUBLIC cxx_std_20)
 target_include_directories(sluice INTERFACE
-  "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
-  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/control/include>"
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/plugin_api/include>"
   "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 target_link_libraries(sluice PRIVATE sluice_stream)
@@ -27,4 +34,4 @@ set_target_properties(sluice PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 L
 add_dependencies(sluice sluice_planes)
 
 install(TARGETS sluice EXPORT sluiceTargets)
-install(DIRECTORY include/sluice TYPE INCLUDE)
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/sluice" TYPE INCLUDE)

@@ -6,10 +6,10 @@
 #include <sluice/options.hpp>
 #include <sstream>
 
-#include "control/contact.hpp"
-#include "control/wire.hpp"
-#include "stream/settings.hpp"
-#include "stream/spelling.hpp"
+#include "control/protocol/wire.hpp"
+#include "control/rendezvous/contact.hpp"
+#include "runtime/spelling.hpp"
+#include "stream/options/settings.hpp"
 
 namespace sluice {
 namespace {

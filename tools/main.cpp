@@ -2,7 +2,7 @@
 
 #include <sluice/sluice.hpp>
 
-#include "stream/settings.hpp"
+#include "stream/options/settings.hpp"
 #include "tools/command_line.hpp"
 #include "tools/common/interruption.hpp"
 #include "tools/common/json.hpp"

@@ -3,12 +3,12 @@
 #include <numeric>
 
 #include "benchmarks/core/simulated_job.hpp"
-#include "control/collective.hpp"
-#include "control/subscription.hpp"
-#include "stream/assembler.hpp"
-#include "stream/planner.hpp"
-#include "stream/report.hpp"
-#include "stream/step_source.hpp"
+#include "control/client/reader_protocol.hpp"
+#include "control/collective/collective.hpp"
+#include "stream/reader/planner.hpp"
+#include "stream/reader/step.hpp"
+#include "stream/writer/report_builder.hpp"
+#include "stream/writer/report_merger.hpp"
 
 namespace sluice::benchmark {
 namespace {

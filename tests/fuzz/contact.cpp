@@ -1,5 +1,5 @@
 // The contact file, and the one word that stands for it on the screen. Nothing is dialed.
-#include "control/contact.hpp"
+#include "control/rendezvous/contact.hpp"
 
 #include "tests/fuzz/errors.hpp"
 

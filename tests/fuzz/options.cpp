@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "stream/settings.hpp"
+#include "stream/options/settings.hpp"
 #include "tests/fuzz/errors.hpp"
 
 namespace sluice::fuzz {

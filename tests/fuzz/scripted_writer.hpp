@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "control/dispatcher.hpp"
-#include "control/log.hpp"
+#include "control/server/writer_protocol.hpp"
+#include "runtime/log.hpp"
 
 namespace sluice::fuzz {
 

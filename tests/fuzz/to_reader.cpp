@@ -2,11 +2,11 @@
 // stands in for the writer's regions, so no address in a message is ever dialed.
 #include <cstring>
 
-#include "stream/assembler.hpp"
-#include "stream/planner.hpp"
-#include "stream/read_batch.hpp"
-#include "stream/report.hpp"
-#include "stream/step_source.hpp"
+#include "stream/reader/planner.hpp"
+#include "stream/reader/step.hpp"
+#include "stream/transport/read_batch.hpp"
+#include "stream/writer/report_builder.hpp"
+#include "stream/writer/report_merger.hpp"
 #include "tests/fuzz/errors.hpp"
 #include "tests/fuzz/scripted_writer.hpp"
 

@@ -5,6 +5,12 @@ add_dependencies(sluice_test_support sluice_planes)
 # It touches every element that any test moves.
 target_compile_options(sluice_test_support PRIVATE -O2)
 
+if(rapidcheck_FOUND)
+  add_library(sluice_unit_support STATIC unit.cpp)
+  target_link_libraries(sluice_unit_support PUBLIC sluice_control rapidcheck GTest::gmock)
+  target_compile_options(sluice_unit_support PRIVATE -O0)
+endif()
+
 # Unoptimised, because the JSON library is most of the time that it takes to compile.
 add_library(sluice_actor_calls STATIC actor/actor.cpp actor/process_calls.cpp
                                       actor/reader_calls.cpp actor/writer_calls.cpp)

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "stream/settings.hpp"
+#include "stream/options/settings.hpp"
 #include "tools/common/child.hpp"
 #include "tools/common/json.hpp"
 #include "tools/common/units.hpp"

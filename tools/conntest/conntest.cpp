@@ -7,7 +7,7 @@
 #include <sluice/interrupt.hpp>
 
 #include "base/system_error.hpp"
-#include "stream/settings.hpp"
+#include "stream/options/settings.hpp"
 #include "tools/common/interruption.hpp"
 #include "tools/common/json.hpp"
 #include "tools/conntest/report.hpp"

@@ -8,7 +8,7 @@
 #include "base/limits.hpp"
 #include "base/network.hpp"
 #include "plugin_api/host/plane.hpp"
-#include "stream/settings.hpp"
+#include "stream/options/settings.hpp"
 #include "tools/probe/report_json.hpp"
 #include "tools/probe/trial.hpp"
 

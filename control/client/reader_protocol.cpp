@@ -1,0 +1,107 @@
+#include "control/client/reader_protocol.hpp"
+
+namespace sluice::control {
+
+void append_message(Bytes& batch, ByteView message) {
+  append(batch, bytes_of(std::uint64_t{message.size()}));
+  append(batch, message);
+  batch.resize(round_up(batch.size(), 8));
+}
+
+void for_each_message(ByteView batch, Callback<void(const wire::Message&)> visit) {
+  while (!batch.empty()) {
+    const auto size = load<std::uint64_t>(batch);
+    visit(wire::trusted<wire::Message>(batch.subspan(sizeof size, size)));
+    batch = batch.subspan(sizeof size + round_up(size, 8));
+  }
+}
+
+Subscription::Subscription(const UplinkOptions& options, int ranks, const Log& log)
+    : uplink_(
+          options, Job::this_one(ranks), /*observer=*/false, log,
+          [this](const wire::Message& message, ByteView bytes) { receive(message, bytes); },
+          [this] { filling_.front().clear(); }) {}
+
+void Subscription::join(bool latest_only) {
+  latest_only_ = latest_only;
+  uplink_.send([&](wire::Builder& builder) { return wire::CreateJoin(builder, latest_only); });
+  uplink_.await([this] { return joined_ || ended_; },
+                [] { return std::string("the writer to let this reader join"); },
+                [] { return never; });
+}
+
+ByteView Subscription::next(Deadline deadline) {
+  if (pulls_ && !ended_ && request_state_ == Request::none) {
+    uplink_.send(
+        [this](wire::Builder& builder) { return wire::CreateRequest(builder, ++request_); });
+    request_state_ = Request::sent;
+  }
+  // However short the timeout, a step that is there for the asking should be found.
+  const Deadline reply_deadline = std::max(deadline, Clock::now() + std::chrono::seconds(1));
+  const auto what = [this] {
+    return fmt::format("the next step from the writer ({})", uplink_.writer().describe());
+  };
+  if (!uplink_.await([this] { return !complete_.empty(); }, what,
+                     [&] { return request_state_ == Request::sent ? reply_deadline : deadline; })) {
+    if (latest_only_ && request_state_ == Request::heard) withdraw();
+    return {};
+  }
+  // A writer that has closed cleanly is gone by right. One that went before a step was released is
+  // not, and its readers must not take the steps that they had been told of for the whole stream.
+  if (!ended_ || complete_.size() > 1) uplink_.require_open();
+  request_state_ = Request::none;
+  return take_batch();
+}
+
+void Subscription::release(std::uint64_t step) {
+  check();
+  uplink_.send([&](wire::Builder& builder) { return wire::CreateRelease(builder, step); },
+               /*urgent=*/false);
+}
+
+void Subscription::check() {
+  uplink_.poll();
+  uplink_.require_open();
+}
+
+void Subscription::receive(const wire::Message& message, ByteView bytes) {
+  if (const auto* joined = message.body_as_Joined()) {
+    joined_ = true;
+    pulls_ = joined->pulls();
+  } else if (const auto* pending = message.body_as_Pending()) {
+    if (request_state_ == Request::sent && pending->request() == request_)
+      request_state_ = Request::heard;
+  } else if (const auto* announce = message.body_as_Announce()) {
+    wire::require(!ended_, "a step after the end");
+    // One that crossed a Withdraw has gone back to the writer, though its records stand.
+    if (pulls_ && (request_state_ == Request::none || announce->request() != request_)) return;
+    append_message(filling_.front(), bytes);
+    complete_batch();
+  } else {
+    ended_ |= message.body_as_End() != nullptr;
+    append_message(filling_.front(), bytes);
+    if (message.body_as_Records() == nullptr) complete_batch();
+  }
+}
+
+void Subscription::complete_batch() {
+  if (spare_.empty()) spare_.emplace_back();
+  complete_.splice(complete_.end(), filling_);
+  filling_.splice(filling_.end(), spare_, spare_.begin());
+  filling_.front().clear();
+}
+
+ByteView Subscription::take_batch() {
+  if (!taken_.empty() && (taken_.front().capacity() > MiB || spare_.size() > 16)) taken_.clear();
+  spare_.splice(spare_.begin(), taken_);
+  taken_.splice(taken_.end(), complete_, complete_.begin());
+  return taken_.front();
+}
+
+// Left open, the request would fetch a step that is no longer the latest when it is read.
+void Subscription::withdraw() {
+  uplink_.send([](wire::Builder& builder) { return wire::CreateWithdraw(builder); });
+  request_state_ = Request::none;
+}
+
+}  // namespace sluice::control

@@ -1,0 +1,70 @@
+// The one collective that the library is built on: all ranks report, rank 0 decides, all learn.
+#pragma once
+
+#include <sluice/cohort.hpp>
+#include <sluice/error.hpp>
+
+#include "control/bytes.hpp"
+#include "runtime/wait.hpp"
+
+namespace sluice::control {
+
+// What a rank believes that the job is doing. Ranks that disagree get an error, not a hang.
+struct Call {
+  enum Kind : std::uint32_t { open, begin_step, end_step, close };
+  Kind kind = open;
+  std::uint32_t steps_begun = 0;  // may wrap
+
+  bool operator==(const Call&) const = default;
+};
+
+class Collective {
+ public:
+  using Reports = std::span<const ByteView>;
+
+  Collective(std::shared_ptr<Cohort> cohort, const Log& log);
+  Collective(const Collective&) = delete;
+  Collective& operator=(const Collective&) = delete;
+  ~Collective();
+
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int size() const { return size_; }
+
+  // Every rank runs `report`. Rank 0 then runs `decide` on the reports, in rank order, and every
+  // rank gets its result, valid until the next exchange. If either throws, every rank throws the
+  // same error. Bytes that are aligned to 8 stay so.
+  ByteView exchange(Call call, Callback<ByteView()> report, Callback<ByteView(Reports)> decide);
+
+ private:
+  struct Header;
+  // What an operation in flight may touch.
+  struct Buffers {
+    Bytes outgoing;
+    Bytes slots;
+    std::vector<Bytes> oversized;
+    std::vector<std::span<std::byte>> overflow;
+    Bytes reply;
+    Buffers* earlier_orphan = nullptr;
+  };
+
+  void frame(Bytes& out, Call call, Callback<ByteView()> produce) const;
+  void gather();
+  void check_reports(Call call);
+  void broadcast();
+  std::size_t slot_for_next_time();
+  void complete(Callback<void()> start);
+
+  std::shared_ptr<Cohort> cohort_;
+  const Log& log_;
+  int rank_;
+  int size_;
+  std::uint32_t stream_;  // its number among those that share the cohort
+  Call call_;
+  bool ready_ = false;
+  bool in_flight_ = false;
+  std::unique_ptr<Buffers> buffers_ = std::make_unique<Buffers>();
+  std::vector<ByteView> reports_;
+  std::vector<std::size_t> sizes_;
+};
+
+}  // namespace sluice::control

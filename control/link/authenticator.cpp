@@ -1,0 +1,100 @@
+#include "control/link/authenticator.hpp"
+
+#include <fcntl.h>
+#include <netinet/in.h>
+
+#include <algorithm>
+
+#include "runtime/shared_memory.hpp"
+
+namespace sluice::control {
+namespace {
+
+template <class Strangers>
+auto first_due(Strangers& strangers) {
+  return std::ranges::min_element(strangers, {}, [](const auto& each) { return each.second; });
+}
+
+}  // namespace
+
+Gatekeeper::Gatekeeper(zmq::context_t& context, zmq::socket_t& socket, const Key& secret,
+                       Seconds patience)
+    : admitted_key_(public_key(secret)),
+      patience_(patience),
+      monitor_(context, socket, ZMQ_EVENT_ACCEPTED | ZMQ_EVENT_DISCONNECTED) {
+  // CURVE alone would take any client key. ZeroMQ asks about each at this address (RFC 27).
+  zmq_call("secure the control link", [&] {
+    key_requests_ = zmq::socket_t(context, zmq::socket_type::rep);
+    key_requests_.set(zmq::sockopt::linger, 0);
+    key_requests_.bind("inproc://zeromq.zap.01");
+    socket.set(zmq::sockopt::zap_domain, "sluice");
+    socket.set(zmq::sockopt::curve_server, true);
+  });
+  Key server_secret{};
+  fill_random(server_secret);
+  set_key(socket, ZMQ_CURVE_SECRETKEY, server_secret);
+  server_key_ = public_key(server_secret);
+}
+
+bool Gatekeeper::service() {
+  check_keys();
+  bool saw_close = false;
+  while (const auto event = monitor_.next()) {
+    if (event->kind == ZMQ_EVENT_ACCEPTED) {
+      strangers_[event->value] = deadline_after(patience_);
+    } else if (event->kind == ZMQ_EVENT_DISCONNECTED) {
+      strangers_.erase(event->value);
+      saw_close = true;
+    }
+  }
+  // The oldest go first, so that a crowd of silent connections cannot lock a reader out.
+  while (strangers_.size() > most_strangers || next_deadline() <= Clock::now()) {
+    const auto oldest = first_due(strangers_);
+    cut_off(oldest->first);
+    strangers_.erase(oldest);
+  }
+  return saw_close;
+}
+
+void Gatekeeper::watch(std::vector<pollfd>& descriptors) const {
+  descriptors.push_back(readable(key_requests_));
+  descriptors.push_back(monitor_.descriptor());
+}
+
+Deadline Gatekeeper::next_deadline() const {
+  return strangers_.empty() ? never : first_due(strangers_)->second;
+}
+
+void Gatekeeper::expel(int connection) {
+  Deadline& due = strangers_.try_emplace(connection, never).first->second;
+  due = std::min(due, deadline_after(Seconds(0.1)));
+}
+
+void Gatekeeper::check_keys() {
+  enum { version, request_id, domain, address, routing_id, mechanism, client_key, part_count };
+  const auto text = [](std::string_view part) { return std::as_bytes(std::span(part)); };
+  for (std::vector<zmq::message_t> request; receive(key_requests_, request);) {
+    const bool admitted =
+        request.size() == part_count && same_bytes(view(request[client_key]), admitted_key_);
+    // If the client has gone, so has the need for an answer.
+    for (const ByteView part : {text("1.0"), view(request.at(request_id)),
+                                text(admitted ? "200" : "400"), text(""), text("")})
+      send_part(key_requests_, {part}, true);
+    send_part(key_requests_, {});
+  }
+}
+
+// ZeroMQ has no call for this. It may have closed the descriptor by now, and the application may
+// have been given its number, so only a socket on one of our ports is touched.
+void Gatekeeper::cut_off(int connection) const {
+  const Descriptor pinned(fcntl(connection, F_DUPFD_CLOEXEC, 0));
+  const int socket = pinned ? pinned.get() : connection;
+  sockaddr_in6 local{};
+  socklen_t size = sizeof local;
+  if (getsockname(socket, reinterpret_cast<sockaddr*>(&local), &size) == 0 &&
+      (local.sin6_family == AF_INET || local.sin6_family == AF_INET6) &&
+      std::ranges::count(endpoints_, ntohs(local.sin6_port), &Endpoint::port) > 0)
+    shutdown(socket, SHUT_RDWR);
+}
+
+}  // namespace sluice::control

@@ -1,0 +1,44 @@
+// Decides who may stay connected to the writer's control socket.
+#pragma once
+
+#include <map>
+
+#include "control/link/zeromq.hpp"
+
+namespace sluice::control {
+
+// A connection is a stranger until its Hello has been accepted.
+constexpr std::size_t most_strangers = 256;
+
+class Gatekeeper {
+ public:
+  // Makes `socket` a CURVE server that admits only the holders of `secret`.
+  Gatekeeper(zmq::context_t& context, zmq::socket_t& socket, const Key& secret, Seconds patience);
+
+  [[nodiscard]] const Key& server_key() const { return server_key_; }
+  void guard(std::vector<Endpoint> endpoints) { endpoints_ = std::move(endpoints); }
+
+  // Returns whether any connection has closed since the last call.
+  bool service();
+  void watch(std::vector<pollfd>& descriptors) const;
+  [[nodiscard]] Deadline next_deadline() const;
+
+  // A connection is known by its descriptor.
+  void admit(int connection) { strangers_.erase(connection); }
+  // It has a moment to receive its last message.
+  void expel(int connection);
+
+ private:
+  void check_keys();
+  void cut_off(int connection) const;
+
+  Key server_key_{};
+  Key admitted_key_;
+  Seconds patience_;
+  std::vector<Endpoint> endpoints_;
+  zmq::socket_t key_requests_;
+  Monitor monitor_;
+  std::map<int, Deadline> strangers_;
+};
+
+}  // namespace sluice::control

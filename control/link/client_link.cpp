@@ -1,0 +1,268 @@
+#include "control/link/client_link.hpp"
+
+#include <fstream>
+#include <sstream>
+
+#include "control/link/dialer.hpp"
+#include "control/rendezvous/contact_file.hpp"
+
+namespace sluice::control {
+
+using namespace std::chrono_literals;
+
+struct Uplink::Socket {
+  zmq::context_t context = open_context();
+  std::unique_ptr<Connection> connection;
+  std::vector<zmq::message_t> parts;
+};
+
+namespace {
+
+Contact given_contact(std::string_view word) try {
+  return contact_from_word(word);
+} catch (const Error& error) {
+  fail(error.code() == ErrorCode::incompatible ? error.code() : ErrorCode::invalid_option,
+       "cannot use the option Contact: {}; copy the whole value from the writer's log",
+       error.what());
+}
+
+// The same for each start of one command.
+std::uint64_t command_hash() {
+  std::ostringstream command;
+  command << std::ifstream("/proc/self/cmdline").rdbuf();
+  return std::hash<std::string>()(command.str());
+}
+
+// Follows the contact as it appears or changes, and dials what it names.
+class Search {
+ public:
+  Search(zmq::context_t& context, const UplinkOptions& options)
+      : context_(context), options_(options) {}
+
+  std::unique_ptr<Connection> poll() {
+    if (const auto now = Clock::now(); now >= next_look_) {
+      // Often at first, and then seldom enough for a shared file system.
+      next_look_ = now + std::clamp<Clock::duration>((now - start_) / 8, 5ms, 500ms);
+      look();
+    }
+    return dialer_ ? dialer_->poll() : nullptr;
+  }
+
+  void sleep(Clock::duration longest) const {
+    longest = std::min(longest, next_look_ - Clock::now());
+    dialer_ ? dialer_->sleep(longest) : sleep_on({}, longest);
+  }
+
+  [[nodiscard]] bool is_dialling() const { return dialer_ && !dialer_->all_failed(); }
+
+  // Leaves the writer that has just answered, and waits for another.
+  void pass_over_run() {
+    passed_run_ = dialer_->contact().run;
+    dialer_.reset();
+    file_problem_ = "this program has read the writer's run to its end, and no new run has begun";
+    if (!options_.contact_word.empty())
+      fail(ErrorCode::invalid_option, "cannot use the option Contact: {}", file_problem_);
+  }
+
+  // Why there is no connection so far.
+  [[nodiscard]] Error obstacle() const {
+    if (!dialer_) return {ErrorCode::contact_file, file_problem_};
+    return {ErrorCode::unreachable,
+            fmt::format("{} names pid {} on {}, whose control link does not answer ({}); that "
+                        "writer may have died, or else check firewalls and its NetworkInterface",
+                        options_.contact_word.empty()
+                            ? "the contact file " + options_.contact_file.native()
+                            : "the option Contact",
+                        dialer_->contact().pid, dialer_->contact().host, dialer_->account())};
+  }
+
+ private:
+  void look() try {
+    Contact contact = options_.contact_word.empty() ? read_contact_file(options_.contact_file)
+                                                    : given_contact(options_.contact_word);
+    if (contact.run == passed_run_) return;
+    if (dialer_ && dialer_->contact() == contact)
+      dialer_->redial();
+    else
+      dialer_.emplace(context_, std::move(contact), options_.peer_timeout);
+  } catch (const ContactNotReady& problem) {
+    dialer_.reset();
+    file_problem_ = problem.what();
+  }
+
+  zmq::context_t& context_;
+  const UplinkOptions& options_;
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point next_look_ = start_;
+  std::optional<Dialer> dialer_;
+  std::optional<std::string> passed_run_;
+  std::string file_problem_;
+};
+
+}  // namespace
+
+Uplink::Uplink(const UplinkOptions& options, const Job& self, bool observer, const Log& log,
+               Receiver receiver, Callback<void()> restart)
+    : log_(log),
+      receiver_(std::move(receiver)),
+      use_ring_(options.use_ring),
+      peer_timeout_(options.peer_timeout),
+      socket_(std::make_unique<Socket>()) {
+  connect(options, self, observer, restart);
+  log_(Log::info, "connected to the writer ({}, with {} ranks) at {}{}", writer_.describe(),
+       writer_.ranks, socket_->connection->endpoint.url(),
+       channel_->ring() != nullptr ? ", and through a ring in shared memory" : "");
+}
+
+Uplink::~Uplink() = default;
+
+void Uplink::connect(const UplinkOptions& options, const Job& self, bool observer,
+                     Callback<void()> restart) {
+  Search search(socket_->context, options);
+  const auto what = [&] { return fmt::format("the writer: {}", search.obstacle().what()); };
+  const Deadline deadline = deadline_after(options.open_timeout);
+  // Even with no time to wait, a writer that is there gets time to answer.
+  const Deadline handshake_deadline = std::max(deadline, deadline_after(0.5s));
+  for (Wait wait(log_, what); !welcomed_;) {
+    socket_->connection = search.poll();
+    wait.set_deadline(search.is_dialling() ? handshake_deadline : deadline);
+    if (socket_->connection) {
+      restart();
+      closed_ = false;
+      channel_.emplace();
+      send([&](wire::Builder& builder) {
+        return wire::CreateHello(builder, wire::protocol_version, self.add_to(builder), observer,
+                                 command_hash());
+      });
+      // The roster of a large job takes a while, and heartbeats watch over that.
+      const Deadline welcome_deadline = std::max(deadline, deadline_after(peer_timeout_));
+      await([this] { return welcomed_ || closed_; },
+            [] { return std::string("the writer's welcome"); }, [&] { return welcome_deadline; });
+      if (std::exchange(already_read_, false)) search.pass_over_run();
+    } else if (wait.expired()) {
+      const Error obstacle = search.obstacle();
+      throw Error(obstacle.code(),
+                  fmt::format("found no writer within OpenTimeoutSecs={}: {}",
+                              options.open_timeout.count(), obstacle.what()),
+                  /*timed_out=*/true);
+    } else if (!wait.spin()) {
+      search.sleep(wait.longest_sleep());
+    }
+  }
+}
+
+void Uplink::poll(bool thoroughly) {
+  const auto deliver = [this](ByteView message) { take_in(message); };
+  channel_->drain_ring(deliver);
+  const Clock::time_point now = Clock::now();
+  if (!thoroughly && now < next_look_) return;
+  next_look_ = now + 1ms;
+
+  // In this order, so that nothing which was sent before the close is missed.
+  Connection& connection = *socket_->connection;
+  bool closed = false;
+  while (const auto event = connection.monitor.next())
+    closed |= event->kind == ZMQ_EVENT_DISCONNECTED;
+  while (receive(connection.socket, socket_->parts))
+    if (const ByteView frame = view(socket_->parts.front()); !frame.empty())  // else a roll call
+      channel_->frame_arrived(frame, deliver);
+  channel_->drain_ring(deliver);
+  closed_ |= closed;
+}
+
+void Uplink::require_open() const {
+  if (closed_)
+    fail(ErrorCode::peer_lost,
+         "lost the writer ({}): it died, or one side was silent for PeerTimeoutSecs={}; see the "
+         "writer's log",
+         writer_.describe(), peer_timeout_.count());
+}
+
+bool Uplink::await(Callback<bool()> done, Wait::Subject what, Callback<Deadline()> deadline) {
+  poll();
+  if (done()) return true;
+  for (Wait wait(log_, what);;) {
+    wait.set_deadline(deadline());
+    // While it spins on a ring, the socket can wait its turn.
+    const bool spinning = !wait.expired() && wait.spin();
+    poll(!spinning || channel_->ring() == nullptr);
+    if (done()) return true;
+    require_open();
+    wait.set_deadline(deadline());
+    if (wait.expired()) return false;
+    if (spinning) continue;
+    if (Ring* ring = channel_->ring()) {
+      ring->set_asleep(true);
+      channel_->drain_ring([this](ByteView message) { take_in(message); });
+      if (!done()) sleep(wait.longest_sleep());
+      ring->set_asleep(false);
+    } else {
+      sleep(wait.longest_sleep());
+    }
+  }
+}
+
+void Uplink::say_goodbye() {
+  poll(/*thoroughly=*/true);
+  if (closed_) return;
+  send([](wire::Builder& builder) { return wire::CreateGoodbye(builder); });
+  // Closing the socket drops what is still on its way, and that may be the last release.
+  await([this] { return closed_; }, [] { return std::string("the writer to hear this goodbye"); },
+        [] { return never; });
+}
+
+void Uplink::take_in(ByteView bytes) {
+  const auto& message = wire::verified<wire::Message>(bytes);
+  if (const auto* failure = message.body_as_Failure()) {
+    closed_ = true;
+    const bool incompatible = failure->code() == std::uint32_t(ErrorCode::incompatible);
+    fail(incompatible ? ErrorCode::incompatible : ErrorCode::peer_lost, "the writer{} {}",
+         welcomed_ ? " (" + writer_.describe() + ")" : "", wire::text(failure->text()));
+  }
+  already_read_ |= message.body_as_AlreadyRead() != nullptr;
+  if (already_read_ || message.body_as_Goodbye() != nullptr) {
+    closed_ = true;
+    return;
+  }
+  if (const auto* welcome = message.body_as_Welcome()) {
+    wire::require(!std::exchange(welcomed_, true), "a second welcome");
+    writer_ = Job::from(*welcome->job());
+    if (const ByteView token = wire::bytes(welcome->ring_token());
+        use_ring_ && token.size() == sizeof(Key))
+      if (auto ring = Ring::knock(wire::text(welcome->ring_name()), load<Key>(token)))
+        channel_->use(std::move(*ring));
+  }
+  receiver_(message, bytes);
+}
+
+void Uplink::send_bytes(ByteView message, bool urgent) {
+  channel_->send(message, urgent, [this](ByteView number, ByteView rest) {
+    if (!send_part(socket_->connection->socket, {number, rest})) closed_ = true;
+  });
+}
+
+void Uplink::sleep(Clock::duration longest) {
+  Ring* ring = channel_->ring();
+  std::array descriptors{readable(socket_->connection->socket),
+                         socket_->connection->monitor.descriptor(),
+                         pollfd{ring != nullptr ? ring->bell() : -1, POLLIN, 0}};
+  sleep_on(descriptors, longest);
+  if (descriptors.back().revents != 0) ring->quiet_bell();
+}
+
+bool writer_answers(const Contact& contact) {
+  zmq::context_t context = open_context();
+  const Deadline deadline = deadline_after(2s);
+  Dialer dialer(context, contact, 2s);
+  try {
+    while (!dialer.poll()) {
+      if (dialer.all_failed() || Clock::now() >= deadline) return false;
+      dialer.sleep(deadline - Clock::now());
+    }
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::authentication) throw;
+  }
+  return true;
+}
+
+}  // namespace sluice::control

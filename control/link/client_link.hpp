@@ -1,0 +1,76 @@
+// A reader's or an observer's end of the control link. It has no thread: messages are taken in
+// when its owner asks, and ZeroMQ answers the writer's heartbeats meanwhile.
+#pragma once
+
+#include <filesystem>
+
+#include "control/link/ordered_channel.hpp"
+#include "control/protocol/job_info.hpp"
+#include "runtime/wait.hpp"
+
+namespace sluice::control {
+
+struct UplinkOptions {
+  std::filesystem::path contact_file;
+  std::string contact_word;  // if set, the file is not used
+  bool use_ring = true;
+  Seconds open_timeout{60};  // negative is for ever
+  Seconds peer_timeout{30};
+};
+
+class Uplink {
+ public:
+  // Is given each verified message, in order, but for a Failure, which is thrown.
+  using Receiver = std::function<void(const wire::Message&, ByteView)>;
+
+  // Returns once the writer has sent its Welcome. `restart` is called before each attempt, since
+  // a writer may go away before that.
+  Uplink(const UplinkOptions& options, const Job& self, bool observer, const Log& log,
+         Receiver receiver, Callback<void()> restart);
+  Uplink(const Uplink&) = delete;
+  Uplink& operator=(const Uplink&) = delete;
+  ~Uplink();
+
+  [[nodiscard]] const Job& writer() const { return writer_; }
+
+  // A message that is not urgent may wait until the writer next needs it.
+  template <class Build>
+  void send(Build build, bool urgent = true) {
+    send_bytes(wire::finish_message(builder_, build(wire::reuse(builder_))), urgent);
+  }
+
+  // Takes in what has arrived. It looks at the socket once a millisecond, unless `thoroughly`.
+  void poll(bool thoroughly = false);
+  // Throws peer_lost if poll has found the link closed.
+  void require_open() const;
+  // Polls until `done`, or gives false at the deadline.
+  bool await(Callback<bool()> done, Wait::Subject what, Callback<Deadline()> deadline);
+  void say_goodbye();
+
+ private:
+  struct Socket;
+
+  void connect(const UplinkOptions& options, const Job& self, bool observer,
+               Callback<void()> restart);
+  void take_in(ByteView bytes);
+  void send_bytes(ByteView message, bool urgent);
+  void sleep(Clock::duration longest);
+
+  const Log& log_;
+  Receiver receiver_;
+  bool use_ring_;
+  Seconds peer_timeout_;
+  std::unique_ptr<Socket> socket_;
+  std::optional<Channel> channel_;
+  wire::Builder builder_;
+  Job writer_;
+  bool welcomed_ = false;
+  bool already_read_ = false;
+  bool closed_ = false;
+  Clock::time_point next_look_;
+};
+
+// Whether the writer behind a contact completes a handshake within two seconds.
+bool writer_answers(const Contact& contact);
+
+}  // namespace sluice::control

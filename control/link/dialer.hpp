@@ -1,0 +1,48 @@
+// Reaches a writer's control socket, by whichever of its addresses answers first.
+#pragma once
+
+#include "base/fork.hpp"
+#include "control/link/zeromq.hpp"
+
+namespace sluice::control {
+
+// One authenticated connection. It never reconnects, since the writer would see a new session.
+struct Connection {
+  Connection(zmq::context_t& context, const Contact& contact, const Endpoint& to,
+             Seconds peer_timeout);
+
+  Endpoint endpoint;
+  base::CloseSocketsOnFork uninherited;
+  zmq::socket_t socket;
+  Monitor monitor;
+};
+
+class Dialer {
+ public:
+  Dialer(zmq::context_t& context, Contact contact, Seconds peer_timeout);
+
+  // Null while no address has completed the handshake. Throws if the writer refuses the secret.
+  std::unique_ptr<Connection> poll();
+  // Starts afresh on the addresses that have failed.
+  void redial();
+  void sleep(Clock::duration longest) const;
+
+  [[nodiscard]] const Contact& contact() const { return contact_; }
+  [[nodiscard]] bool all_failed() const;
+  // What has become of each address.
+  [[nodiscard]] std::string account() const;
+
+ private:
+  struct Attempt {
+    Endpoint endpoint;
+    std::unique_ptr<Connection> connection{};
+    const char* outcome = "no answer";
+  };
+
+  zmq::context_t& context_;
+  Contact contact_;
+  Seconds peer_timeout_;
+  std::vector<Attempt> attempts_;
+};
+
+}  // namespace sluice::control

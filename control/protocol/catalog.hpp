@@ -1,0 +1,56 @@
+// The writer's immutable, numbered records, and what each peer knows of them.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <unordered_set>
+
+#include "control/callback.hpp"
+#include "control/protocol/wire.hpp"
+
+namespace sluice::control {
+
+using RecordId = std::uint64_t;  // never 0
+
+struct Record {
+  RecordId id;
+  wire::RecordKind kind;
+  std::vector<std::shared_ptr<const Record>> parts;
+  Bytes body;
+};
+using RecordPtr = std::shared_ptr<const Record>;
+
+// A record lives while a step, or the writer's present state, refers to it. One thread makes
+// records, any may drop them, and the catalog outlives them.
+class Catalog {
+ public:
+  RecordPtr make(wire::RecordKind kind, ByteView body, std::vector<RecordPtr> parts = {});
+
+  // Swaps in the ids of the records that have died since the last call.
+  void take_dead(std::vector<RecordId>& dead);
+
+ private:
+  RecordId last_id_ = 0;
+  std::mutex mutex_;
+  std::vector<RecordId> dead_;
+  std::size_t alive_ = 0;
+};
+
+// The records that one peer has been sent.
+class Knowledge {
+ public:
+  void note_dead(std::span<const RecordId> dead);
+
+  // Sends Records messages until the peer has these, which may be null, and all of their parts,
+  // and has forgotten the dead. In a steady step there is nothing to send.
+  void bring_up_to_date(std::initializer_list<const Record*> records,
+                        Callback<void(ByteView)> send);
+
+ private:
+  void collect(const Record& record, std::vector<const Record*>& lacking);
+
+  std::unordered_set<RecordId> known_;
+  std::vector<RecordId> to_forget_;
+};
+
+}  // namespace sluice::control

@@ -1,0 +1,76 @@
+#include "runtime/wait.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <sluice/interrupt.hpp>
+#include <utility>
+
+#include "runtime/failure.hpp"
+
+namespace sluice {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Longer than a peer on the same host takes to answer, and than waking from a sleep takes.
+constexpr control::Clock::duration spin_time = 200us;
+constexpr control::Clock::duration attention_interval = 100ms;
+constexpr control::Clock::duration longest_polling_interval = 5ms;
+
+thread_local const std::function<bool()>* interruption = nullptr;
+
+}  // namespace
+
+InterruptScope::InterruptScope(std::function<bool()> interrupted)
+    : interrupted_(std::move(interrupted)), outer_(std::exchange(interruption, &interrupted_)) {}
+
+InterruptScope::~InterruptScope() { interruption = outer_; }
+
+namespace control {
+
+Deadline deadline_after(Seconds timeout, Clock::time_point start) {
+  constexpr Seconds century = std::chrono::years(100);
+  if (!(timeout >= 0s && timeout < century)) return never;
+  return start + std::chrono::duration_cast<Clock::duration>(timeout);
+}
+
+void sleep_on(std::span<pollfd> descriptors, Clock::duration longest) {
+  longest = std::max(longest, Clock::duration::zero());
+  const timespec timeout{longest / 1s, (longest % 1s) / 1ns};
+  if (ppoll(descriptors.data(), descriptors.size(), &timeout, nullptr) < 0 && errno != EINTR)
+    fail_system("wait for events", errno);
+}
+
+Wait::Wait(const Log& log, Subject what, Deadline deadline)
+    : log_(log), what_(what), deadline_(deadline) {}
+
+bool Wait::spin() {
+  now_ = Clock::now();
+  if (now_ - last_attended_ >= attention_interval) attend();
+  if (now_ - last_event_ >= spin_time) return false;
+  // With more ranks than cores, the peer that we wait for may need this one.
+  sched_yield();
+  return true;
+}
+
+Clock::duration Wait::longest_sleep() const {
+  return std::min(deadline_, last_attended_ + attention_interval) - now_;
+}
+
+Clock::duration Wait::polling_interval() const {
+  return std::min({(now_ - last_event_) / 16, longest_polling_interval, longest_sleep()});
+}
+
+void Wait::attend() {
+  last_attended_ = now_;
+  if (interruption != nullptr && *interruption && (*interruption)())
+    fail(ErrorCode::interrupted, "interrupted while waiting for {}", what_());
+  if (now_ - start_ < report_after_) return;
+  log_(Log::warning, "waiting for {} ({} s so far)", what_(), (now_ - start_) / 1s);
+  report_after_ = 3 * (now_ - start_);
+}
+
+}  // namespace control
+}  // namespace sluice

@@ -1,0 +1,62 @@
+// How the library waits: it spins briefly, then sleeps, can be interrupted, and is never silent.
+#pragma once
+
+#include <poll.h>
+
+#include <chrono>
+#include <span>
+
+#include "control/callback.hpp"
+#include "runtime/log.hpp"
+
+namespace sluice::control {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+using Deadline = Clock::time_point;
+
+constexpr Deadline never = Deadline::max();
+
+// A negative timeout is for ever.
+Deadline deadline_after(Seconds timeout, Clock::time_point start = Clock::now());
+
+// Until a descriptor has an event, a signal arrives, or the time is up.
+void sleep_on(std::span<pollfd> descriptors, Clock::duration longest);
+
+// One per waiting loop:
+//   while (!done() && !wait.expired())
+//     if (!wait.spin()) sleep_on(descriptors, wait.longest_sleep());
+class Wait {
+ public:
+  // `what` completes "waiting for ...".
+  using Subject = Callback<std::string()>;
+
+  Wait(const Log& log, Subject what, Deadline deadline = never);
+
+  [[nodiscard]] bool expired() const { return now_ >= deadline_; }
+  void set_deadline(Deadline deadline) { deadline_ = deadline; }
+
+  // Yields the core and gives true while the wait is young. Later it gives false: time to sleep.
+  bool spin();
+  // Something has happened, so more is likely to follow soon.
+  void progressed() { last_event_ = Clock::now(); }
+
+  // For a sleep that an event ends.
+  [[nodiscard]] Clock::duration longest_sleep() const;
+  // For a sleep that nothing ends: short beside the wait so far, and long enough to idle cheaply.
+  [[nodiscard]] Clock::duration polling_interval() const;
+
+ private:
+  void attend();
+
+  const Log& log_;
+  Subject what_;
+  Deadline deadline_;
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point now_ = start_;
+  Clock::time_point last_event_ = start_;
+  Clock::time_point last_attended_ = start_;
+  Clock::duration report_after_ = std::chrono::seconds(10);
+};
+
+}  // namespace sluice::control

@@ -1,0 +1,77 @@
+// What a writer, a reader and an observer have in common: a name, settings, a log, a cohort, and
+// errors that say whose they are.
+#pragma once
+
+#include "base/fork.hpp"
+#include "control/collective/collective.hpp"
+#include "control/link/client_link.hpp"
+#include "stream/model/limits.hpp"
+#include "stream/options/settings.hpp"
+
+namespace sluice::stream {
+
+class Party {
+ public:
+  // Collective. Parses the options on every rank.
+  Party(std::string_view role, std::string_view name, const Options& options,
+        std::shared_ptr<Cohort> cohort);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const Log& log() const { return log_; }
+  control::Collective& collective() { return collective_; }
+  // This rank's index among those of its job on this host.
+  [[nodiscard]] std::uint32_t host_rank() const { return on_host_.index; }
+  [[nodiscard]] std::uint32_t ranks_on_host() const { return on_host_.ranks; }
+  [[nodiscard]] control::UplinkOptions uplink_options() const;
+  // Whether this is a forked child's copy.
+  [[nodiscard]] bool is_inherited() const { return home_.has_forked(); }
+
+ private:
+  struct PlaceOnHost {
+    std::uint32_t index;
+    std::uint32_t ranks;
+  };
+
+  void configure(std::string_view name, const Options& options);
+
+  base::ForkDetector home_;
+  std::string name_;
+  Settings settings_;
+  Log log_;
+  control::Collective collective_;
+  PlaceOnHost on_host_{};
+};
+
+// What is behind a public class, if its calls may go there.
+template <class Impl>
+Impl& usable(const std::unique_ptr<Impl>& impl, std::string_view type) {
+  if (!impl) fail(ErrorCode::invalid_state, "this sluice::{} has been moved from", type);
+  if (impl->party().is_inherited())
+    fail(ErrorCode::invalid_state,
+         "this sluice::{} of '{}' belongs to the parent process; a forked child must open its own",
+         type, impl->party().name());
+  return *impl;
+}
+
+// A forked child leaves its copy as it is: taking that down would end the parent's stream.
+template <class Impl>
+void dispose_of(std::unique_ptr<Impl> impl) noexcept {
+  if (impl && impl->party().is_inherited()) std::ignore = impl.release();
+}
+
+// "sluice writer 'run/heat'".
+std::string label_of(std::string_view role, std::string_view name);
+
+// The exception in flight as an Error that starts with the label.
+Error labelled_error(std::string_view role, std::string_view name);
+
+// After such an error, calls repeat it.
+bool breaks_stream(ErrorCode code);
+
+// For a request from a program that was built against a later release.
+void require_known_size(std::size_t given, std::size_t known, const char* type);
+
+inline ByteView no_report() { return {}; }
+
+}  // namespace sluice::stream

@@ -1,0 +1,42 @@
+// What makes a name, a type, a box or a buffer valid, for callers and peers alike.
+#pragma once
+
+#include <optional>
+
+#include "stream/model/limits.hpp"
+
+namespace sluice::stream {
+
+// "[2, 3]".
+std::string to_text(DimsView dims);
+
+void require_name(std::string_view name);
+bool is_valid(Type type);
+bool is_valid(Kind kind, Type type);
+// Whether `count` elements that lie `every` apart, from `start`, end within `extent`.
+bool fits(std::uint64_t start, std::uint64_t count, std::uint64_t extent, std::uint64_t every = 1);
+// Empty if it is 2^62 or more, so that sums of a few sizes cannot overflow.
+std::optional<std::uint64_t> byte_size(DimsView count, std::uint64_t element_size);
+std::uint64_t require_byte_size(std::string_view name, DimsView count, Type type);
+
+// Throws unless a buffer of this size holds `count` elements, laid out as `memory` says.
+void require_buffer(std::string_view name, DimsView count, Type type, const MemoryLayout& memory,
+                    std::uint64_t buffer_size);
+
+// What all blocks of a variable share.
+struct Signature {
+  Kind kind;
+  Type type;
+  DimsView shape;
+  std::string_view tag;
+  bool auxiliary = false;
+
+  bool operator==(const Signature& other) const;
+};
+
+// Throws an error that says how they differ. `first` and `second` complete "it is float64 ...".
+[[noreturn]] void fail_on_difference(std::string_view name, const Signature& a,
+                                     std::string_view first, const Signature& b,
+                                     std::string_view second);
+
+}  // namespace sluice::stream

@@ -1,0 +1,39 @@
+// A reader's copy of the writer's records, and the decoded form of those that are in use.
+#pragma once
+
+#include <unordered_map>
+
+#include "control/protocol/catalog.hpp"
+#include "stream/model/step_layout.hpp"
+
+namespace sluice::stream {
+
+using control::Record;
+using control::RecordId;
+
+class Mirror {
+ public:
+  void apply(const wire::Records& news, Callback<void(RecordId)> forgotten);
+
+  // Throws unless there is such a record, with parts of the right kind.
+  [[nodiscard]] const Record& group(RecordId id, wire::RecordKind kind,
+                                    wire::RecordKind part_kind) const;
+
+  // Each decodes its record, unless that is the one it has, and returns whether it did.
+  bool select_arrangement(RecordId id);
+  bool select_attributes(RecordId id);
+
+  // Only after one has been selected.
+  [[nodiscard]] Arrangement& arrangement() const { return *arrangement_; }
+  [[nodiscard]] const std::vector<Attribute>& attributes() const { return attributes_; }
+
+ private:
+  std::unordered_map<RecordId, control::RecordPtr> records_;
+  RecordId arrangement_id_ = 0;
+  std::unique_ptr<Arrangement> arrangement_;
+  RecordId attributes_id_ = 0;
+  std::vector<Attribute> attributes_;
+  std::unordered_map<RecordId, std::size_t> attribute_places_;
+};
+
+}  // namespace sluice::stream

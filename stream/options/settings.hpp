@@ -1,0 +1,58 @@
+// The options of docs/options.md, parsed and checked.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <sluice/options.hpp>
+#include <sluice/plugin_types.hpp>
+#include <span>
+
+#include "control/queue/ledger.hpp"
+
+namespace sluice::stream {
+
+struct Settings {
+  using Seconds = std::chrono::duration<double>;  // negative is for ever
+
+  std::vector<std::string> transports{"shm", "rdma", "sockets"};
+  std::string fabric_provider;
+  std::string data_interface;
+  // FABRIC_PROVIDER and FABRIC_IFACE, where no option overrides them.
+  std::string hinted_provider;
+  std::string hinted_interface;
+  std::string network_interface;
+  std::string control_interface;
+  bool control_ring = true;
+  std::map<std::string, plugin::OptionList, std::less<>> plane_options;
+
+  Seconds open_timeout{60};
+  Seconds peer_timeout{30};
+  Seconds close_timeout{-1};
+  std::uint64_t rendezvous_readers = 1;
+  bool contact_on_screen = false;
+  std::string contact;
+  mode_t contact_mode = 0600;
+  int verbosity = 0;
+
+  control::QueuePolicy queue;
+  bool automatic_memory_limit = false;
+  bool discard_when_full = false;
+  bool latest_only = false;
+};
+
+// Applies FABRIC_PROVIDER and FABRIC_IFACE, then `options`, then SLUICE_OPTIONS. Throws
+// invalid_option. A plane that is installed goes before an alias of the same name, such as tcp.
+Settings parse_settings(const Options& options, std::span<const std::string> installed_planes = {});
+
+// All but the role, the host rank, the secret and the log.
+plugin::Config plane_config(const Settings& settings, std::string_view plane);
+// That, and then the same with fewer of the environment's hints. They are set for a whole site, so
+// a host where a plane cannot follow them passes them over.
+std::vector<plugin::Config> plane_configs(const Settings& settings, std::string_view plane);
+
+std::vector<std::string_view> known_options();
+// Empty if it is not set.
+std::string environment(const char* variable);
+
+}  // namespace sluice::stream

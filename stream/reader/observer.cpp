@@ -1,0 +1,118 @@
+#include <sluice/observer.hpp>
+
+#include "stream/context.hpp"
+#include "stream/model/codec.hpp"
+#include "stream/model/record_cache.hpp"
+
+namespace sluice {
+namespace {
+
+JobInfo job_info(const control::Job& job) { return {job.program, job.host, job.pid, job.ranks}; }
+
+std::optional<std::uint64_t> optional_from(flatbuffers::Optional<std::uint64_t> field) {
+  return field.has_value() ? std::optional(field.value()) : std::nullopt;
+}
+
+ReaderStatus reader_status(const wire::ReaderStatus& reader) {
+  return {reader.id(),
+          job_info(control::Job::from(*reader.job())),
+          reader.held(),
+          reader.released(),
+          reader.skipped(),
+          optional_from(reader.last_released()),
+          control::Seconds(reader.blocked_seconds())};
+}
+
+}  // namespace
+
+class [[gnu::visibility("hidden")]] Observer::Impl {
+ public:
+  Impl(std::string_view name, const Options& options)
+      : party_("observer", name, options, nullptr),
+        uplink_(
+            party_.uplink_options(), control::Job::this_one(1), /*observer=*/true, party_.log(),
+            [this](const wire::Message& message, control::ByteView) { receive(message); }, [] {}) {
+    status_.writer = job_info(uplink_.writer());
+  }
+
+  [[nodiscard]] const stream::Party& party() const { return party_; }
+
+  const StreamStatus& ask(bool with_contents) try {
+    uplink_.poll(/*thoroughly=*/true);
+    if (!closed()) {
+      uplink_.send(
+          [&](wire::Builder& builder) { return wire::CreateQuery(builder, with_contents); });
+      ++questions_;
+      uplink_.await([this] { return answers_ >= questions_ || closed(); },
+                    [] { return std::string("the writer's status"); },
+                    [] { return control::never; });
+    }
+    status_.variables.clear();
+    status_.attributes.clear();
+    if (with_contents && has_contents_) {
+      const std::span<const Variable> variables = mirror_.arrangement().variables();
+      status_.variables.assign(variables.begin(), variables.end());
+    }
+    if (with_contents) status_.attributes = mirror_.attributes();
+    return status_;
+  } catch (const std::exception&) {
+    throw stream::labelled_error("observer", party_.name());
+  }
+
+ private:
+  [[nodiscard]] bool closed() const { return status_.state == WriterState::closed; }
+
+  void receive(const wire::Message& message) {
+    if (const auto* records = message.body_as_Records())
+      mirror_.apply(*records, [](auto /*id*/) {});
+    const wire::Status* status = message.body_as_Status();
+    if (status == nullptr) return;
+    ++answers_;
+    status_.state = static_cast<WriterState>(status->state());
+    status_.age = control::Seconds(status->age_seconds());
+    status_.blocked = control::Seconds(status->blocked_seconds());
+    status_.step = optional_from(status->step());
+    status_.counts = stream::from_wire(*status->counts());
+    status_.bytes_queued = status->bytes_queued();
+    status_.queue_depth = status->queue_depth();
+    status_.queue_limit = status->queue_limit();
+    status_.readers.clear();
+    for (const wire::ReaderStatus* reader : *status->readers())
+      status_.readers.push_back(reader_status(*reader));
+    has_contents_ = false;
+    if (status->attributes() != 0) mirror_.select_attributes(status->attributes());
+    if (status->arrangement() == 0) return;
+    mirror_.select_arrangement(status->arrangement());
+    has_contents_ = true;
+  }
+
+  stream::Party party_;
+  stream::Mirror mirror_;
+  StreamStatus status_;
+  bool has_contents_ = false;
+  std::uint64_t questions_ = 0;
+  std::uint64_t answers_ = 0;
+  control::Uplink uplink_;
+};
+
+Observer::Observer(std::string_view name, const Options& options) try
+    : impl_(std::make_unique<Impl>(name, options)) {
+} catch (const std::exception&) {
+  throw stream::labelled_error("observer", name);
+}
+
+Observer::Observer(Observer&&) noexcept = default;
+
+Observer& Observer::operator=(Observer&& other) noexcept {
+  stream::dispose_of(std::exchange(impl_, std::move(other.impl_)));
+  return *this;
+}
+
+Observer::~Observer() { stream::dispose_of(std::move(impl_)); }
+
+Observer::Impl& Observer::impl() const { return stream::usable(impl_, "Observer"); }
+
+const StreamStatus& Observer::status() { return impl().ask(/*with_contents=*/false); }
+const StreamStatus& Observer::contents() { return impl().ask(/*with_contents=*/true); }
+
+}  // namespace sluice

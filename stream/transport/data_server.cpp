@@ -1,0 +1,176 @@
+#include "stream/transport/data_server.hpp"
+
+#include <sched.h>
+
+#include <atomic>
+#include <map>
+#include <mutex>
+
+#include "runtime/wait.hpp"
+
+namespace sluice::stream {
+
+class ServedPlane {
+ public:
+  using Registration = host::Plane::Registration;
+
+  ServedPlane(std::unique_ptr<host::Plane> plane, const Log& log)
+      : plane_(std::move(plane)),
+        log_(log),
+        worker_([this](const std::stop_token& stop, int stop_fd) { serve(stop, stop_fd); }) {}
+
+  void expose(const control::SharedMemory& memory, Exposure::Way& way) {
+    const auto lock = take_turn();
+    if (!plane_) throw plugin::Failure(SLUICE_FAILED, "it has stopped serving");
+    auto made =
+        std::make_unique<Registration>(plane_->register_memory(memory.bytes(), memory.fd()));
+    control::append(way.address, plane_->address());
+    control::append(way.key, made->key);
+    const Registration* const handle = made.get();
+    registrations_.emplace(handle, std::move(made));
+    way.registration = {handle, {this}};
+  }
+
+  void withdraw(const Registration* handle) {
+    const auto lock = take_turn();
+    registrations_.erase(handle);
+  }
+
+  // True only once, so that a plane's trouble gets one warning.
+  bool may_warn() { return !has_warned_.exchange(true); }
+
+ private:
+  // The thread gives way, since a mutex that it takes in a loop would starve the program.
+  std::unique_lock<std::mutex> take_turn() {
+    ++waiting_;
+    std::unique_lock lock(mutex_);
+    --waiting_;
+    return lock;
+  }
+
+  void serve(const std::stop_token& stop, int stop_fd) noexcept {
+    try {
+      while (!stop.stop_requested()) {
+        while (waiting_ > 0) sched_yield();
+        if (const std::optional<sluice_wait> wait = poll()) sleep(*wait, stop_fd);
+      }
+    } catch (const std::exception& error) {
+      has_warned_ = true;
+      log_(Log::warning, "the {} plane has stopped serving, so readers must take another: {}",
+           plane_->name(), error.what());
+      close();
+    }
+  }
+
+  // Left open, a plane that serves nothing would keep its readers waiting for their timeout.
+  void close() {
+    const std::lock_guard lock(mutex_);
+    registrations_.clear();
+    plane_.reset();
+  }
+
+  std::optional<sluice_wait> poll() {
+    const std::lock_guard lock(mutex_);
+    std::array<sluice_completion, 1> none{};
+    plane_->poll(none);
+    return plane_->prepare_wait();
+  }
+
+  static void sleep(const sluice_wait& wait, int stop_fd) {
+    std::array descriptors{pollfd{wait.fd, POLLIN, 0}, pollfd{stop_fd, POLLIN, 0}};
+    constexpr std::int64_t hour_us = 3'600'000'000;
+    control::sleep_on(descriptors,
+                      std::chrono::microseconds(wait.longest_sleep_us < 0
+                                                    ? hour_us
+                                                    : std::min(wait.longest_sleep_us, hour_us)));
+  }
+
+  std::unique_ptr<host::Plane> plane_;  // null once it has failed
+  std::map<const Registration*, std::unique_ptr<Registration>> registrations_;
+  const Log& log_;
+  std::mutex mutex_;
+  std::atomic<int> waiting_ = 0;
+  std::atomic<bool> has_warned_ = false;
+  control::Worker worker_;
+};
+
+void Exposure::Deregister::operator()(const Registration* registration) const {
+  plane->withdraw(registration);
+}
+
+wire::Offset<wire::Vector<wire::Offset<wire::Access>>> Exposure::describe(
+    wire::Builder& builder, bool with_addresses) const {
+  std::vector<wire::Offset<wire::Access>> list;
+  for (const Way& way : ways_) {
+    const auto name = builder.CreateString(way.plane);
+    if (way.registration) {
+      const auto address = wire::add_bytes(builder, with_addresses ? way.address : ByteView());
+      list.push_back(wire::CreateAccess(builder, name, address, wire::add_bytes(builder, way.key)));
+    } else if (with_addresses || way.refusal.is_failure()) {
+      list.push_back(wire::CreateAccess(
+          builder, name, {}, {}, builder.CreateString(way.refusal.text), way.refusal.is_failure()));
+    }
+  }
+  return builder.CreateVector(list);
+}
+
+Server::Server(const Settings& settings, const PlaneIdentity& identity, const Log& log)
+    : log_(log),
+      slots_(plane_slots(settings)),
+      beacon_(settings.network_interface),
+      nonce_(control::SharedMemory::create("sluice-nonce", 4 * KiB)) {
+  for (PlaneSlot& slot : slots_) open_plane(slot, settings, identity, log);
+  require_a_plane(slots_, settings);
+  for (PlaneSlot& slot : slots_) {
+    if (slot.refusal && slot.refusal->is_failure())
+      log(Log::warning, "going on without the {} plane, which failed: {}", slot.name,
+          slot.refusal->text);
+    served_.push_back(slot.plane ? std::make_unique<ServedPlane>(std::move(slot.plane), log)
+                                 : nullptr);
+  }
+  control::fill_random(nonce_.bytes().first(nonce_size));
+  nonce_exposure_ = expose(nonce_);
+}
+
+Server::~Server() = default;
+
+Exposure Server::expose(control::SharedMemory& memory) {
+  Exposure exposure;
+  std::vector<std::string> refusals;
+  for (std::size_t i = 0; i < slots_.size(); ++i) {
+    ServedPlane* served = served_[i].get();
+    Exposure::Way& way = exposure.ways_.emplace_back(
+        Exposure::Way{.plane = slots_[i].name, .refusal = slots_[i].refusal.value_or(Refusal())});
+    try {
+      if (served != nullptr) served->expose(memory, way);
+    } catch (const plugin::Failure& failure) {
+      way.refusal = Refusal::from(failure);
+    }
+    if (!way.registration) refusals.push_back(way.plane + ": " + way.refusal.text);
+  }
+  // Only now, since a plane may map the memory for itself.
+  memory.seal_against_writing();
+  if (refusals.size() == slots_.size())
+    fail(ErrorCode::resource_exhausted, "no plane can register {} bytes ({})",
+         memory.bytes().size(), listed(refusals, "; "));
+  for (std::size_t i = 0; i < slots_.size(); ++i)
+    if (const Exposure::Way& way = exposure.ways_[i];
+        served_[i] && way.refusal.is_failure() && served_[i]->may_warn())
+      log_(Log::warning, "the {} plane cannot register {} bytes, so readers will take another: {}",
+           way.plane, memory.bytes().size(), way.refusal.text);
+  return exposure;
+}
+
+Bytes Server::describe() const {
+  wire::Builder builder;
+  std::vector<std::string> urls;
+  for (const control::Endpoint& endpoint : beacon_.endpoints()) urls.push_back(endpoint.url());
+  const auto host = builder.CreateString(control::host_name());
+  const auto nonce = wire::add_bytes(builder, nonce_.bytes().first(nonce_size));
+  const auto planes = nonce_exposure_.describe(builder, /*with_addresses=*/true);
+  const ByteView rank = wire::finish(
+      builder, wire::CreateRank(builder, host, nonce, planes, builder.CreateVectorOfStrings(urls)));
+  return {rank.begin(), rank.end()};
+}
+
+}  // namespace sluice::stream

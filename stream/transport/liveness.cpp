@@ -1,0 +1,131 @@
+#include "stream/transport/liveness.hpp"
+
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "runtime/failure.hpp"
+#include "runtime/wait.hpp"
+
+namespace sluice::control {
+namespace {
+
+using namespace std::chrono_literals;
+using Resolved = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
+
+Resolved resolve(const Endpoint& endpoint) {
+  const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  const int status =
+      getaddrinfo(endpoint.address.c_str(), std::to_string(endpoint.port).c_str(), &hints, &found);
+  if (status != 0) fail(ErrorCode::protocol, "{}: {}", endpoint.url(), gai_strerror(status));
+  return {found, freeaddrinfo};
+}
+
+int tcp_socket(const addrinfo& address) {
+  return socket(address.ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+}
+
+// One attempt to connect. It ends in a reset, so that it leaves nothing behind on either host.
+class Knock {
+ public:
+  explicit Knock(const Endpoint& endpoint) {
+    const Resolved address = resolve(endpoint);
+    link_ = Descriptor(tcp_socket(*address));
+    const linger reset{.l_onoff = 1, .l_linger = 0};
+    if (!link_ || setsockopt(link_.get(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset) != 0 ||
+        connect(link_.get(), address->ai_addr, address->ai_addrlen) != 0)
+      outcome_ = errno;
+  }
+
+  // 0 if it has connected, and EINPROGRESS if there is no answer by the deadline.
+  int outcome(Deadline deadline) {
+    while (outcome_ == EINPROGRESS) {
+      const Clock::duration left = std::max(deadline - Clock::now(), Clock::duration::zero());
+      pollfd answer{link_.get(), POLLOUT, 0};
+      sleep_on({&answer, 1}, left);
+      socklen_t size = sizeof outcome_;
+      if (answer.revents != 0 &&
+          getsockopt(link_.get(), SOL_SOCKET, SO_ERROR, &outcome_, &size) != 0)
+        outcome_ = errno;
+      if (left == Clock::duration::zero()) break;
+    }
+    return outcome_;
+  }
+
+ private:
+  Descriptor link_;
+  int outcome_ = 0;
+};
+
+std::vector<int> knock_on_all(const std::vector<Endpoint>& endpoints, Clock::duration patience) {
+  std::vector<Knock> knocks(endpoints.begin(), endpoints.end());
+  const Deadline deadline = Clock::now() + patience;
+  std::vector<int> outcomes;
+  outcomes.reserve(knocks.size());
+  for (Knock& knock : knocks) outcomes.push_back(knock.outcome(deadline));
+  return outcomes;
+}
+
+// Addresses on one network begin alike.
+std::ptrdiff_t likeness(const std::string& address, const std::vector<std::string>& others) {
+  std::ptrdiff_t longest = 0;
+  for (const std::string& other : others) {
+    if (other == address) return PTRDIFF_MAX;
+    longest = std::max(longest, std::ranges::mismatch(address, other).in1 - address.begin());
+  }
+  return longest;
+}
+
+}  // namespace
+
+Beacon::Beacon(const std::string& interface) {
+  endpoints_ = listen_on(interface, [this](const Endpoint& endpoint) {
+    const std::string action = "listen on " + endpoint.address;
+    const Resolved address = resolve(endpoint);
+    Descriptor listener = own(tcp_socket(*address), action);
+    sockaddr_in6 bound{};  // An IPv4 address has its port in the same place.
+    socklen_t size = sizeof bound;
+    // A knock that sends nothing then never enters the queue, which nobody would empty.
+    const int seconds = 60;
+    if (setsockopt(listener.get(), IPPROTO_TCP, TCP_DEFER_ACCEPT, &seconds, sizeof seconds) != 0 ||
+        bind(listener.get(), address->ai_addr, address->ai_addrlen) != 0 ||
+        listen(listener.get(), SOMAXCONN) != 0 ||
+        getsockname(listener.get(), reinterpret_cast<sockaddr*>(&bound), &size) != 0)
+      fail_system(action, errno, ErrorCode::unreachable);
+    sockets_.push_back(std::move(listener));
+    return ntohs(bound.sin6_port);
+  });
+}
+
+Lookout::Lookout(const std::vector<Endpoint>& lit) {
+  // Of another host's addresses, those that this one has too lead nowhere but here.
+  std::vector<Endpoint> tried = lit;
+  const std::vector<std::string> own = own_addresses();
+  const auto is_own = [&](const Endpoint& each) {
+    return std::ranges::count(own, each.address) > 0;
+  };
+  if (!std::ranges::all_of(tried, is_own)) std::erase_if(tried, is_own);
+
+  const std::vector<int> outcomes = knock_on_all(tried, 50ms);
+  for (std::size_t i = 0; i < tried.size(); ++i) {
+    if (outcomes[i] == EMFILE || outcomes[i] == ENFILE) fail_system("open a socket", outcomes[i]);
+    if (outcomes[i] == 0) answered_.push_back(tried[i].address);
+  }
+  for (const Endpoint& endpoint : lit)
+    if (std::ranges::count(answered_, endpoint.address) == 0)
+      unanswered_.push_back(endpoint.address);
+}
+
+bool Lookout::sees_out(std::vector<Endpoint> beacon) const {
+  std::erase_if(beacon, [this](const Endpoint& endpoint) {
+    return likeness(endpoint.address, answered_) <= likeness(endpoint.address, unanswered_);
+  });
+  const std::vector<int> outcomes = knock_on_all(beacon, 100ms);
+  return std::ranges::count(outcomes, ECONNREFUSED) > 0 && std::ranges::count(outcomes, 0) == 0;
+}
+
+}  // namespace sluice::control

@@ -1,0 +1,101 @@
+#include "stream/transport/planes.hpp"
+
+#include <algorithm>
+#include <sluice/installation.hpp>
+
+#include "control/rendezvous/tcp_endpoint.hpp"
+#include "runtime/log.hpp"
+#include "runtime/spelling.hpp"
+
+namespace sluice::stream {
+namespace {
+
+host::SearchPath search_path() {
+  const std::vector<std::string> folders = plugin_path();
+  return {folders.begin(), folders.end()};
+}
+
+}  // namespace
+
+std::vector<std::string> installed_planes() { return host::installed_planes(search_path()); }
+
+void check_plane_names(const Settings& settings, std::span<const std::string> installed,
+                       const Log& log) {
+  std::vector<std::string> known = Settings().transports;
+  for (const std::string& name : installed)
+    if (std::ranges::count(known, name) == 0) known.push_back(name);
+  const std::vector<std::string_view> names(known.begin(), known.end());
+
+  for (const std::string& name : settings.transports) {
+    if (std::ranges::count(known, name) > 0) continue;
+    // Hosts may differ in their plugins, so a name that is no slip of the hand is only passed over.
+    if (settings.transports.size() == 1 || resembles(name, nearest(name, names)))
+      fail(ErrorCode::invalid_option,
+           "DataTransport: there is no plane '{}': did you mean {}? The planes are {}", name,
+           nearest(name, names), listed(known));
+    log(Log::warning, "DataTransport: no plane '{}' is installed here; the planes are {}", name,
+        listed(known));
+  }
+  for (const auto& [name, options] : settings.plane_options)
+    if (std::ranges::count(known, name) + std::ranges::count(settings.transports, name) == 0)
+      fail(ErrorCode::invalid_option,
+           "the option {}.{} is for no plane: did you mean {}? The planes are {}", name,
+           options.front().first, nearest(name, names), listed(known));
+}
+
+std::vector<PlaneSlot> plane_slots(const Settings& settings) {
+  std::vector<PlaneSlot> slots;
+  slots.reserve(settings.transports.size());
+  for (const std::string& name : settings.transports) slots.push_back({name});
+  return slots;
+}
+
+void open_plane(PlaneSlot& slot, const Settings& settings, const PlaneIdentity& identity,
+                const Log& log) {
+  std::vector<plugin::Config> configs = plane_configs(settings, slot.name);
+  for (plugin::Config& config : configs) try {
+      config.role = identity.role;
+      config.host_rank = identity.host_rank;
+      config.secret = identity.secret;
+      config.log = [&log, name = slot.name](int level, const std::string& text) {
+        log(static_cast<Log::Level>(std::clamp<int>(level, Log::warning, Log::debug)), "{}: {}",
+            name, text);
+      };
+      slot.plane =
+          std::make_unique<host::Plane>(host::load_plane(slot.name, search_path()), config);
+      return;
+    } catch (const plugin::Failure& failure) {
+      if (&config != &configs.back()) {
+        log(Log::info, "the {} plane passes over FABRIC_PROVIDER or FABRIC_IFACE: {}", slot.name,
+            failure.what());
+      } else if (failure.status() == SLUICE_INVALID) {
+        fail(ErrorCode::invalid_option, "the {} plane: {}", slot.name, failure.what());
+      } else {
+        slot.refusal = Refusal::from(failure);
+        log(Log::info, "the {} plane is not in use: {}", slot.name, failure.what());
+      }
+    }
+}
+
+void require_a_plane(std::span<const PlaneSlot> slots, const Settings& settings) {
+  if (std::ranges::all_of(slots, [](const PlaneSlot& slot) { return slot.refusal.has_value(); })) {
+    std::vector<std::string> reasons;
+    ErrorCode code = ErrorCode::no_route;
+    for (const PlaneSlot& slot : slots) {
+      reasons.push_back(fmt::format("{}: {}", slot.name, slot.refusal->text));
+      if (slot.refusal->status == SLUICE_EXHAUSTED) code = ErrorCode::resource_exhausted;
+    }
+    fail(code, "no plane of DataTransport works here ({}); run `sluice probe`",
+         listed(reasons, "; "));
+  }
+  // The two planes that know no fabric domains take a strange name for another plane's.
+  const bool fabric_is_open = std::ranges::any_of(slots, [](const PlaneSlot& slot) {
+    return slot.plane && slot.name != "shm" && slot.name != "sockets";
+  });
+  const bool fabric_failed = std::ranges::any_of(
+      slots, [](const PlaneSlot& slot) { return slot.refusal && slot.refusal->is_failure(); });
+  if (!fabric_is_open && !fabric_failed)
+    control::require_interface("DataInterface", settings.data_interface);
+}
+
+}  // namespace sluice::stream

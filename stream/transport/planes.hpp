@@ -1,0 +1,51 @@
+// Opening the planes that the settings allow, for either side.
+#pragma once
+
+#include "plugin_api/host/plane.hpp"
+#include "stream/model/limits.hpp"
+#include "stream/options/settings.hpp"
+
+namespace sluice::stream {
+
+// Why a plane is not used.
+struct Refusal {
+  sluice_status status = SLUICE_UNAVAILABLE;
+  std::string text;
+
+  static Refusal from(const plugin::Failure& failure) { return {failure.status(), failure.what()}; }
+  // As against a plane that simply does not apply.
+  [[nodiscard]] bool is_failure() const { return status != SLUICE_UNAVAILABLE; }
+};
+
+// One entry of DataTransport.
+struct PlaneSlot {
+  std::string name;
+  std::unique_ptr<host::Plane> plane{};
+  std::optional<Refusal> refusal{};  // with no plane either, it has not been tried
+  bool fell_silent = false;          // a link of it timed out, and none has answered since
+};
+
+// What a plane learns about the stream and this rank.
+struct PlaneIdentity {
+  std::uint32_t role;
+  std::uint32_t host_rank;
+  plugin::Secret secret;
+};
+
+std::vector<std::string> installed_planes();
+
+// Throws invalid_option for a plane's name that is misspelt.
+void check_plane_names(const Settings& settings, std::span<const std::string> installed,
+                       const Log& log);
+
+// Untried.
+std::vector<PlaneSlot> plane_slots(const Settings& settings);
+
+// Gives the slot its plane or its refusal. Throws invalid_option if the plane blames an option.
+void open_plane(PlaneSlot& slot, const Settings& settings, const PlaneIdentity& identity,
+                const Log& log);
+
+// Throws if every slot has been refused, or if none can make sense of DataInterface.
+void require_a_plane(std::span<const PlaneSlot> slots, const Settings& settings);
+
+}  // namespace sluice::stream

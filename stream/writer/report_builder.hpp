@@ -1,0 +1,37 @@
+// What a writer rank tells rank 0 in end_step. Changes are told until a step is accepted, and rank
+// 0 does not mind hearing one twice.
+#pragma once
+
+#include <map>
+
+#include "stream/writer/step_builder.hpp"
+
+namespace sluice::stream {
+
+struct RegionNews {
+  std::map<std::uint64_t, Bytes> added;  // wire::Regions, by number
+  std::vector<std::uint64_t> dropped;
+};
+
+class Reporter {
+ public:
+  void set_attribute(const Attribute& attribute);
+  void remove_attribute(std::string_view name);
+  RegionNews& regions() { return regions_; }
+
+  // A wire::Report, valid until the next.
+  ByteView report(const Draft& draft, std::span<const wire::Chunk> chunks);
+  // The same with the attribute changes alone, for close.
+  ByteView last_report();
+  void accepted();
+
+ private:
+  void change_attribute(std::string_view name, Bytes change);
+
+  RegionNews regions_;
+  std::map<std::string, Bytes, std::less<>> attributes_;
+  std::uint64_t attribute_bytes_ = 0;
+  wire::Builder builder_;
+};
+
+}  // namespace sluice::stream

@@ -1,0 +1,170 @@
+#include "stream/writer/staging_pool.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace sluice::stream {
+namespace {
+
+// Idle memory up to this is kept, whatever its sizes.
+constexpr std::uint64_t idle_allowance = 16 * MiB;
+// Beyond it, a region waits this many steps for another use: long if it suits the steps that are
+// being made, since the queue's depth wanders, and otherwise briefly.
+constexpr std::uint64_t patience_if_suitable = 64;
+constexpr std::uint64_t patience_otherwise = 2;
+
+// Rounds up, so that steps whose sizes wander can share slots.
+std::uint64_t size_class(std::uint64_t bytes) {
+  if (bytes >= control::huge_page_size / 2) return round_up(bytes, control::huge_page_size);
+  return round_up(bytes, std::max(std::bit_floor(bytes) / 8, 4 * KiB));
+}
+
+// A program's large buffers start just after a page does. Copies between two places at nearly the
+// same offset in their pages are up to three times slower, so a large block starts in mid-page.
+std::uint64_t start_after(std::uint64_t used, std::uint64_t bytes) {
+  if (bytes < 64 * KiB) return round_up(used, block_alignment);
+  return round_up(used + 2 * KiB, 4 * KiB) - 2 * KiB;
+}
+
+bool suits(std::uint64_t slot_size, std::uint64_t wanted) {
+  return slot_size >= wanted && slot_size - wanted <= std::min(wanted + 64 * KiB, 16 * MiB);
+}
+
+}  // namespace
+
+Pool::Region::Region(std::uint64_t own_number, std::uint64_t size_of_slot, std::uint64_t slots,
+                     Server& server, const control::MemoryGuard& guard)
+    : number(own_number),
+      slot_size(size_of_slot),
+      memory(control::SharedMemory::create("sluice-staging", slot_size * slots, guard)),
+      exposure(server.expose(memory)) {}
+
+// Closing a registration revokes nothing on some fabrics, so a late read must find no new bytes at
+// these addresses.
+Pool::Region::~Region() {
+  exposure.reset();
+  if (must_retire || slots_in_use > 0) memory.retire();
+}
+
+Room Pool::take(std::uint64_t bytes) {
+  if (slots_.empty() ||
+      start_after(used_in_chunk_, bytes) + bytes > slots_.back().region->slot_size) {
+    // Past what was expected, chunks grow with the step, so that there are few.
+    const std::uint64_t rest = expected_size_ > used_in_step_
+                                   ? expected_size_ - used_in_step_
+                                   : std::max(std::min(used_in_step_, 16 * MiB), used_in_step_ / 8);
+    open_chunk(std::max(start_after(0, bytes) + bytes, rest));
+  }
+  const Slot& slot = slots_.back();
+  const std::uint64_t offset = start_after(used_in_chunk_, bytes);
+  used_in_chunk_ = offset + bytes;
+  used_in_step_ = start_after(used_in_step_, bytes) + bytes;
+  return {static_cast<std::uint16_t>(slots_.size() - 1), offset,
+          slot.region->memory.bytes().data() + slot.offset + offset};
+}
+
+void Pool::commit(std::uint64_t step, std::uint64_t bytes) {
+  staged_.emplace(step, Staged{bytes, {slots_.begin(), slots_.end(), &memory_}});
+  staged_bytes_ += bytes;
+  close_step();
+}
+
+void Pool::discard() {
+  for (const Slot& slot : slots_) give_back(slot, /*retire=*/false);
+  close_step();
+}
+
+void Pool::free(std::uint64_t step, bool retire) {
+  const auto staged = staged_.extract(step);
+  staged_bytes_ -= staged.mapped().bytes;
+  for (const Slot& slot : staged.mapped().slots) give_back(slot, retire);
+}
+
+void Pool::trim() {
+  drop_idle([this](const Region& region) {
+    const bool suitable = suits(region.slot_size, expected_size_);
+    return steps_ - region.idle_since >= (suitable ? patience_if_suitable : patience_otherwise);
+  });
+}
+
+void Pool::open_chunk(std::uint64_t wanted) {
+  require_within(slots_.size() + 1, UINT16_MAX, "the number of the step's pieces of memory");
+  auto found = std::find_if(free_slots_.rbegin(), free_slots_.rend(), [&](const Slot& slot) {
+    return suits(slot.region->slot_size, wanted);
+  });
+  if (found == free_slots_.rend()) {
+    add_region(wanted);
+    found = free_slots_.rbegin();
+  }
+  chunks_.reserve(slots_.size() + 1);
+  slots_.push_back(*found);
+  chunks_.emplace_back(found->region->number, found->offset);
+  ++found->region->slots_in_use;
+  free_slots_.erase(std::next(found).base());
+  used_in_chunk_ = 0;
+}
+
+void Pool::add_region(std::uint64_t wanted) {
+  // None of the idle memory suits, and it must not add to the peak.
+  drop_idle([](const Region&) { return true; });
+  // A region costs a descriptor. A long queue of small steps therefore gets many slots at a time.
+  const std::uint64_t slot_size = size_class(wanted);
+  const std::uint64_t slots =
+      std::max<std::uint64_t>(1, std::min(staged_.size() / 2, idle_allowance / slot_size));
+  Region& region = regions_.emplace_back(++regions_made_, slot_size, slots, server_, guard_);
+  region.idle_since = steps_;
+
+  wire::Builder builder;
+  const ByteView description = wire::finish(
+      builder, wire::CreateRegion(builder, rank_, region.number, region.memory.bytes().size(),
+                                  region.exposure->describe(builder)));
+  control::append(news_.added[region.number], description);
+  for (std::uint64_t slot = slots; slot-- > 0;) free_slots_.push_back({&region, slot * slot_size});
+}
+
+void Pool::give_back(const Slot& slot, bool retire) {
+  Region& region = *slot.region;
+  --region.slots_in_use;
+  region.idle_since = steps_;
+  if (retire && !std::exchange(region.must_retire, true))
+    std::erase_if(free_slots_, [&](const Slot& each) { return each.region == &region; });
+  if (!region.must_retire)
+    free_slots_.push_back(slot);
+  else if (region.slots_in_use == 0)
+    drop(std::ranges::find(regions_, region.number, &Region::number));
+}
+
+void Pool::close_step() {
+  // The smaller of the last two, so that one unusually large step sets no precedent.
+  expected_size_ = steps_++ == 0 ? used_in_step_ : std::min(last_size_, used_in_step_);
+  last_size_ = std::exchange(used_in_step_, 0);
+  slots_.clear();
+  chunks_.clear();
+}
+
+// Largest first, until the rest is within the allowance.
+void Pool::drop_idle(Callback<bool(const Region&)> is_due) {
+  for (;;) {
+    std::uint64_t idle_bytes = 0;
+    auto largest = regions_.end();
+    for (auto region = regions_.begin(); region != regions_.end(); ++region) {
+      if (region->slots_in_use > 0) continue;
+      // Each counts for at least this much, to bound the descriptors too.
+      idle_bytes += std::max(region->memory.bytes().size(), 256 * KiB);
+      if (is_due(*region) && (largest == regions_.end() ||
+                              region->memory.bytes().size() > largest->memory.bytes().size()))
+        largest = region;
+    }
+    if (idle_bytes <= idle_allowance || largest == regions_.end()) return;
+    drop(largest);
+  }
+}
+
+void Pool::drop(std::list<Region>::iterator region) {
+  news_.dropped.push_back(region->number);
+  news_.added.erase(region->number);
+  std::erase_if(free_slots_, [&](const Slot& slot) { return slot.region == &*region; });
+  regions_.erase(region);
+}
+
+}  // namespace sluice::stream

@@ -1,0 +1,89 @@
+// A writer rank's staging memory. A region is mapped and registered once, and is cut into equal
+// slots. A step takes slots as its chunks, mostly one, and gives them back when it is freed.
+#pragma once
+
+#include <list>
+#include <memory_resource>
+
+#include "stream/transport/data_server.hpp"
+#include "stream/writer/report_builder.hpp"
+
+namespace sluice::stream {
+
+class Pool {
+ public:
+  Pool(Server& server, int rank, RegionNews& news,
+       control::MemoryGuard guard = control::MemoryGuard())
+      : server_(server), rank_(rank), news_(news), guard_(std::move(guard)) {}
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+
+  // For the open step.
+  Room take(std::uint64_t bytes);
+  [[nodiscard]] std::span<const wire::Chunk> chunks() const { return chunks_; }
+  // The open step is published, and counts as `bytes`.
+  void commit(std::uint64_t step, std::uint64_t bytes);
+  // No reader has been told of the open step.
+  void discard();
+
+  void free(std::uint64_t step, bool retire);
+  // Once a step: drops the regions that no longer earn their keep.
+  void trim();
+
+  [[nodiscard]] std::uint64_t staged_bytes() const { return staged_bytes_; }
+
+ private:
+  struct Region {
+    Region(std::uint64_t own_number, std::uint64_t size_of_slot, std::uint64_t slots,
+           Server& server, const control::MemoryGuard& guard);
+    Region(const Region&) = delete;
+    Region& operator=(const Region&) = delete;
+    ~Region();
+
+    std::uint64_t number;
+    std::uint64_t slot_size;
+    control::SharedMemory memory;
+    std::optional<Exposure> exposure;
+    std::uint64_t slots_in_use = 0;
+    std::uint64_t idle_since = 0;
+    bool must_retire = false;
+  };
+  struct Slot {
+    Region* region;
+    std::uint64_t offset;
+  };
+  struct Staged {
+    std::uint64_t bytes;
+    std::pmr::vector<Slot> slots;
+  };
+
+  void open_chunk(std::uint64_t wanted);
+  void add_region(std::uint64_t wanted);
+  void give_back(const Slot& slot, bool retire);
+  void close_step();
+  void drop_idle(Callback<bool(const Region&)> is_due);
+  void drop(std::list<Region>::iterator region);
+
+  Server& server_;
+  int rank_;
+  RegionNews& news_;
+  control::MemoryGuard guard_;
+  std::list<Region> regions_;
+  std::uint64_t regions_made_ = 0;
+  std::vector<Slot> free_slots_;  // the last is the warmest
+  std::pmr::unsynchronized_pool_resource memory_;
+  std::pmr::map<std::uint64_t, Staged> staged_{&memory_};
+  std::uint64_t staged_bytes_ = 0;
+
+  // The open step.
+  std::vector<Slot> slots_;
+  std::vector<wire::Chunk> chunks_;
+  std::uint64_t used_in_chunk_ = 0;
+  std::uint64_t used_in_step_ = 0;
+
+  std::uint64_t steps_ = 0;
+  std::uint64_t last_size_ = 0;
+  std::uint64_t expected_size_ = 0;
+};
+
+}  // namespace sluice::stream

@@ -1,0 +1,5 @@
+if(rapidcheck_FOUND)
+  sluice_add_test(control_test LIBRARIES sluice_control sluice_unit_support
+                  SOURCES contact_test.cpp ledger_model_test.cpp ledger_test.cpp
+                          ordered_channel_test.cpp)
+endif()

@@ -1,0 +1,208 @@
+// From puts on the writer's ranks to a reader's mirror, with messages as plain calls.
+#include "stream/model/record_cache.hpp"
+#include "stream/writer/report_builder.hpp"
+#include "stream/writer/report_merger.hpp"
+#include "tests/support/unit.hpp"
+
+namespace sluice::test {
+namespace {
+
+using stream::Bytes;
+using stream::ByteView;
+
+struct Rank {
+  stream::Draft draft{[](std::uint64_t) { return stream::Room(); }};
+  stream::Reporter reporter;
+};
+
+// A writer with one reader, which joins at once.
+class Rig final : private control::Outlet {
+ public:
+  explicit Rig(std::size_t ranks) : ranks_(ranks), assembler_(catalog_, ranks) {
+    say([](auto& b) {
+      return wire::CreateHello(b, wire::protocol_version, control::Job().add_to(b));
+    });
+    say([](auto& b) { return wire::CreateJoin(b); });
+  }
+
+  template <class Build>
+  void say(Build build, control::SessionId session = 1) {
+    wire::Builder builder;
+    dispatcher.received(session, wire::finish_message(builder, build(builder)));
+  }
+
+  // Returns the bytes that the reader was sent.
+  std::uint64_t step(const std::function<void(int rank, Rank&)>& puts, bool dropped = false) {
+    std::vector<ByteView> reports;
+    for (Rank& rank : ranks_) {
+      rank.draft.begin();
+      puts(static_cast<int>(reports.size()), rank);
+      rank.draft.end();
+      reports.push_back(rank.reporter.report(rank.draft, {}));
+    }
+    const control::StepDescription description = assembler_.assemble(steps_++, reports);
+    for (Rank& rank : ranks_) {
+      rank.draft.layout_accepted();
+      rank.reporter.accepted();
+    }
+    bytes_ = 0;
+    if (dropped) return dispatcher.drop(description), 0;
+    dispatcher.publish(description);
+    say([&](auto& b) { return wire::CreateRelease(b, description.number); });
+    return bytes_;
+  }
+
+  // Those that the catalog still keeps the numbers of.
+  std::size_t dead_records() {
+    std::vector<control::RecordId> dead;
+    catalog_.take_dead(dead);
+    return dead.size();
+  }
+
+ private:
+  void send(control::SessionId /*session*/, ByteView bytes) override {
+    bytes_ += bytes.size();
+    const auto& message = wire::verified<wire::Message>(bytes);
+    if (const auto* failure = message.body_as_Failure()) last_failure = failure->text()->str();
+    if (const auto* news = message.body_as_Records()) {
+      records += news->records() == nullptr ? 0 : news->records()->size();
+      mirror.apply(*news, [this](auto /*id*/) { --records; });
+    }
+    if (const auto* announce = message.body_as_Announce()) {
+      mirror.select_arrangement(announce->arrangement());
+      mirror.select_attributes(announce->attributes());
+    }
+  }
+  void hang_up(control::SessionId /*session*/) override {}
+  std::optional<control::RingTicket> admit(control::SessionId /*session*/) override { return {}; }
+
+  control::Log log_{"test"};
+  control::Catalog catalog_;
+  std::deque<Rank> ranks_;
+  stream::Assembler assembler_;
+  std::uint64_t steps_ = 0;
+  std::uint64_t bytes_ = 0;
+
+ public:
+  stream::Mirror mirror;
+  std::uint64_t records = 0;  // that the reader holds
+  std::string last_failure;
+  control::Dispatcher dispatcher{
+      {}, {{}, catalog_.make(wire::RecordKind::roster, {}), {}}, catalog_, *this, log_};
+};
+
+template <class T>
+void put_value(Rank& rank, const std::string& name, T value) {
+  rank.draft.put({.name = name, .kind = Kind::value, .type = type_of<T>}, control::bytes_of(value));
+}
+
+Attribute text_attribute(const std::string& name, const std::string& text) {
+  return {name, string_type, false, {}, {text}};
+}
+
+TEST(Protocol, ASteadyAnnouncementDoesNotGrowWithRanksOrVariables) {
+  const auto steady_bytes = [](int ranks, int arrays) {
+    Rig rig(ranks);
+    const auto puts = [&](int /*number*/, Rank& rank) {
+      put_value(rank, "time", 1.5);
+      const Dims count{8};
+      for (int i = 0; i < arrays; ++i)
+        rank.draft.allocate({.name = std::to_string(i),
+                             .kind = Kind::local_array,
+                             .type = type_of<int>,
+                             .count = count});
+      rank.reporter.set_attribute(text_attribute("units", "K"));
+    };
+    const std::uint64_t first = rig.step(puts);
+    const std::uint64_t second = rig.step(puts);
+    EXPECT_GT(first, second);
+    return second;
+  };
+  EXPECT_EQ(steady_bytes(2, 1), steady_bytes(100, 50));
+}
+
+TEST(Protocol, BothSidesForgetLayoutsThatNoStepUses) {
+  Rig rig(3);
+  for (int i = 0; i < 100; ++i)
+    rig.step([&](int /*number*/, Rank& rank) {
+      put_value(rank, "data/" + std::to_string(i), i);
+      rank.reporter.remove_attribute(std::to_string(i - 1));
+      rank.reporter.set_attribute(text_attribute(std::to_string(i), ""));
+    });
+  EXPECT_LE(rig.records, 8);
+  EXPECT_EQ(rig.mirror.arrangement().variables()[0].name, "data/99");
+}
+
+TEST(Protocol, DroppedStepsLeaveNothingBehind) {
+  Rig rig(1);
+  for (int i = 0; i < 100; ++i)
+    rig.step([&](int /*number*/, Rank& rank) { put_value(rank, std::to_string(i), i); },
+             /*dropped=*/true);
+  EXPECT_EQ(rig.dead_records(), 0);
+}
+
+TEST(Protocol, ADroppedStepsAttributesAndLayoutSurvive) {
+  Rig rig(2);
+  rig.step(
+      [](int number, Rank& rank) {
+        put_value(rank, "x", 1);
+        rank.reporter.set_attribute(text_attribute("who", "rank " + std::to_string(number)));
+      },
+      /*dropped=*/true);
+  rig.step([](int /*number*/, Rank& rank) { put_value(rank, "x", 2); });
+  EXPECT_EQ(rig.mirror.attributes().at(0).strings.at(0), "rank 0");
+  EXPECT_EQ(rig.mirror.arrangement().variable("x").blocks.size(), 2);
+}
+
+TEST(Protocol, ALayoutFollowsEveryKindOfChange) {
+  for_all([] {
+    Rig rig(1);
+    std::vector<std::string> names;
+    for (int step = 0; step < 8; ++step) {
+      names.resize(pick(0, names.size()));
+      for (std::uint64_t more = pick(0, 3); more > 0; --more)
+        names.push_back(std::to_string(pick(0, 4)));
+      rig.step([&](int /*number*/, Rank& rank) {
+        for (const std::string& name : names) put_value(rank, name, 0);
+      });
+      std::size_t blocks = 0;
+      for (const Variable& variable : rig.mirror.arrangement().variables()) {
+        ENSURE(!variable.blocks.empty() &&
+               std::ssize(variable.blocks) == std::ranges::count(names, variable.name));
+        blocks += variable.blocks.size();
+      }
+      ENSURE(blocks == names.size());
+    }
+  });
+}
+
+TEST(Protocol, RanksThatDisagreeSpoilOnlyThatStep) {
+  Rig rig(2);
+  EXPECT_TRUE(fails_with(ErrorCode::type_mismatch,
+                         "int32 on rank 0, but a value of float64 on rank 1", [&] {
+                           rig.step([](int number, Rank& rank) {
+                             number == 0 ? put_value(rank, "x", 1) : put_value(rank, "x", 1.0);
+                           });
+                         }));
+  rig.step([](int /*number*/, Rank& rank) { put_value(rank, "x", 1.0); });
+  EXPECT_EQ(rig.mirror.arrangement().variable("x").type, type_of<double>);
+}
+
+TEST(Protocol, RefusesWhatAReaderCannotMean) {
+  Rig rig(1);
+  EXPECT_TRUE(fails_with(ErrorCode::protocol, "released a step",
+                         [&] { rig.say([](auto& b) { return wire::CreateRelease(b, 7); }); }));
+  EXPECT_TRUE(fails_with(ErrorCode::protocol, "no hello",
+                         [&] { rig.say([](auto& b) { return wire::CreateJoin(b); }, 2); }));
+  EXPECT_TRUE(fails_with(ErrorCode::protocol, "malformed",
+                         [&] { rig.dispatcher.received(1, Bytes(64, std::byte{0xff})); }));
+}
+
+TEST(Protocol, TellsAnotherVersionWhatIsWrong) {
+  Rig rig(1);
+  rig.say([](auto& b) { return wire::CreateHello(b, 99, control::Job().add_to(b)); }, 2);
+  EXPECT_THAT(rig.last_failure, testing::HasSubstr("version 2, and this side 99"));
+}
+
+}  // namespace
+}  // namespace sluice::test
