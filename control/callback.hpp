@@ -6,14 +6,14 @@
 namespace sluice::control {
 
 template <class Signature>
-class Callback;
+class FunctionRef;
 
 // Borrows a callable. Unlike std::function it never allocates, which a steady step must not.
 template <class Result, class... Arguments>
-class Callback<Result(Arguments...)> {
+class FunctionRef<Result(Arguments...)> {
  public:
   template <class F>
-  requires(!std::is_same_v<F, Callback>) Callback(const F& callable)
+  requires(!std::is_same_v<F, FunctionRef>) FunctionRef(const F& callable)
       : callable_(&callable), call_([](const void* self, Arguments... arguments) -> Result {
           return (*static_cast<const F*>(self))(std::forward<Arguments>(arguments)...);
         }) {}

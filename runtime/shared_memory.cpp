@@ -144,7 +144,7 @@ void SharedMemory::retire() noexcept {
   file_ = {};
 }
 
-Worker::Worker(std::function<void(const std::stop_token&, int)> body)
+BackgroundThread::BackgroundThread(std::function<void(const std::stop_token&, int)> body)
     : stop_(own(eventfd(0, EFD_CLOEXEC), "start a thread")) {
   const BlockedSignals inherited;
   try {
@@ -154,16 +154,16 @@ Worker::Worker(std::function<void(const std::stop_token&, int)> body)
   }
 }
 
-Worker::~Worker() {
+BackgroundThread::~BackgroundThread() {
   thread_.request_stop();
   eventfd_write(stop_.get(), 1);  // Fails only when the counter overflows.
 }
 
 void require_headroom(int descriptors, int threads) {
   std::vector<pid_t> ids(static_cast<std::size_t>(threads));
-  std::list<Worker> workers;
+  std::list<BackgroundThread> threads_at_once;
   for (pid_t& id : ids)
-    workers.emplace_back([&id](const std::stop_token& stop, int stop_fd) {
+    threads_at_once.emplace_back([&id](const std::stop_token& stop, int stop_fd) {
       id = gettid();
       pollfd stopped{stop_fd, POLLIN, 0};
       while (!stop.stop_requested()) poll(&stopped, 1, -1);
@@ -172,7 +172,7 @@ void require_headroom(int descriptors, int threads) {
   for (Descriptor& file : files) file = own(eventfd(0, EFD_CLOEXEC), "open the control link");
 
   // A thread that has been joined counts against the limits until the kernel has reaped it.
-  workers.clear();
+  threads_at_once.clear();
   const Deadline deadline = deadline_after(Seconds(5));
   for (const pid_t id : ids)
     while (tgkill(getpid(), id, 0) == 0 && Clock::now() < deadline)

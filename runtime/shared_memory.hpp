@@ -56,12 +56,12 @@ class SharedMemory {
 
 // A thread that receives none of the application's signals. Its body runs until `stop_fd` becomes
 // readable, and must not throw.
-class Worker {
+class BackgroundThread {
  public:
-  explicit Worker(std::function<void(const std::stop_token&, int stop_fd)> body);
-  Worker(const Worker&) = delete;
-  Worker& operator=(const Worker&) = delete;
-  ~Worker();
+  explicit BackgroundThread(std::function<void(const std::stop_token&, int stop_fd)> body);
+  BackgroundThread(const BackgroundThread&) = delete;
+  BackgroundThread& operator=(const BackgroundThread&) = delete;
+  ~BackgroundThread();
 
  private:
   Descriptor stop_;

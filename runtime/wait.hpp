@@ -29,7 +29,7 @@ void sleep_on(std::span<pollfd> descriptors, Clock::duration longest);
 class Wait {
  public:
   // `what` completes "waiting for ...".
-  using Subject = Callback<std::string()>;
+  using Subject = FunctionRef<std::string()>;
 
   Wait(const Log& log, Subject what, Deadline deadline = never);
 

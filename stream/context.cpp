@@ -8,8 +8,8 @@
 
 namespace sluice::stream {
 
-Party::Party(std::string_view role, std::string_view name, const Options& options,
-             std::shared_ptr<Cohort> cohort)
+StreamContext::StreamContext(std::string_view role, std::string_view name, const Options& options,
+                             std::shared_ptr<Cohort> cohort)
     : log_(label_of(role, name) +
            (cohort && cohort->size() > 1 ? fmt::format(" rank {}", cohort->rank()) : "")),
       collective_(std::move(cohort), log_) {
@@ -43,7 +43,7 @@ Party::Party(std::string_view role, std::string_view name, const Options& option
   on_host_ = control::load<PlaceOnHost>(all.subspan(sizeof on_host_ * collective_.rank()));
 }
 
-void Party::configure(std::string_view name, const Options& options) {
+void StreamContext::configure(std::string_view name, const Options& options) {
   control::reserve_standard_descriptors();
   require_name(name);
   if (name.find('\0') != std::string_view::npos)
@@ -58,7 +58,7 @@ void Party::configure(std::string_view name, const Options& options) {
     control::require_interface("ControlInterface", settings_.control_interface);
 }
 
-control::UplinkOptions Party::uplink_options() const {
+control::ClientOptions StreamContext::client_options() const {
   if (settings_.contact_on_screen && settings_.contact.empty())
     fail(ErrorCode::invalid_option,
          "with RegistrationMethod=Screen, give the option Contact the value that the writer logs");

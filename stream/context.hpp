@@ -10,11 +10,11 @@
 
 namespace sluice::stream {
 
-class Party {
+class StreamContext {
  public:
   // Collective. Parses the options on every rank.
-  Party(std::string_view role, std::string_view name, const Options& options,
-        std::shared_ptr<Cohort> cohort);
+  StreamContext(std::string_view role, std::string_view name, const Options& options,
+                std::shared_ptr<Cohort> cohort);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
@@ -23,7 +23,7 @@ class Party {
   // This rank's index among those of its job on this host.
   [[nodiscard]] std::uint32_t host_rank() const { return on_host_.index; }
   [[nodiscard]] std::uint32_t ranks_on_host() const { return on_host_.ranks; }
-  [[nodiscard]] control::UplinkOptions uplink_options() const;
+  [[nodiscard]] control::ClientOptions client_options() const;
   // Whether this is a forked child's copy.
   [[nodiscard]] bool is_inherited() const { return home_.has_forked(); }
 
@@ -47,17 +47,17 @@ class Party {
 template <class Impl>
 Impl& usable(const std::unique_ptr<Impl>& impl, std::string_view type) {
   if (!impl) fail(ErrorCode::invalid_state, "this sluice::{} has been moved from", type);
-  if (impl->party().is_inherited())
+  if (impl->context().is_inherited())
     fail(ErrorCode::invalid_state,
          "this sluice::{} of '{}' belongs to the parent process; a forked child must open its own",
-         type, impl->party().name());
+         type, impl->context().name());
   return *impl;
 }
 
 // A forked child leaves its copy as it is: taking that down would end the parent's stream.
 template <class Impl>
 void dispose_of(std::unique_ptr<Impl> impl) noexcept {
-  if (impl && impl->party().is_inherited()) std::ignore = impl.release();
+  if (impl && impl->context().is_inherited()) std::ignore = impl.release();
 }
 
 // "sluice writer 'run/heat'".

@@ -1,4 +1,4 @@
-// Drives the real collective, draft, assembler, dispatcher, mirror and planner with simulated jobs.
+// Drives the real collective, builder, merger, protocol, cache and planner with simulated jobs.
 // There is no MPI, ZeroMQ or plane, so the times leave out every network.
 #include <numeric>
 
@@ -35,7 +35,7 @@ Box share(const Dims& shape, const Dims& grid, std::uint64_t rank) {
 }
 
 // What the writer's rank 0 sends to one reader job, as a batch for each step.
-class Tape final : public control::Outlet {
+class Tape final : public control::SessionSender {
  public:
   void send(control::SessionId /*session*/, ByteView message) override {
     if (!batches.empty()) control::append_message(batches.back(), message);
@@ -50,30 +50,29 @@ class Root {
  public:
   Root(std::size_t ranks, Tape& tape, const control::Log& log)
       : tape_(tape),
-        assembler_(catalog_, ranks),
-        dispatcher_({}, {{}, catalog_.make(wire::RecordKind::roster, {}), {}}, catalog_, tape,
-                    log) {
+        merger_(catalog_, ranks),
+        protocol_({}, {{}, catalog_.make(wire::RecordKind::roster, {}), {}}, catalog_, tape, log) {
     hear(wire::CreateHello(builder_, wire::protocol_version, control::Job().add_to(builder_)));
     hear(wire::CreateJoin(builder_));
   }
 
   void publish(std::uint64_t step, Collective::Reports reports) {
     tape_.batches.emplace_back();
-    dispatcher_.publish(assembler_.assemble(step, reports));
+    protocol_.publish(merger_.merge(step, reports));
     hear(wire::CreateRelease(builder_, step));
   }
 
  private:
   template <class Table>
   void hear(wire::Offset<Table> body) {
-    dispatcher_.received(1, wire::finish_message(builder_, body));
+    protocol_.received(1, wire::finish_message(builder_, body));
     builder_.Clear();
   }
 
   Tape& tape_;
   control::Catalog catalog_;
-  stream::Assembler assembler_;
-  control::Dispatcher dispatcher_;
+  stream::ReportMerger merger_;
+  control::WriterProtocol protocol_;
   wire::Builder builder_;
 };
 
@@ -105,30 +104,30 @@ void write(const Dims& shape, const Dims& grid, Tape& tape, const control::Log& 
     Collective collective(std::move(cohort), log);
     const Box box = share(shape, grid, collective.rank());
     std::uint64_t used = 0;
-    stream::Draft draft([&](std::uint64_t bytes) {
-      return stream::Room{0, std::exchange(used, used + bytes)};
+    stream::StepBuilder builder([&](std::uint64_t bytes) {
+      return stream::StagingSpan{0, std::exchange(used, used + bytes)};
     });
-    stream::Reporter reporter;
+    stream::ReportBuilder reporter;
     for (std::uint64_t step = 0; step < steps; ++step, used = 0) {
-      draft.begin();
+      builder.begin();
       for (const char* name : fields)
-        draft.allocate({.name = name,
-                        .type = type_of<double>,
-                        .shape = shape,
-                        .start = box.start,
-                        .count = box.count});
-      draft.put({.name = "step", .kind = Kind::value, .type = type_of<std::uint64_t>},
-                control::bytes_of(step));
-      draft.end();
+        builder.allocate({.name = name,
+                          .type = type_of<double>,
+                          .shape = shape,
+                          .start = box.start,
+                          .count = box.count});
+      builder.put({.name = "step", .kind = Kind::value, .type = type_of<std::uint64_t>},
+                  control::bytes_of(step));
+      builder.end();
       if (step < regions) reporter.regions().added[step] = describe_region(collective.rank(), step);
       const wire::Chunk chunk(step % regions, 0);
       collective.exchange(
           {},
           [&] {
-            return reporter.report(draft, {&chunk, 1});
+            return reporter.report(builder, {&chunk, 1});
           },
           [&](Collective::Reports reports) { return root.publish(step, reports), ByteView(); });
-      draft.layout_accepted();
+      builder.layout_accepted();
       reporter.accepted();
       if (collective.rank() == 0) print("writer", step, job.take_tally(), tape);
     }
@@ -142,9 +141,9 @@ class Analysis {
   void begin_step(ByteView batch) {
     control::for_each_message(batch, [&](const wire::Message& message) {
       if (const auto* records = message.body_as_Records())
-        return mirror_.apply(*records, [&](control::RecordId id) { source_.forget(id); });
-      plans_.begin_step(!mirror_.select_arrangement(message.body_as_Announce()->arrangement()));
-      source_.select(mirror_, *message.body_as_Announce(), writers_);
+        return records_.apply(*records, [&](control::RecordId id) { source_.forget(id); });
+      plans_.begin_step(!records_.select_layout(message.body_as_Announce()->layout()));
+      source_.select(records_, *message.body_as_Announce(), writers_);
     });
   }
 
@@ -155,7 +154,7 @@ class Analysis {
       const GetRequest request{
           .name = name, .type = type_of<double>, .start = box.start, .count = box.count};
       for (const stream::Piece& piece :
-           plans_.plan(mirror_.arrangement(), request, volume(box.count) * sizeof(double)).pieces)
+           plans_.plan(records_.layout(), request, volume(box.count) * sizeof(double)).pieces)
         writers.insert(int(source_.chunk(piece.writer_rank, piece.chunk, piece.block_end)
                                .region->description->rank()));
     }
@@ -164,8 +163,8 @@ class Analysis {
 
  private:
   std::size_t writers_;
-  stream::Mirror mirror_;
-  stream::StepSource source_;
+  stream::RecordCache records_;
+  stream::StepPlacement source_;
   stream::PlanCache plans_;
 };
 

@@ -8,7 +8,7 @@ void append_message(Bytes& batch, ByteView message) {
   batch.resize(round_up(batch.size(), 8));
 }
 
-void for_each_message(ByteView batch, Callback<void(const wire::Message&)> visit) {
+void for_each_message(ByteView batch, FunctionRef<void(const wire::Message&)> visit) {
   while (!batch.empty()) {
     const auto size = load<std::uint64_t>(batch);
     visit(wire::trusted<wire::Message>(batch.subspan(sizeof size, size)));
@@ -16,55 +16,54 @@ void for_each_message(ByteView batch, Callback<void(const wire::Message&)> visit
   }
 }
 
-Subscription::Subscription(const UplinkOptions& options, int ranks, const Log& log)
-    : uplink_(
+ReaderProtocol::ReaderProtocol(const ClientOptions& options, int ranks, const Log& log)
+    : link_(
           options, Job::this_one(ranks), /*observer=*/false, log,
           [this](const wire::Message& message, ByteView bytes) { receive(message, bytes); },
           [this] { filling_.front().clear(); }) {}
 
-void Subscription::join(bool latest_only) {
+void ReaderProtocol::join(bool latest_only) {
   latest_only_ = latest_only;
-  uplink_.send([&](wire::Builder& builder) { return wire::CreateJoin(builder, latest_only); });
-  uplink_.await([this] { return joined_ || ended_; },
-                [] { return std::string("the writer to let this reader join"); },
-                [] { return never; });
+  link_.send([&](wire::Builder& builder) { return wire::CreateJoin(builder, latest_only); });
+  link_.await([this] { return joined_ || ended_; },
+              [] { return std::string("the writer to let this reader join"); },
+              [] { return never; });
 }
 
-ByteView Subscription::next(Deadline deadline) {
+ByteView ReaderProtocol::next(Deadline deadline) {
   if (pulls_ && !ended_ && request_state_ == Request::none) {
-    uplink_.send(
-        [this](wire::Builder& builder) { return wire::CreateRequest(builder, ++request_); });
+    link_.send([this](wire::Builder& builder) { return wire::CreateRequest(builder, ++request_); });
     request_state_ = Request::sent;
   }
   // However short the timeout, a step that is there for the asking should be found.
   const Deadline reply_deadline = std::max(deadline, Clock::now() + std::chrono::seconds(1));
   const auto what = [this] {
-    return fmt::format("the next step from the writer ({})", uplink_.writer().describe());
+    return fmt::format("the next step from the writer ({})", link_.writer().describe());
   };
-  if (!uplink_.await([this] { return !complete_.empty(); }, what,
-                     [&] { return request_state_ == Request::sent ? reply_deadline : deadline; })) {
+  if (!link_.await([this] { return !complete_.empty(); }, what,
+                   [&] { return request_state_ == Request::sent ? reply_deadline : deadline; })) {
     if (latest_only_ && request_state_ == Request::heard) withdraw();
     return {};
   }
   // A writer that has closed cleanly is gone by right. One that went before a step was released is
   // not, and its readers must not take the steps that they had been told of for the whole stream.
-  if (!ended_ || complete_.size() > 1) uplink_.require_open();
+  if (!ended_ || complete_.size() > 1) link_.require_open();
   request_state_ = Request::none;
   return take_batch();
 }
 
-void Subscription::release(std::uint64_t step) {
+void ReaderProtocol::release(std::uint64_t step) {
   check();
-  uplink_.send([&](wire::Builder& builder) { return wire::CreateRelease(builder, step); },
-               /*urgent=*/false);
+  link_.send([&](wire::Builder& builder) { return wire::CreateRelease(builder, step); },
+             /*urgent=*/false);
 }
 
-void Subscription::check() {
-  uplink_.poll();
-  uplink_.require_open();
+void ReaderProtocol::check() {
+  link_.poll();
+  link_.require_open();
 }
 
-void Subscription::receive(const wire::Message& message, ByteView bytes) {
+void ReaderProtocol::receive(const wire::Message& message, ByteView bytes) {
   if (const auto* joined = message.body_as_Joined()) {
     joined_ = true;
     pulls_ = joined->pulls();
@@ -84,14 +83,14 @@ void Subscription::receive(const wire::Message& message, ByteView bytes) {
   }
 }
 
-void Subscription::complete_batch() {
+void ReaderProtocol::complete_batch() {
   if (spare_.empty()) spare_.emplace_back();
   complete_.splice(complete_.end(), filling_);
   filling_.splice(filling_.end(), spare_, spare_.begin());
   filling_.front().clear();
 }
 
-ByteView Subscription::take_batch() {
+ByteView ReaderProtocol::take_batch() {
   if (!taken_.empty() && (taken_.front().capacity() > MiB || spare_.size() > 16)) taken_.clear();
   spare_.splice(spare_.begin(), taken_);
   taken_.splice(taken_.end(), complete_, complete_.begin());
@@ -99,8 +98,8 @@ ByteView Subscription::take_batch() {
 }
 
 // Left open, the request would fetch a step that is no longer the latest when it is read.
-void Subscription::withdraw() {
-  uplink_.send([](wire::Builder& builder) { return wire::CreateWithdraw(builder); });
+void ReaderProtocol::withdraw() {
+  link_.send([](wire::Builder& builder) { return wire::CreateWithdraw(builder); });
   request_state_ = Request::none;
 }
 

@@ -10,11 +10,11 @@ namespace sluice::control {
 // A batch is messages laid end to end, each after its 8-byte size, for rank 0 to pass to the
 // others. Rank 0 has verified them.
 void append_message(Bytes& batch, ByteView message);
-void for_each_message(ByteView batch, Callback<void(const wire::Message&)> visit);
+void for_each_message(ByteView batch, FunctionRef<void(const wire::Message&)> visit);
 
-class Subscription {
+class ReaderProtocol {
  public:
-  Subscription(const UplinkOptions& options, int ranks, const Log& log);
+  ReaderProtocol(const ClientOptions& options, int ranks, const Log& log);
 
   // The batch that ends with the Welcome. A batch is valid until the next is asked for.
   ByteView introduction() { return take_batch(); }
@@ -26,7 +26,7 @@ class Subscription {
   void check();
   // The memory of the last batch that was taken, for use after this object has gone.
   std::list<Bytes> yield_batch() { return std::move(taken_); }
-  void leave() { uplink_.say_goodbye(); }
+  void leave() { link_.say_goodbye(); }
 
  private:
   void receive(const wire::Message& message, ByteView bytes);
@@ -45,7 +45,7 @@ class Subscription {
   bool latest_only_ = false;
   std::uint64_t request_ = 0;
   enum class Request { none, sent, heard } request_state_ = Request::none;
-  Uplink uplink_;
+  ClientLink link_;
 };
 
 }  // namespace sluice::control

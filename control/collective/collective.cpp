@@ -59,8 +59,8 @@ Collective::~Collective() {
   orphan->earlier_orphan = orphans.exchange(orphan);
 }
 
-ByteView Collective::exchange(Call call, Callback<ByteView()> report,
-                              Callback<ByteView(Reports)> decide) {
+ByteView Collective::exchange(Call call, FunctionRef<ByteView()> report,
+                              FunctionRef<ByteView(Reports)> decide) {
   if (size_ == 1) {
     const ByteView mine = report();
     return decide({&mine, 1});
@@ -90,7 +90,7 @@ ByteView Collective::exchange(Call call, Callback<ByteView()> report,
   return reply;
 }
 
-void Collective::frame(Bytes& out, Call call, Callback<ByteView()> produce) const {
+void Collective::frame(Bytes& out, Call call, FunctionRef<ByteView()> produce) const {
   Header header{.call = call, .stream = stream_};
   out.resize(sizeof header);
   ByteView bytes;
@@ -189,8 +189,8 @@ std::size_t Collective::slot_for_next_time() {
   return std::min(round_up(*median, 64), largest_slot);
 }
 
-void Collective::complete(Callback<void()> start) {
-  const auto done = [this](Callback<void()> first) {
+void Collective::complete(FunctionRef<void()> start) {
+  const auto done = [this](FunctionRef<void()> first) {
     try {
       first();
       return cohort_->test();

@@ -33,7 +33,8 @@ class Collective {
   // Every rank runs `report`. Rank 0 then runs `decide` on the reports, in rank order, and every
   // rank gets its result, valid until the next exchange. If either throws, every rank throws the
   // same error. Bytes that are aligned to 8 stay so.
-  ByteView exchange(Call call, Callback<ByteView()> report, Callback<ByteView(Reports)> decide);
+  ByteView exchange(Call call, FunctionRef<ByteView()> report,
+                    FunctionRef<ByteView(Reports)> decide);
 
  private:
   struct Header;
@@ -47,12 +48,12 @@ class Collective {
     Buffers* earlier_orphan = nullptr;
   };
 
-  void frame(Bytes& out, Call call, Callback<ByteView()> produce) const;
+  void frame(Bytes& out, Call call, FunctionRef<ByteView()> produce) const;
   void gather();
   void check_reports(Call call);
   void broadcast();
   std::size_t slot_for_next_time();
-  void complete(Callback<void()> start);
+  void complete(FunctionRef<void()> start);
 
   std::shared_ptr<Cohort> cohort_;
   const Log& log_;

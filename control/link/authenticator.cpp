@@ -10,15 +10,15 @@
 namespace sluice::control {
 namespace {
 
-template <class Strangers>
-auto first_due(Strangers& strangers) {
-  return std::ranges::min_element(strangers, {}, [](const auto& each) { return each.second; });
+template <class Connections>
+auto first_due(Connections& connections) {
+  return std::ranges::min_element(connections, {}, [](const auto& each) { return each.second; });
 }
 
 }  // namespace
 
-Gatekeeper::Gatekeeper(zmq::context_t& context, zmq::socket_t& socket, const Key& secret,
-                       Seconds patience)
+Authenticator::Authenticator(zmq::context_t& context, zmq::socket_t& socket, const Key& secret,
+                             Seconds patience)
     : admitted_key_(public_key(secret)),
       patience_(patience),
       monitor_(context, socket, ZMQ_EVENT_ACCEPTED | ZMQ_EVENT_DISCONNECTED) {
@@ -36,41 +36,41 @@ Gatekeeper::Gatekeeper(zmq::context_t& context, zmq::socket_t& socket, const Key
   server_key_ = public_key(server_secret);
 }
 
-bool Gatekeeper::service() {
+bool Authenticator::service() {
   check_keys();
   bool saw_close = false;
   while (const auto event = monitor_.next()) {
     if (event->kind == ZMQ_EVENT_ACCEPTED) {
-      strangers_[event->value] = deadline_after(patience_);
+      unauthenticated_[event->value] = deadline_after(patience_);
     } else if (event->kind == ZMQ_EVENT_DISCONNECTED) {
-      strangers_.erase(event->value);
+      unauthenticated_.erase(event->value);
       saw_close = true;
     }
   }
   // The oldest go first, so that a crowd of silent connections cannot lock a reader out.
-  while (strangers_.size() > most_strangers || next_deadline() <= Clock::now()) {
-    const auto oldest = first_due(strangers_);
+  while (unauthenticated_.size() > most_unauthenticated || next_deadline() <= Clock::now()) {
+    const auto oldest = first_due(unauthenticated_);
     cut_off(oldest->first);
-    strangers_.erase(oldest);
+    unauthenticated_.erase(oldest);
   }
   return saw_close;
 }
 
-void Gatekeeper::watch(std::vector<pollfd>& descriptors) const {
+void Authenticator::watch(std::vector<pollfd>& descriptors) const {
   descriptors.push_back(readable(key_requests_));
   descriptors.push_back(monitor_.descriptor());
 }
 
-Deadline Gatekeeper::next_deadline() const {
-  return strangers_.empty() ? never : first_due(strangers_)->second;
+Deadline Authenticator::next_deadline() const {
+  return unauthenticated_.empty() ? never : first_due(unauthenticated_)->second;
 }
 
-void Gatekeeper::expel(int connection) {
-  Deadline& due = strangers_.try_emplace(connection, never).first->second;
+void Authenticator::expel(int connection) {
+  Deadline& due = unauthenticated_.try_emplace(connection, never).first->second;
   due = std::min(due, deadline_after(Seconds(0.1)));
 }
 
-void Gatekeeper::check_keys() {
+void Authenticator::check_keys() {
   enum { version, request_id, domain, address, routing_id, mechanism, client_key, part_count };
   const auto text = [](std::string_view part) { return std::as_bytes(std::span(part)); };
   for (std::vector<zmq::message_t> request; receive(key_requests_, request);) {
@@ -86,14 +86,14 @@ void Gatekeeper::check_keys() {
 
 // ZeroMQ has no call for this. It may have closed the descriptor by now, and the application may
 // have been given its number, so only a socket on one of our ports is touched.
-void Gatekeeper::cut_off(int connection) const {
+void Authenticator::cut_off(int connection) const {
   const Descriptor pinned(fcntl(connection, F_DUPFD_CLOEXEC, 0));
   const int socket = pinned ? pinned.get() : connection;
   sockaddr_in6 local{};
   socklen_t size = sizeof local;
   if (getsockname(socket, reinterpret_cast<sockaddr*>(&local), &size) == 0 &&
       (local.sin6_family == AF_INET || local.sin6_family == AF_INET6) &&
-      std::ranges::count(endpoints_, ntohs(local.sin6_port), &Endpoint::port) > 0)
+      std::ranges::count(endpoints_, ntohs(local.sin6_port), &TcpEndpoint::port) > 0)
     shutdown(socket, SHUT_RDWR);
 }
 

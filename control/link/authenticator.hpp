@@ -8,15 +8,16 @@
 namespace sluice::control {
 
 // A connection is a stranger until its Hello has been accepted.
-constexpr std::size_t most_strangers = 256;
+constexpr std::size_t most_unauthenticated = 256;
 
-class Gatekeeper {
+class Authenticator {
  public:
   // Makes `socket` a CURVE server that admits only the holders of `secret`.
-  Gatekeeper(zmq::context_t& context, zmq::socket_t& socket, const Key& secret, Seconds patience);
+  Authenticator(zmq::context_t& context, zmq::socket_t& socket, const Key& secret,
+                Seconds patience);
 
   [[nodiscard]] const Key& server_key() const { return server_key_; }
-  void guard(std::vector<Endpoint> endpoints) { endpoints_ = std::move(endpoints); }
+  void guard(std::vector<TcpEndpoint> endpoints) { endpoints_ = std::move(endpoints); }
 
   // Returns whether any connection has closed since the last call.
   bool service();
@@ -24,7 +25,7 @@ class Gatekeeper {
   [[nodiscard]] Deadline next_deadline() const;
 
   // A connection is known by its descriptor.
-  void admit(int connection) { strangers_.erase(connection); }
+  void admit(int connection) { unauthenticated_.erase(connection); }
   // It has a moment to receive its last message.
   void expel(int connection);
 
@@ -35,10 +36,10 @@ class Gatekeeper {
   Key server_key_{};
   Key admitted_key_;
   Seconds patience_;
-  std::vector<Endpoint> endpoints_;
+  std::vector<TcpEndpoint> endpoints_;
   zmq::socket_t key_requests_;
   Monitor monitor_;
-  std::map<int, Deadline> strangers_;
+  std::map<int, Deadline> unauthenticated_;
 };
 
 }  // namespace sluice::control

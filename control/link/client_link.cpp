@@ -10,7 +10,7 @@ namespace sluice::control {
 
 using namespace std::chrono_literals;
 
-struct Uplink::Socket {
+struct ClientLink::Socket {
   zmq::context_t context = open_context();
   std::unique_ptr<Connection> connection;
   std::vector<zmq::message_t> parts;
@@ -34,9 +34,9 @@ std::uint64_t command_hash() {
 }
 
 // Follows the contact as it appears or changes, and dials what it names.
-class Search {
+class WriterLocator {
  public:
-  Search(zmq::context_t& context, const UplinkOptions& options)
+  WriterLocator(zmq::context_t& context, const ClientOptions& options)
       : context_(context), options_(options) {}
 
   std::unique_ptr<Connection> poll() {
@@ -91,7 +91,7 @@ class Search {
   }
 
   zmq::context_t& context_;
-  const UplinkOptions& options_;
+  const ClientOptions& options_;
   Clock::time_point start_ = Clock::now();
   Clock::time_point next_look_ = start_;
   std::optional<Dialer> dialer_;
@@ -101,8 +101,8 @@ class Search {
 
 }  // namespace
 
-Uplink::Uplink(const UplinkOptions& options, const Job& self, bool observer, const Log& log,
-               Receiver receiver, Callback<void()> restart)
+ClientLink::ClientLink(const ClientOptions& options, const Job& self, bool observer, const Log& log,
+                       Receiver receiver, FunctionRef<void()> restart)
     : log_(log),
       receiver_(std::move(receiver)),
       use_ring_(options.use_ring),
@@ -114,11 +114,11 @@ Uplink::Uplink(const UplinkOptions& options, const Job& self, bool observer, con
        channel_->ring() != nullptr ? ", and through a ring in shared memory" : "");
 }
 
-Uplink::~Uplink() = default;
+ClientLink::~ClientLink() = default;
 
-void Uplink::connect(const UplinkOptions& options, const Job& self, bool observer,
-                     Callback<void()> restart) {
-  Search search(socket_->context, options);
+void ClientLink::connect(const ClientOptions& options, const Job& self, bool observer,
+                         FunctionRef<void()> restart) {
+  WriterLocator search(socket_->context, options);
   const auto what = [&] { return fmt::format("the writer: {}", search.obstacle().what()); };
   const Deadline deadline = deadline_after(options.open_timeout);
   // Even with no time to wait, a writer that is there gets time to answer.
@@ -151,7 +151,7 @@ void Uplink::connect(const UplinkOptions& options, const Job& self, bool observe
   }
 }
 
-void Uplink::poll(bool thoroughly) {
+void ClientLink::poll(bool thoroughly) {
   const auto deliver = [this](ByteView message) { take_in(message); };
   channel_->drain_ring(deliver);
   const Clock::time_point now = Clock::now();
@@ -170,7 +170,7 @@ void Uplink::poll(bool thoroughly) {
   closed_ |= closed;
 }
 
-void Uplink::require_open() const {
+void ClientLink::require_open() const {
   if (closed_)
     fail(ErrorCode::peer_lost,
          "lost the writer ({}): it died, or one side was silent for PeerTimeoutSecs={}; see the "
@@ -178,7 +178,8 @@ void Uplink::require_open() const {
          writer_.describe(), peer_timeout_.count());
 }
 
-bool Uplink::await(Callback<bool()> done, Wait::Subject what, Callback<Deadline()> deadline) {
+bool ClientLink::await(FunctionRef<bool()> done, Wait::Subject what,
+                       FunctionRef<Deadline()> deadline) {
   poll();
   if (done()) return true;
   for (Wait wait(log_, what);;) {
@@ -202,7 +203,7 @@ bool Uplink::await(Callback<bool()> done, Wait::Subject what, Callback<Deadline(
   }
 }
 
-void Uplink::say_goodbye() {
+void ClientLink::say_goodbye() {
   poll(/*thoroughly=*/true);
   if (closed_) return;
   send([](wire::Builder& builder) { return wire::CreateGoodbye(builder); });
@@ -211,7 +212,7 @@ void Uplink::say_goodbye() {
         [] { return never; });
 }
 
-void Uplink::take_in(ByteView bytes) {
+void ClientLink::take_in(ByteView bytes) {
   const auto& message = wire::verified<wire::Message>(bytes);
   if (const auto* failure = message.body_as_Failure()) {
     closed_ = true;
@@ -229,19 +230,19 @@ void Uplink::take_in(ByteView bytes) {
     writer_ = Job::from(*welcome->job());
     if (const ByteView token = wire::bytes(welcome->ring_token());
         use_ring_ && token.size() == sizeof(Key))
-      if (auto ring = Ring::knock(wire::text(welcome->ring_name()), load<Key>(token)))
+      if (auto ring = Ring::connect_to(wire::text(welcome->ring_name()), load<Key>(token)))
         channel_->use(std::move(*ring));
   }
   receiver_(message, bytes);
 }
 
-void Uplink::send_bytes(ByteView message, bool urgent) {
+void ClientLink::send_bytes(ByteView message, bool urgent) {
   channel_->send(message, urgent, [this](ByteView number, ByteView rest) {
     if (!send_part(socket_->connection->socket, {number, rest})) closed_ = true;
   });
 }
 
-void Uplink::sleep(Clock::duration longest) {
+void ClientLink::sleep(Clock::duration longest) {
   Ring* ring = channel_->ring();
   std::array descriptors{readable(socket_->connection->socket),
                          socket_->connection->monitor.descriptor(),

@@ -10,7 +10,7 @@
 
 namespace sluice::control {
 
-struct UplinkOptions {
+struct ClientOptions {
   std::filesystem::path contact_file;
   std::string contact_word;  // if set, the file is not used
   bool use_ring = true;
@@ -18,18 +18,18 @@ struct UplinkOptions {
   Seconds peer_timeout{30};
 };
 
-class Uplink {
+class ClientLink {
  public:
   // Is given each verified message, in order, but for a Failure, which is thrown.
   using Receiver = std::function<void(const wire::Message&, ByteView)>;
 
   // Returns once the writer has sent its Welcome. `restart` is called before each attempt, since
   // a writer may go away before that.
-  Uplink(const UplinkOptions& options, const Job& self, bool observer, const Log& log,
-         Receiver receiver, Callback<void()> restart);
-  Uplink(const Uplink&) = delete;
-  Uplink& operator=(const Uplink&) = delete;
-  ~Uplink();
+  ClientLink(const ClientOptions& options, const Job& self, bool observer, const Log& log,
+             Receiver receiver, FunctionRef<void()> restart);
+  ClientLink(const ClientLink&) = delete;
+  ClientLink& operator=(const ClientLink&) = delete;
+  ~ClientLink();
 
   [[nodiscard]] const Job& writer() const { return writer_; }
 
@@ -44,14 +44,14 @@ class Uplink {
   // Throws peer_lost if poll has found the link closed.
   void require_open() const;
   // Polls until `done`, or gives false at the deadline.
-  bool await(Callback<bool()> done, Wait::Subject what, Callback<Deadline()> deadline);
+  bool await(FunctionRef<bool()> done, Wait::Subject what, FunctionRef<Deadline()> deadline);
   void say_goodbye();
 
  private:
   struct Socket;
 
-  void connect(const UplinkOptions& options, const Job& self, bool observer,
-               Callback<void()> restart);
+  void connect(const ClientOptions& options, const Job& self, bool observer,
+               FunctionRef<void()> restart);
   void take_in(ByteView bytes);
   void send_bytes(ByteView message, bool urgent);
   void sleep(Clock::duration longest);
@@ -61,7 +61,7 @@ class Uplink {
   bool use_ring_;
   Seconds peer_timeout_;
   std::unique_ptr<Socket> socket_;
-  std::optional<Channel> channel_;
+  std::optional<OrderedChannel> channel_;
   wire::Builder builder_;
   Job writer_;
   bool welcomed_ = false;

@@ -6,7 +6,7 @@
 
 namespace sluice::control {
 
-Connection::Connection(zmq::context_t& context, const Contact& contact, const Endpoint& to,
+Connection::Connection(zmq::context_t& context, const Contact& contact, const TcpEndpoint& to,
                        Seconds peer_timeout)
     : endpoint(to),
       uninherited(to.address, to.port),
@@ -26,7 +26,7 @@ Connection::Connection(zmq::context_t& context, const Contact& contact, const En
 
 Dialer::Dialer(zmq::context_t& context, Contact contact, Seconds peer_timeout)
     : context_(context), contact_(std::move(contact)), peer_timeout_(peer_timeout) {
-  for (const Endpoint& endpoint : contact_.endpoints) attempts_.push_back({endpoint});
+  for (const TcpEndpoint& endpoint : contact_.endpoints) attempts_.push_back({endpoint});
   redial();
 }
 

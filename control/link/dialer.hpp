@@ -8,10 +8,10 @@ namespace sluice::control {
 
 // One authenticated connection. It never reconnects, since the writer would see a new session.
 struct Connection {
-  Connection(zmq::context_t& context, const Contact& contact, const Endpoint& to,
+  Connection(zmq::context_t& context, const Contact& contact, const TcpEndpoint& to,
              Seconds peer_timeout);
 
-  Endpoint endpoint;
+  TcpEndpoint endpoint;
   base::CloseSocketsOnFork uninherited;
   zmq::socket_t socket;
   Monitor monitor;
@@ -34,7 +34,7 @@ class Dialer {
 
  private:
   struct Attempt {
-    Endpoint endpoint;
+    TcpEndpoint endpoint;
     std::unique_ptr<Connection> connection{};
     const char* outcome = "no answer";
   };

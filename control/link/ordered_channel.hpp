@@ -7,10 +7,10 @@
 
 namespace sluice::control {
 
-class Channel {
+class OrderedChannel {
  public:
   // A socket's frame is the message's number, and then the message.
-  using SendFrame = Callback<void(ByteView number, ByteView message)>;
+  using SendFrame = FunctionRef<void(ByteView number, ByteView message)>;
 
   void use(Ring ring) { ring_.emplace(std::move(ring)); }
   Ring* ring() { return ring_ ? &*ring_ : nullptr; }
@@ -21,7 +21,7 @@ class Channel {
   }
 
   // Passes on the messages that are due from the ring.
-  void drain_ring(Callback<void(ByteView)> deliver) {
+  void drain_ring(FunctionRef<void(ByteView)> deliver) {
     while (ring_ && ring_->pop(received_, from_ring_)) {
       ++received_;
       deliver(from_ring_);
@@ -29,7 +29,7 @@ class Channel {
   }
 
   // Passes on a frame from the socket. Whatever took the ring ahead of it is there by now.
-  void frame_arrived(ByteView frame, Callback<void(ByteView)> deliver) {
+  void frame_arrived(ByteView frame, FunctionRef<void(ByteView)> deliver) {
     drain_ring(deliver);
     wire::require(frame.size() >= sizeof received_ && load<std::uint64_t>(frame) == received_,
                   "a message out of sequence");

@@ -83,9 +83,9 @@ struct Parcel {
 
 }  // namespace
 
-std::optional<Ring> Ring::knock(std::string_view door, const Key& token) {
+std::optional<Ring> Ring::connect_to(std::string_view listener, const Key& token) {
   Descriptor bell = unix_socket();
-  if (!attach(connect, bell, door) || !is_same_user(bell)) return std::nullopt;
+  if (!attach(connect, bell, listener) || !is_same_user(bell)) return std::nullopt;
   Ring ring(std::move(bell), SharedMemory::create("sluice-ring", 2 * sizeof(Lane)), 0);
 
   Parcel parcel;
@@ -146,18 +146,18 @@ void Ring::quiet_bell() {
   }
 }
 
-RingDoor::RingDoor() : name_("sluice-ring-" + random_name()), listener_(unix_socket()) {
+RingListener::RingListener() : name_("sluice-ring-" + random_name()), listener_(unix_socket()) {
   if (!attach(bind, listener_, name_) || listen(listener_.get(), SOMAXCONN) != 0)
     fail_system("listen on a Unix socket", errno);
 }
 
-void RingDoor::watch(std::vector<pollfd>& descriptors) const {
+void RingListener::watch(std::vector<pollfd>& descriptors) const {
   // The listener would stay readable, so a caller then waits for the next answer.
   if (!short_of_descriptors_) descriptors.push_back({listener_.get(), POLLIN, 0});
   for (const Descriptor& caller : callers_) descriptors.push_back({caller.get(), POLLIN, 0});
 }
 
-void RingDoor::answer(Callback<void(const Key&, Ring)> arrived) {
+void RingListener::answer(FunctionRef<void(const Key&, Ring)> arrived) {
   for (std::size_t taken = 0; taken < most_silent_callers; ++taken) {
     Descriptor caller(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     short_of_descriptors_ = !caller && (errno == EMFILE || errno == ENFILE);

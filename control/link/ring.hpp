@@ -14,8 +14,8 @@ namespace sluice::control {
 
 class Ring {
  public:
-  // The reader's end. Empty if the writer's door is not on this host, or is another user's.
-  static std::optional<Ring> knock(std::string_view door, const Key& token);
+  // The reader's end. Empty if the writer's listener is not on this host, or is another user's.
+  static std::optional<Ring> connect_to(std::string_view listener, const Key& token);
   // The writer's end.
   Ring(Descriptor bell, Descriptor memory);
 
@@ -45,14 +45,14 @@ class Ring {
 };
 
 // Where a writer receives the rings that its readers make.
-class RingDoor {
+class RingListener {
  public:
-  RingDoor();
+  RingListener();
 
   [[nodiscard]] const std::string& name() const { return name_; }
   void watch(std::vector<pollfd>& descriptors) const;
   // Hands over each ring that has arrived, with the token that says whose it is.
-  void answer(Callback<void(const Key& token, Ring ring)> arrived);
+  void answer(FunctionRef<void(const Key& token, Ring ring)> arrived);
 
  private:
   std::string name_;

@@ -6,7 +6,7 @@ RecordPtr Catalog::make(wire::RecordKind kind, ByteView body, std::vector<Record
   auto record = std::make_unique<const Record>(
       Record{++last_id_, kind, std::move(parts), Bytes(body.begin(), body.end())});
   {
-    // Room is made now, since a deleter must not fail.
+    // StagingSpan is made now, since a deleter must not fail.
     const std::lock_guard lock(mutex_);
     if (++alive_ + dead_.size() > dead_.capacity()) dead_.reserve(2 * (alive_ + dead_.size()));
   }
@@ -24,13 +24,13 @@ void Catalog::take_dead(std::vector<RecordId>& dead) {
   dead_.clear();
 }
 
-void Knowledge::note_dead(std::span<const RecordId> dead) {
+void SentRecords::note_dead(std::span<const RecordId> dead) {
   for (const RecordId id : dead)
     if (known_.erase(id) > 0) to_forget_.push_back(id);
 }
 
-void Knowledge::bring_up_to_date(std::initializer_list<const Record*> records,
-                                 Callback<void(ByteView)> send) {
+void SentRecords::bring_up_to_date(std::initializer_list<const Record*> records,
+                                   FunctionRef<void(ByteView)> send) {
   std::vector<const Record*> lacking;
   for (const Record* record : records)
     if (record != nullptr) collect(*record, lacking);
@@ -54,7 +54,7 @@ void Knowledge::bring_up_to_date(std::initializer_list<const Record*> records,
   }
 }
 
-void Knowledge::collect(const Record& record, std::vector<const Record*>& lacking) {
+void SentRecords::collect(const Record& record, std::vector<const Record*>& lacking) {
   if (!known_.insert(record.id).second) return;
   for (const RecordPtr& part : record.parts) collect(*part, lacking);
   lacking.push_back(&record);

@@ -37,14 +37,14 @@ class Catalog {
 };
 
 // The records that one peer has been sent.
-class Knowledge {
+class SentRecords {
  public:
   void note_dead(std::span<const RecordId> dead);
 
   // Sends Records messages until the peer has these, which may be null, and all of their parts,
   // and has forgotten the dead. In a steady step there is nothing to send.
   void bring_up_to_date(std::initializer_list<const Record*> records,
-                        Callback<void(ByteView)> send);
+                        FunctionRef<void(ByteView)> send);
 
  private:
   void collect(const Record& record, std::vector<const Record*>& lacking);

@@ -11,12 +11,12 @@ namespace sluice::control {
 using SessionId = std::uint64_t;
 
 struct RingTicket {
-  std::string door;
+  std::string listener;
   Key token;
 };
 
-// None of these calls back into the Inlet.
-class Outlet {
+// None of these calls back into the SessionHandler.
+class SessionSender {
  public:
   virtual void send(SessionId session, ByteView message) = 0;
   // Nothing more arrives from the session, and it is not reported as lost.
@@ -25,17 +25,17 @@ class Outlet {
   virtual std::optional<RingTicket> admit(SessionId session) = 0;
 
  protected:
-  ~Outlet() = default;
+  ~SessionSender() = default;
 };
 
-class Inlet {
+class SessionHandler {
  public:
   // The message is aligned, and not yet verified. A protocol error makes the session lost.
   virtual void received(SessionId session, ByteView message) = 0;
   virtual void lost(SessionId session, std::string_view cause) = 0;
 
  protected:
-  ~Inlet() = default;
+  ~SessionHandler() = default;
 };
 
 }  // namespace sluice::control

@@ -58,13 +58,13 @@ void require_version(const Json& json, const char* name, std::uint64_t ours) {
          theirs > ours ? "a newer" : "an older", name, theirs, ours);
 }
 
-std::vector<Endpoint> endpoints_field(const Json& json) {
+std::vector<TcpEndpoint> endpoints_field(const Json& json) {
   const Json& urls = field(json, "endpoints", &Json::is_array);
   if (urls.empty() || urls.size() > most_endpoints)
     fail(ErrorCode::contact_file, "it has {} endpoints, not 1 to {}", urls.size(), most_endpoints);
-  std::vector<Endpoint> endpoints;
+  std::vector<TcpEndpoint> endpoints;
   for (const Json& url : urls) try {
-      endpoints.push_back(Endpoint::from_url(url.is_string() ? url.get<std::string>() : ""));
+      endpoints.push_back(TcpEndpoint::from_url(url.is_string() ? url.get<std::string>() : ""));
     } catch (const Error& error) {
       fail(ErrorCode::contact_file, "it has a bad endpoint: {}", error.what());
     }
@@ -101,7 +101,7 @@ std::string to_json(const Contact& contact) {
             {"pid", contact.pid},
             {"server_key", to_base64(contact.server_key)},
             {"secret", to_base64(contact.secret)}};
-  for (const Endpoint& endpoint : contact.endpoints) json["endpoints"].push_back(endpoint.url());
+  for (const TcpEndpoint& endpoint : contact.endpoints) json["endpoints"].push_back(endpoint.url());
   return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

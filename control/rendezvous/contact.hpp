@@ -18,7 +18,7 @@ struct Contact {
   std::string run;  // tells this run from earlier ones of the same name
   std::string host;
   std::int64_t pid = 0;
-  std::vector<Endpoint> endpoints;
+  std::vector<TcpEndpoint> endpoints;
   Key server_key{};  // public
   Key secret{};      // the only CURVE secret key that the writer admits
 

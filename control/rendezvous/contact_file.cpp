@@ -140,7 +140,7 @@ fs::path contact_path(std::string_view stream_name) {
 }
 
 ContactFile::ContactFile(const fs::path& path, const Contact& contact, mode_t mode,
-                         Callback<bool(const Contact&)> answers)
+                         FunctionRef<bool(const Contact&)> answers)
     : path_(fs::absolute(path)) {
   remove_dead_drafts(path_.parent_path());
   // Another round is needed only when a file goes or changes under our eyes.
@@ -160,7 +160,7 @@ ContactFile::~ContactFile() {
 }
 
 bool ContactFile::claim(const fs::path& draft, mode_t mode,
-                        Callback<bool(const Contact&)> answers) const {
+                        FunctionRef<bool(const Contact&)> answers) const {
   // NFS can report a failure for a link that it has made.
   if (link(draft.c_str(), path_.c_str()) == 0 || is_still_at(file_, path_)) return true;
   // DAOS and many FUSE file systems have no hard links. There an empty file holds the name.
@@ -170,7 +170,8 @@ bool ContactFile::claim(const fs::path& draft, mode_t mode,
   return hold ? !locked_by_another(hold) && replace(hold, draft) : take_over(draft, answers);
 }
 
-bool ContactFile::take_over(const fs::path& draft, Callback<bool(const Contact&)> answers) const {
+bool ContactFile::take_over(const fs::path& draft,
+                            FunctionRef<bool(const Contact&)> answers) const {
   const Descriptor old = open_to_lock(path_);
   if (!old && errno == ENOENT) return false;
   if (!old) fail_on("replace", path_, errno);

@@ -21,15 +21,16 @@ class ContactFile {
   // writer's. The owner holds a lock on its file, but not every file system shares locks, so
   // `answers` has a say too.
   ContactFile(const std::filesystem::path& path, const Contact& contact, mode_t mode,
-              Callback<bool(const Contact&)> answers);
+              FunctionRef<bool(const Contact&)> answers);
   ContactFile(const ContactFile&) = delete;
   ContactFile& operator=(const ContactFile&) = delete;
   ~ContactFile();
 
  private:
   bool claim(const std::filesystem::path& draft, mode_t mode,
-             Callback<bool(const Contact&)> answers) const;
-  bool take_over(const std::filesystem::path& draft, Callback<bool(const Contact&)> answers) const;
+             FunctionRef<bool(const Contact&)> answers) const;
+  bool take_over(const std::filesystem::path& draft,
+                 FunctionRef<bool(const Contact&)> answers) const;
   bool replace(const Descriptor& old, const std::filesystem::path& draft) const;
 
   std::filesystem::path path_;  // absolute, as the program may change its directory

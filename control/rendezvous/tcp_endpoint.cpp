@@ -50,15 +50,15 @@ std::vector<LocalAddress> local_addresses() {
 
 }  // namespace
 
-std::string Endpoint::url() const {
+std::string TcpEndpoint::url() const {
   return is_ipv6() ? fmt::format("tcp://[{}]:{}", address, port)
                    : fmt::format("tcp://{}:{}", address, port);
 }
 
-Endpoint Endpoint::from_url(std::string_view url) {
+TcpEndpoint TcpEndpoint::from_url(std::string_view url) {
   constexpr std::string_view scheme = "tcp://";
   const std::size_t colon = url.rfind(':');
-  Endpoint endpoint;
+  TcpEndpoint endpoint;
   if (url.starts_with(scheme) && colon > scheme.size()) {
     endpoint.address = url.substr(scheme.size(), colon - scheme.size());
     std::erase_if(endpoint.address, [](char c) { return c == '[' || c == ']' || c == '\0'; });
@@ -94,9 +94,9 @@ void require_interface(std::string_view option, const std::string& name) {
          option, name, listed(names));
 }
 
-std::vector<Endpoint> listen_on(const std::string& interface,
-                                Callback<std::uint16_t(const Endpoint&)> listen) {
-  std::vector<Endpoint> endpoints;
+std::vector<TcpEndpoint> listen_on(const std::string& interface,
+                                   FunctionRef<std::uint16_t(const TcpEndpoint&)> listen) {
+  std::vector<TcpEndpoint> endpoints;
   std::optional<Error> first_failure;
   for (const LocalAddress& local : local_addresses()) {
     if (!interface.empty() && local.interface != interface) continue;

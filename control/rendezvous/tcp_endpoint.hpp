@@ -10,7 +10,7 @@
 
 namespace sluice::control {
 
-struct Endpoint {
+struct TcpEndpoint {
   std::string address;  // numeric
   std::uint16_t port = 0;
 
@@ -18,9 +18,9 @@ struct Endpoint {
   // "tcp://192.0.2.1:80", or "tcp://[2001:db8::1]:80".
   [[nodiscard]] std::string url() const;
   // Throws unless it is such a URL.
-  static Endpoint from_url(std::string_view url);
+  static TcpEndpoint from_url(std::string_view url);
 
-  bool operator==(const Endpoint&) const = default;
+  bool operator==(const TcpEndpoint&) const = default;
 };
 
 // The interfaces that are up and have an address.
@@ -33,7 +33,7 @@ void require_interface(std::string_view option, const std::string& name);
 
 // Calls `listen` for each address of the interface, or of all if it is "", and collects the ports
 // that it returns. It may throw for some, as for an IPv6 address that is still tentative.
-std::vector<Endpoint> listen_on(const std::string& interface,
-                                Callback<std::uint16_t(const Endpoint&)> listen);
+std::vector<TcpEndpoint> listen_on(const std::string& interface,
+                                   FunctionRef<std::uint16_t(const TcpEndpoint&)> listen);
 
 }  // namespace sluice::control

@@ -11,22 +11,25 @@ Error fatal(const Error& cause) {
 
 }  // namespace
 
-Hub::Hub(HubOptions options, Introduction introduction, Catalog& catalog, const Log& log)
+ControlServer::ControlServer(ServerOptions options, Introduction introduction, Catalog& catalog,
+                             const Log& log)
     : options_(std::move(options)),
       log_(log),
-      switchboard_(std::make_unique<Switchboard>(options_.interface, options_.peer_timeout,
-                                                 options_.use_rings)),
-      dispatcher_(options_.queue, std::move(introduction), catalog, *switchboard_, log),
-      worker_([this](const std::stop_token& stop, int stop_fd) { serve(stop, stop_fd); }) {}
+      link_(std::make_unique<ServerLink>(options_.interface, options_.peer_timeout,
+                                         options_.use_rings)),
+      protocol_(options_.queue, std::move(introduction), catalog, *link_, log),
+      thread_([this](const std::stop_token& stop, int stop_fd) { serve(stop, stop_fd); }) {}
 
-Hub::~Hub() { abandon("went away without calling close, so the stream is incomplete"); }
+ControlServer::~ControlServer() {
+  abandon("went away without calling close, so the stream is incomplete");
+}
 
-const Contact& Hub::contact() const { return switchboard_->contact(); }
+const Contact& ControlServer::contact() const { return link_->contact(); }
 
-void Hub::await_readers(std::uint64_t count, std::string_view whereabouts) {
+void ControlServer::await_readers(std::uint64_t count, std::string_view whereabouts) {
   Lock lock(mutex_);
   // A reader that came and left between two looks has still come.
-  const auto joined = [this] { return dispatcher_.readers_joined(); };
+  const auto joined = [this] { return protocol_.readers_joined(); };
   const auto what = [&] {
     return fmt::format("readers to open the stream through {}: {} of RendezvousReaderCount={} have",
                        whereabouts, joined(), count);
@@ -37,69 +40,69 @@ void Hub::await_readers(std::uint64_t count, std::string_view whereabouts) {
     fail(ErrorCode::timeout,
          "waited OpenTimeoutSecs={} for {}; start the reader, or set RendezvousReaderCount=0",
          options_.open_timeout.count(), what());
-  dispatcher_.set_state(wire::State::running);
+  protocol_.set_state(wire::State::running);
 }
 
-ByteView Hub::publish(const StepDescription& step) {
+ByteView ControlServer::publish(const StepDescription& step) {
   Lock lock(mutex_);
   catch_up();
-  const auto has_room = [&] { return dispatcher_.ledger().has_room(step.largest_share); };
+  const auto has_room = [&] { return protocol_.ledger().has_room(step.largest_share); };
   if (!has_room()) {
     if (options_.discard_when_full) {
-      dispatcher_.drop(step);
-      return verdict(false);
+      protocol_.drop(step);
+      return decision(false);
     }
-    dispatcher_.set_state(wire::State::blocked);
+    protocol_.set_state(wire::State::blocked);
     try {
       await_releases(lock, has_room, "room in the queue", /*limit=*/Seconds(-1));
     } catch (const Error&) {
-      dispatcher_.set_state(wire::State::running);
+      protocol_.set_state(wire::State::running);
       throw;
     }
-    dispatcher_.set_state(wire::State::running);
+    protocol_.set_state(wire::State::running);
   }
   try {
-    dispatcher_.publish(step);
+    protocol_.publish(step);
     catch_up();
-    return verdict(true);
+    return decision(true);
   } catch (const std::exception&) {
     // Readers may have been told of the step, so the ranks must not discard it and go on.
     throw fatal(current_error());
   }
 }
 
-ByteView Hub::close(RecordPtr attributes) {
+ByteView ControlServer::close(RecordPtr attributes) {
   Lock lock(mutex_);
   catch_up();
-  dispatcher_.close(std::move(attributes));
-  const auto drained = [this] { return dispatcher_.ledger().drained(); };
+  protocol_.close(std::move(attributes));
+  const auto drained = [this] { return protocol_.ledger().drained(); };
   if (!await_releases(lock, drained, "the last steps", options_.close_timeout))
     log_(Log::warning, "closing after CloseTimeoutSecs={}, without waiting longer for {}",
-         options_.close_timeout.count(), dispatcher_.describe_holders());
-  dispatcher_.finish();
+         options_.close_timeout.count(), protocol_.describe_holders());
+  protocol_.finish();
   report_unread();
   over_ = true;
-  switchboard_->linger_on_close(std::chrono::seconds(1));
-  return verdict(false);
+  link_->linger_on_close(std::chrono::seconds(1));
+  return decision(false);
 }
 
-void Hub::abandon(std::string_view cause) noexcept try {
+void ControlServer::abandon(std::string_view cause) noexcept try {
   const Lock lock(mutex_);
   if (std::exchange(over_, true)) return;
-  dispatcher_.abandon(cause);
-  switchboard_->linger_on_close(std::chrono::milliseconds(100));
+  protocol_.abandon(cause);
+  link_->linger_on_close(std::chrono::milliseconds(100));
 } catch (const std::exception&) {
   // Readers still see the link close.
 }
 
-void Hub::serve(const std::stop_token& stop, int stop_fd) noexcept {
+void ControlServer::serve(const std::stop_token& stop, int stop_fd) noexcept {
   try {
     std::vector<pollfd> descriptors;
     while (!stop.stop_requested()) {
       descriptors.assign({{stop_fd, POLLIN, 0}});
       Lock lock(mutex_);
       if (over_) return;
-      const Deadline deadline = switchboard_->service(dispatcher_, descriptors);
+      const Deadline deadline = link_->service(protocol_, descriptors);
       lock.unlock();
       serviced_.notify_one();
       // The program's thread may set an earlier deadline meanwhile.
@@ -114,14 +117,14 @@ void Hub::serve(const std::stop_token& stop, int stop_fd) noexcept {
   }
 }
 
-void Hub::catch_up() {
+void ControlServer::catch_up() {
   if (failure_) throw Error(*failure_);
-  switchboard_->catch_up(dispatcher_);
+  link_->catch_up(protocol_);
 }
 
 // The callbacks run under the lock. Gives false at the deadline.
-bool Hub::await(Lock& lock, Callback<bool()> done, Wait::Subject what,
-                Callback<Deadline()> deadline) {
+bool ControlServer::await(Lock& lock, FunctionRef<bool()> done, Wait::Subject what,
+                          FunctionRef<Deadline()> deadline) {
   const auto what_now = [&] {
     const Lock guard(mutex_);
     return what();
@@ -140,22 +143,22 @@ bool Hub::await(Lock& lock, Callback<bool()> done, Wait::Subject what,
     }
     lock.lock();
     if (spinning) continue;
-    switchboard_->set_asleep(true);
+    link_->set_asleep(true);
     catch_up();
     if (!done()) serviced_.wait_for(lock, wait.longest_sleep());
-    switchboard_->set_asleep(false);
+    link_->set_asleep(false);
   }
   return true;
 }
 
 // Waits for live readers for `limit`, and for a required one that is missing, OpenTimeoutSecs. Each
 // time starts when its wait does, so a reader that was waited for gets all of `limit`.
-bool Hub::await_releases(Lock& lock, Callback<bool()> done, std::string_view purpose,
-                         Seconds limit) {
-  const Ledger& ledger = dispatcher_.ledger();
+bool ControlServer::await_releases(Lock& lock, FunctionRef<bool()> done, std::string_view purpose,
+                                   Seconds limit) {
+  const Ledger& ledger = protocol_.ledger();
   const auto what = [&] {
     if (!ledger.lacks_reader())
-      return fmt::format("{}, and so for {}", purpose, dispatcher_.describe_holders());
+      return fmt::format("{}, and so for {}", purpose, protocol_.describe_holders());
     return fmt::format(
         "{}, and so for a required reader: {} of RequiredReaderCount={} are attached, and {} steps "
         "are in the queue",
@@ -176,19 +179,18 @@ bool Hub::await_releases(Lock& lock, Callback<bool()> done, std::string_view pur
 }
 
 // Steps that a reader skipped, or that Discard dropped, were given up by the user's own choice.
-void Hub::report_unread() const {
-  const Ledger::Totals& totals = dispatcher_.ledger().totals();
+void ControlServer::report_unread() const {
+  const Ledger::Totals& totals = protocol_.ledger().totals();
   if (totals.unread == totals.unread_by_choice) return;
   log_(Log::warning, "{} of {} steps went unread{}; RequiredReaderCount=1 keeps steps for a reader",
-       totals.unread, totals.queued,
-       dispatcher_.readers_joined() == 0 ? ", as no reader came" : "");
+       totals.unread, totals.queued, protocol_.readers_joined() == 0 ? ", as no reader came" : "");
 }
 
-ByteView Hub::verdict(bool queued) {
-  dispatcher_.take_freed(freed_);
-  const wire::Counts counts = dispatcher_.counts();
+ByteView ControlServer::decision(bool queued) {
+  protocol_.take_freed(freed_);
+  const wire::Counts counts = protocol_.counts();
   const auto freed = wire::add_structs(wire::reuse(builder_), freed_);
-  return wire::finish(builder_, wire::CreateVerdict(builder_, queued, &counts, freed));
+  return wire::finish(builder_, wire::CreateStepDecision(builder_, queued, &counts, freed));
 }
 
 }  // namespace sluice::control

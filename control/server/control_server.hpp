@@ -8,9 +8,9 @@
 
 namespace sluice::control {
 
-class Switchboard;
+class ServerLink;
 
-struct HubOptions {
+struct ServerOptions {
   QueuePolicy queue;
   bool discard_when_full = false;
   std::string interface;
@@ -20,19 +20,19 @@ struct HubOptions {
   Seconds close_timeout{-1};
 };
 
-class Hub {
+class ControlServer {
  public:
-  Hub(HubOptions options, Introduction introduction, Catalog& catalog, const Log& log);
-  Hub(const Hub&) = delete;
-  Hub& operator=(const Hub&) = delete;
+  ControlServer(ServerOptions options, Introduction introduction, Catalog& catalog, const Log& log);
+  ControlServer(const ControlServer&) = delete;
+  ControlServer& operator=(const ControlServer&) = delete;
   // Unless the stream was closed or abandoned, readers learn that close was skipped.
-  ~Hub();
+  ~ControlServer();
 
   [[nodiscard]] const Contact& contact() const;
 
   // `whereabouts` says where readers should have found the contact.
   void await_readers(std::uint64_t count, std::string_view whereabouts);
-  // Each of these returns a wire::Verdict, valid until the next.
+  // Each of these returns a wire::StepDecision, valid until the next.
   ByteView publish(const StepDescription& step);
   ByteView close(RecordPtr attributes);
 
@@ -43,22 +43,24 @@ class Hub {
 
   void serve(const std::stop_token& stop, int stop_fd) noexcept;
   void catch_up();
-  bool await(Lock& lock, Callback<bool()> done, Wait::Subject what, Callback<Deadline()> deadline);
-  bool await_releases(Lock& lock, Callback<bool()> done, std::string_view purpose, Seconds limit);
+  bool await(Lock& lock, FunctionRef<bool()> done, Wait::Subject what,
+             FunctionRef<Deadline()> deadline);
+  bool await_releases(Lock& lock, FunctionRef<bool()> done, std::string_view purpose,
+                      Seconds limit);
   void report_unread() const;
-  ByteView verdict(bool queued);
+  ByteView decision(bool queued);
 
-  HubOptions options_;
+  ServerOptions options_;
   const Log& log_;
   std::mutex mutex_;
   std::condition_variable serviced_;
-  std::unique_ptr<Switchboard> switchboard_;
-  Dispatcher dispatcher_;
+  std::unique_ptr<ServerLink> link_;
+  WriterProtocol protocol_;
   std::optional<Error> failure_;  // of the thread
   bool over_ = false;
   std::vector<wire::Freed> freed_;
   wire::Builder builder_;
-  Worker worker_;
+  BackgroundThread thread_;
 };
 
 }  // namespace sluice::control

@@ -14,21 +14,21 @@ RecordId id_of(const Record* record) { return record == nullptr ? 0 : record->id
 
 }  // namespace
 
-Dispatcher::Dispatcher(const QueuePolicy& policy, Introduction introduction, Catalog& catalog,
-                       Outlet& outlet, const Log& log)
+WriterProtocol::WriterProtocol(const QueuePolicy& policy, Introduction introduction,
+                               Catalog& catalog, SessionSender& sender, const Log& log)
     : introduction_(std::move(introduction)),
       catalog_(catalog),
-      outlet_(outlet),
+      sender_(sender),
       log_(log),
       ledger_(policy) {}
 
 template <class Table>
-void Dispatcher::send(SessionId session, wire::Offset<Table> body) {
-  outlet_.send(session, wire::finish_message(builder_, body));
+void WriterProtocol::send(SessionId session, wire::Offset<Table> body) {
+  sender_.send(session, wire::finish_message(builder_, body));
   wire::reuse(builder_);
 }
 
-void Dispatcher::received(SessionId session, ByteView bytes) {
+void WriterProtocol::received(SessionId session, ByteView bytes) {
   const auto& message = wire::verified<wire::Message>(bytes);
   account_for_blocking();
   const auto found = peers_.find(session);
@@ -40,7 +40,7 @@ void Dispatcher::received(SessionId session, ByteView bytes) {
   if (message.body_as_Goodbye() != nullptr) {
     if (peer.reader) log_(Log::info, "reader {} has left", *peer.reader);
     send(session, wire::CreateGoodbye(builder_));
-    part_with(session, /*cleanly=*/true);
+    end_session(session, /*cleanly=*/true);
   } else if (peer.observer) {
     wire::require(message.body_as_Query() != nullptr, "an observer may only ask");
     report_status(session, peer, message.body_as_Query()->contents());
@@ -48,11 +48,11 @@ void Dispatcher::received(SessionId session, ByteView bytes) {
     wire::require(message.body_as_Join() != nullptr, "a reader must join first");
     join(session, peer, *message.body_as_Join());
   } else {
-    heed_reader(session, peer, message);
+    serve_reader(session, peer, message);
   }
 }
 
-void Dispatcher::lost(SessionId session, std::string_view cause) {
+void WriterProtocol::lost(SessionId session, std::string_view cause) {
   const auto found = peers_.find(session);
   if (found == peers_.end()) return log_(Log::info, "dropped a connection: {}", cause);
   account_for_blocking();
@@ -61,11 +61,11 @@ void Dispatcher::lost(SessionId session, std::string_view cause) {
          peer.job.describe(), ledger_.accounts().at(*peer.reader).held(), cause);
   // A reader that was only frozen finds this in its ring when it wakes.
   send_failure(session, ErrorCode::peer_lost, fmt::format("evicted this reader: {}", cause));
-  part_with(session, /*cleanly=*/false);
+  end_session(session, /*cleanly=*/false);
 }
 
-void Dispatcher::publish(const StepDescription& step) {
-  steps_.emplace(step.number, Published{step.arrangement,
+void WriterProtocol::publish(const StepDescription& step) {
+  steps_.emplace(step.number, Published{step.layout,
                                         step.placement,
                                         step.attributes,
                                         {step.value_runs.begin(), step.value_runs.end(), &memory_},
@@ -76,26 +76,26 @@ void Dispatcher::publish(const StepDescription& step) {
   carry_out(ledger_.published(step.number, step.largest_share));
 }
 
-void Dispatcher::drop(const StepDescription& step) {
+void WriterProtocol::drop(const StepDescription& step) {
   ++dropped_;
   remember(step);
   forget_dead_records();
   log_(Log::debug, "dropped step {}: the queue is full", step.number);
 }
 
-void Dispatcher::set_state(wire::State state) {
+void WriterProtocol::set_state(wire::State state) {
   account_for_blocking();
   state_ = state;
   accounted_until_ = Clock::now();
 }
 
-void Dispatcher::close(RecordPtr attributes) {
+void WriterProtocol::close(RecordPtr attributes) {
   if (attributes) latest_attributes_ = std::move(attributes);
   set_state(wire::State::closing);
   carry_out(ledger_.closed());
 }
 
-void Dispatcher::finish() {
+void WriterProtocol::finish() {
   carry_out(ledger_.finished());
   set_state(wire::State::closed);
   for (auto& [session, peer] : peers_) {
@@ -106,16 +106,16 @@ void Dispatcher::finish() {
   }
 }
 
-void Dispatcher::abandon(std::string_view cause) {
+void WriterProtocol::abandon(std::string_view cause) {
   for (const auto& [session, peer] : peers_) send_failure(session, ErrorCode::peer_lost, cause);
 }
 
-void Dispatcher::take_freed(std::vector<wire::Freed>& freed) {
+void WriterProtocol::take_freed(std::vector<wire::Freed>& freed) {
   freed.clear();
   freed.swap(freed_);
 }
 
-std::string Dispatcher::describe_holders() const {
+std::string WriterProtocol::describe_holders() const {
   std::vector<std::string> holders;
   for (const auto& [reader, account] : ledger_.accounts())
     if (account.held() > 0)
@@ -125,36 +125,36 @@ std::string Dispatcher::describe_holders() const {
   return holders.empty() ? "a reader, none of which has asked for a step" : listed(holders, "; ");
 }
 
-void Dispatcher::greet(SessionId session, const wire::Hello& hello) {
-  if (state_ == wire::State::closed) return outlet_.hang_up(session);
+void WriterProtocol::greet(SessionId session, const wire::Hello& hello) {
+  if (state_ == wire::State::closed) return sender_.hang_up(session);
   if (hello.protocol() != wire::protocol_version) {
     send_failure(session, ErrorCode::incompatible,
                  fmt::format("speaks protocol version {}, and this side {}; use the same release "
                              "of Sluice on both sides",
                              wire::protocol_version, hello.protocol()));
-    return outlet_.hang_up(session);
+    return sender_.hang_up(session);
   }
   Peer newcomer{Job::from(*hello.job()), hello.observer(), hello.command()};
   if (!newcomer.observer && has_already_read(newcomer)) {
     log_(Log::info, "{} has read this run, and waits for the next", newcomer.job.describe());
     send(session, wire::CreateAlreadyRead(builder_));
-    return outlet_.hang_up(session);
+    return sender_.hang_up(session);
   }
   Peer& peer = peers_.emplace(session, std::move(newcomer)).first->second;
-  const std::optional<RingTicket> ticket = outlet_.admit(session);
+  const std::optional<RingTicket> ticket = sender_.admit(session);
   const auto job = introduction_.job.add_to(builder_);
   if (peer.observer) return send(session, wire::CreateWelcome(builder_, job));
 
-  teach(session, peer, {introduction_.roster.get()});
+  send_missing_records(session, peer, {introduction_.roster.get()});
   const auto secret = wire::add_bytes(builder_, introduction_.plane_secret);
-  const auto door = builder_.CreateString(ticket ? ticket->door : "");
+  const auto ring = builder_.CreateString(ticket ? ticket->listener : "");
   const auto token = wire::add_bytes(builder_, ticket ? ByteView(ticket->token) : ByteView());
-  send(session, wire::CreateWelcome(builder_, job, introduction_.roster->id, secret, door, token));
+  send(session, wire::CreateWelcome(builder_, job, introduction_.roster->id, secret, ring, token));
 }
 
 // A program that loops over runs opens the name again while slower readers keep this run in close.
 // So does a script that starts the same command again, but that may be a required reader too.
-bool Dispatcher::has_already_read(const Peer& newcomer) const {
+bool WriterProtocol::has_already_read(const Peer& newcomer) const {
   const auto is_newcomer = [&](const Peer& earlier) {
     const bool same_process =
         earlier.job.pid == newcomer.job.pid && earlier.job.host == newcomer.job.host;
@@ -166,7 +166,7 @@ bool Dispatcher::has_already_read(const Peer& newcomer) const {
          });
 }
 
-void Dispatcher::join(SessionId session, Peer& peer, const wire::Join& join) {
+void WriterProtocol::join(SessionId session, Peer& peer, const wire::Join& join) {
   if (state_ == wire::State::closed) return;
   peer.reader = ++last_reader_;
   sessions_.emplace(*peer.reader, session);
@@ -177,7 +177,7 @@ void Dispatcher::join(SessionId session, Peer& peer, const wire::Join& join) {
   send(session, wire::CreateJoined(builder_, ledger_.accounts().at(*peer.reader).pulls));
 }
 
-void Dispatcher::heed_reader(SessionId session, Peer& peer, const wire::Message& message) {
+void WriterProtocol::serve_reader(SessionId session, Peer& peer, const wire::Message& message) {
   if (state_ == wire::State::closed) return;
   const Ledger::Account& account = ledger_.accounts().at(*peer.reader);
   if (const auto* release = message.body_as_Release()) {
@@ -194,19 +194,19 @@ void Dispatcher::heed_reader(SessionId session, Peer& peer, const wire::Message&
   if (account.asking) send(session, wire::CreatePending(builder_, peer.request));
 }
 
-void Dispatcher::part_with(SessionId session, bool cleanly) {
+void WriterProtocol::end_session(SessionId session, bool cleanly) {
   const Peer& peer = peers_.at(session);
   const std::optional<ReaderId> reader = peer.reader;
   if (reader && ledger_.accounts().at(*reader).has_read_to_end())
     finished_.push_back({.job = peer.job, .command = peer.command});
   peers_.erase(session);
-  outlet_.hang_up(session);
+  sender_.hang_up(session);
   if (!reader) return;
   sessions_.erase(*reader);
   carry_out(ledger_.left(*reader, cleanly));
 }
 
-void Dispatcher::carry_out(const Decisions& decisions) {
+void WriterProtocol::carry_out(const Decisions& decisions) {
   for (const auto [step, retire] : decisions.freed) {
     freed_.emplace_back(step, retire);
     steps_.erase(step);
@@ -220,28 +220,29 @@ void Dispatcher::carry_out(const Decisions& decisions) {
                  "closed before its last steps were released, as its CloseTimeoutSecs ran out");
 }
 
-void Dispatcher::forget_dead_records() {
+void WriterProtocol::forget_dead_records() {
   catalog_.take_dead(dead_records_);
-  for (auto& [session, peer] : peers_) peer.knowledge.note_dead(dead_records_);
+  for (auto& [session, peer] : peers_) peer.sent.note_dead(dead_records_);
 }
 
-void Dispatcher::announce(ReaderId reader, StepNumber number) {
+void WriterProtocol::announce(ReaderId reader, StepNumber number) {
   const SessionId session = sessions_.at(reader);
   Peer& peer = peers_.at(session);
   const Published& step = steps_.at(number);
-  teach(session, peer, {step.arrangement.get(), step.placement.get(), step.attributes.get()});
+  send_missing_records(session, peer,
+                       {step.layout.get(), step.placement.get(), step.attributes.get()});
   const wire::Counts counts = counts_for(ledger_.accounts().at(reader).skipped);
   const auto values = wire::add_bytes(builder_, step.values);
   const auto runs = wire::add_structs(builder_, step.value_runs);
   send(session,
-       wire::CreateAnnounce(builder_, number, peer.request, step.arrangement->id,
-                            step.placement->id, step.attributes->id, &counts, runs, values));
+       wire::CreateAnnounce(builder_, number, peer.request, step.layout->id, step.placement->id,
+                            step.attributes->id, &counts, runs, values));
 }
 
-void Dispatcher::report_status(SessionId session, Peer& peer, bool with_contents) {
-  const Record* arrangement = with_contents ? latest_arrangement_.get() : nullptr;
+void WriterProtocol::report_status(SessionId session, Peer& peer, bool with_contents) {
+  const Record* layout = with_contents ? latest_layout_.get() : nullptr;
   const Record* attributes = with_contents ? latest_attributes_.get() : nullptr;
-  teach(session, peer, {arrangement, attributes});
+  send_missing_records(session, peer, {layout, attributes});
   std::vector<wire::Offset<wire::ReaderStatus>> readers;
   for (const auto& [reader, account] : ledger_.accounts()) {
     const Peer& other = peers_.at(sessions_.at(reader));
@@ -254,34 +255,33 @@ void Dispatcher::report_status(SessionId session, Peer& peer, bool with_contents
        wire::CreateStatus(builder_, state_, Seconds(Clock::now() - opened_).count(),
                           blocked_.count(), optional_field(latest_step_), &totals, bytes_queued_,
                           ledger_.depth(), ledger_.policy().step_limit,
-                          builder_.CreateVector(readers), id_of(arrangement), id_of(attributes)));
+                          builder_.CreateVector(readers), id_of(layout), id_of(attributes)));
 }
 
-void Dispatcher::teach(SessionId session, Peer& peer,
-                       std::initializer_list<const Record*> records) {
-  peer.knowledge.bring_up_to_date(records,
-                                  [&](ByteView message) { outlet_.send(session, message); });
+void WriterProtocol::send_missing_records(SessionId session, Peer& peer,
+                                          std::initializer_list<const Record*> records) {
+  peer.sent.bring_up_to_date(records, [&](ByteView message) { sender_.send(session, message); });
 }
 
-void Dispatcher::send_end(SessionId session, std::uint64_t skipped) {
-  teach(session, peers_.at(session), {latest_attributes_.get()});
+void WriterProtocol::send_end(SessionId session, std::uint64_t skipped) {
+  send_missing_records(session, peers_.at(session), {latest_attributes_.get()});
   const wire::Counts counts = counts_for(skipped);
   send(session, wire::CreateEnd(builder_, &counts, id_of(latest_attributes_.get())));
 }
 
-void Dispatcher::send_failure(SessionId session, ErrorCode code, std::string_view text) {
+void WriterProtocol::send_failure(SessionId session, ErrorCode code, std::string_view text) {
   send(session, wire::CreateFailure(builder_, static_cast<std::uint32_t>(code),
                                     builder_.CreateString(text)));
 }
 
-void Dispatcher::remember(const StepDescription& step) {
+void WriterProtocol::remember(const StepDescription& step) {
   latest_step_ = step.number;
-  latest_arrangement_ = step.arrangement;
+  latest_layout_ = step.layout;
   latest_attributes_ = step.attributes;
 }
 
 // Runs before each event, so that the time goes to those who held the oldest step during it.
-void Dispatcher::account_for_blocking() {
+void WriterProtocol::account_for_blocking() {
   if (state_ != wire::State::blocked) return;
   const Clock::time_point now = Clock::now();
   const Seconds elapsed = now - std::exchange(accounted_until_, now);
@@ -290,7 +290,7 @@ void Dispatcher::account_for_blocking() {
     if (ledger_.holds_oldest(account)) peers_.at(sessions_.at(reader)).blocked_writer += elapsed;
 }
 
-wire::Counts Dispatcher::counts_for(std::uint64_t skipped) const {
+wire::Counts WriterProtocol::counts_for(std::uint64_t skipped) const {
   return {ledger_.totals().queued, dropped_, ledger_.totals().unread, skipped};
 }
 

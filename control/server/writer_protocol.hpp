@@ -14,7 +14,7 @@ struct StepDescription {
   StepNumber number = 0;
   std::uint64_t largest_share = 0;  // of bytes, on one rank
   std::uint64_t total_bytes = 0;
-  RecordPtr arrangement;
+  RecordPtr layout;
   RecordPtr placement;
   RecordPtr attributes;
   std::span<const wire::ValueRun> value_runs;
@@ -28,10 +28,10 @@ struct Introduction {
   Key plane_secret;
 };
 
-class Dispatcher final : public Inlet {
+class WriterProtocol final : public SessionHandler {
  public:
-  Dispatcher(const QueuePolicy& policy, Introduction introduction, Catalog& catalog, Outlet& outlet,
-             const Log& log);
+  WriterProtocol(const QueuePolicy& policy, Introduction introduction, Catalog& catalog,
+                 SessionSender& sender, const Log& log);
 
   void received(SessionId session, ByteView message) override;
   void lost(SessionId session, std::string_view cause) override;
@@ -63,10 +63,10 @@ class Dispatcher final : public Inlet {
     std::optional<ReaderId> reader{};  // once it has joined
     std::uint64_t request = 0;
     Seconds blocked_writer{};
-    Knowledge knowledge{};
+    SentRecords sent{};
   };
   struct Published {
-    RecordPtr arrangement;
+    RecordPtr layout;
     RecordPtr placement;
     RecordPtr attributes;
     std::pmr::vector<wire::ValueRun> value_runs;
@@ -76,13 +76,14 @@ class Dispatcher final : public Inlet {
   void greet(SessionId session, const wire::Hello& hello);
   [[nodiscard]] bool has_already_read(const Peer& newcomer) const;
   void join(SessionId session, Peer& peer, const wire::Join& join);
-  void heed_reader(SessionId session, Peer& peer, const wire::Message& message);
-  void part_with(SessionId session, bool cleanly);
+  void serve_reader(SessionId session, Peer& peer, const wire::Message& message);
+  void end_session(SessionId session, bool cleanly);
   void carry_out(const Decisions& decisions);
   void forget_dead_records();
   void announce(ReaderId reader, StepNumber step);
   void report_status(SessionId session, Peer& peer, bool with_contents);
-  void teach(SessionId session, Peer& peer, std::initializer_list<const Record*> records);
+  void send_missing_records(SessionId session, Peer& peer,
+                            std::initializer_list<const Record*> records);
   void send_end(SessionId session, std::uint64_t skipped);
   void send_failure(SessionId session, ErrorCode code, std::string_view text);
   template <class Table>
@@ -93,7 +94,7 @@ class Dispatcher final : public Inlet {
 
   Introduction introduction_;
   Catalog& catalog_;
-  Outlet& outlet_;
+  SessionSender& sender_;
   const Log& log_;
   Ledger ledger_;
   std::map<SessionId, Peer> peers_;
@@ -114,7 +115,7 @@ class Dispatcher final : public Inlet {
   std::uint64_t dropped_ = 0;
   std::uint64_t bytes_queued_ = 0;
   std::optional<StepNumber> latest_step_;
-  RecordPtr latest_arrangement_;
+  RecordPtr latest_layout_;
   RecordPtr latest_attributes_;
 };
 

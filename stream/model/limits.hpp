@@ -15,8 +15,8 @@ namespace sluice::stream {
 
 using control::Bytes;
 using control::ByteView;
-using control::Callback;
 using control::fail;
+using control::FunctionRef;
 using control::KiB;
 using control::listed;
 using control::Log;

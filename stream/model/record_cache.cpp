@@ -7,7 +7,7 @@
 
 namespace sluice::stream {
 
-void Mirror::apply(const wire::Records& news, Callback<void(RecordId)> forgotten) {
+void RecordCache::apply(const wire::Records& news, FunctionRef<void(RecordId)> forgotten) {
   for (const RecordId id : wire::items(news.forget()))
     if (records_.erase(id) > 0) forgotten(id);
   if (news.records() == nullptr) return;
@@ -26,7 +26,8 @@ void Mirror::apply(const wire::Records& news, Callback<void(RecordId)> forgotten
   }
 }
 
-const Record& Mirror::group(RecordId id, wire::RecordKind kind, wire::RecordKind part_kind) const {
+const Record& RecordCache::group(RecordId id, wire::RecordKind kind,
+                                 wire::RecordKind part_kind) const {
   const auto found = records_.find(id);
   wire::require(found != records_.end() && found->second->kind == kind &&
                     std::ranges::all_of(found->second->parts,
@@ -35,18 +36,19 @@ const Record& Mirror::group(RecordId id, wire::RecordKind kind, wire::RecordKind
   return *found->second;
 }
 
-bool Mirror::select_arrangement(RecordId id) {
-  if (arrangement_ && id == arrangement_id_) return false;
+bool RecordCache::select_layout(RecordId id) {
+  if (layout_ && id == layout_id_) return false;
   std::vector<ByteView> layouts;
-  for (const auto& part : group(id, wire::RecordKind::arrangement, wire::RecordKind::layout).parts)
+  for (const auto& part :
+       group(id, wire::RecordKind::step_layout, wire::RecordKind::rank_layout).parts)
     layouts.emplace_back(part->body);
-  arrangement_.reset();  // so that two are never in memory
-  arrangement_ = std::make_unique<Arrangement>(layouts);
-  arrangement_id_ = id;
+  layout_.reset();  // so that two are never in memory
+  layout_ = std::make_unique<StepLayout>(layouts);
+  layout_id_ = id;
   return true;
 }
 
-bool Mirror::select_attributes(RecordId id) {
+bool RecordCache::select_attributes(RecordId id) {
   if (id == attributes_id_) return false;
   // One that changes in every step must not have all the others decoded again.
   std::deque<Attribute> changed;

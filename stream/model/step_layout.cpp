@@ -10,7 +10,7 @@ namespace {
 
 using Declarations = std::unordered_map<std::string_view, Signature>;
 
-void declare_variables(const wire::Layout& layout, std::uint64_t size, Declarations& declared) {
+void declare_variables(const wire::RankLayout& layout, std::uint64_t size, Declarations& declared) {
   std::uint64_t used = 0;
   for (const wire::Variable* variable : *layout.variables()) {
     const Signature signature = signature_of(*variable);
@@ -42,10 +42,10 @@ Box take_box(const Variable& variable, std::size_t dimensions, DimsView& extents
 
 }  // namespace
 
-Arrangement::Arrangement(std::span<const ByteView> layouts) {
+StepLayout::StepLayout(std::span<const ByteView> layouts) {
   Declarations declared;
   for (const ByteView layout : layouts)
-    declare_variables(wire::verified<wire::Layout>(layout), layout.size(), declared);
+    declare_variables(wire::verified<wire::RankLayout>(layout), layout.size(), declared);
   variables_.reserve(declared.size());
   for (const auto& [name, each] : declared)
     variables_.push_back({std::string(name),
@@ -62,7 +62,7 @@ Arrangement::Arrangement(std::span<const ByteView> layouts) {
 
   std::vector<std::size_t> numbers;  // of one rank's variables
   for (const ByteView bytes : layouts) {
-    const auto& layout = wire::trusted<wire::Layout>(bytes);
+    const auto& layout = wire::trusted<wire::RankLayout>(bytes);
     numbers.clear();
     for (const wire::Variable* variable : *layout.variables())
       numbers.push_back(by_name_.at(wire::text(variable->name())));
@@ -81,12 +81,12 @@ Arrangement::Arrangement(std::span<const ByteView> layouts) {
   }
 }
 
-const Variable* Arrangement::find(std::string_view name) const {
+const Variable* StepLayout::find(std::string_view name) const {
   const auto found = by_name_.find(name);
   return found == by_name_.end() ? nullptr : &variables_[found->second];
 }
 
-const Variable& Arrangement::variable(std::string_view name) const {
+const Variable& StepLayout::variable(std::string_view name) const {
   if (const Variable* found = find(name)) return *found;
   constexpr std::size_t most_listed = 10;
   std::vector<std::string_view> names;
@@ -101,7 +101,7 @@ const Variable& Arrangement::variable(std::string_view name) const {
        variables_.size() > most_listed ? ", ..." : "");
 }
 
-const Variable& Arrangement::variable(std::string_view name, Type type, bool is_value) const {
+const Variable& StepLayout::variable(std::string_view name, Type type, bool is_value) const {
   const Variable& found = variable(name);
   if ((found.kind == Kind::value) != is_value)
     fail(ErrorCode::type_mismatch, "'{}' is a {}: read it with {}", name, to_string(found.kind),
@@ -112,14 +112,14 @@ const Variable& Arrangement::variable(std::string_view name, Type type, bool is_
   return found;
 }
 
-const BlockPlace& Arrangement::place(const Variable& variable, std::size_t block) const {
+const BlockPlace& StepLayout::place(const Variable& variable, std::size_t block) const {
   if (block >= variable.blocks.size())
     fail(ErrorCode::not_found, "'{}' has no block {}: it has {} in this step", variable.name, block,
          variable.blocks.size());
   return details_[number_of(variable)].places[block];
 }
 
-const BlockIndex& Arrangement::index(const Variable& variable) {
+const BlockIndex& StepLayout::index(const Variable& variable) {
   std::unique_ptr<BlockIndex>& index = details_[number_of(variable)].index;
   if (!index) index = std::make_unique<BlockIndex>(variable.blocks, variable.shape.size());
   return *index;

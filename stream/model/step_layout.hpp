@@ -15,12 +15,12 @@ struct BlockPlace {
   std::uint32_t chunk;
 };
 
-class Arrangement {
+class StepLayout {
  public:
-  // One wire::Layout for each rank. Everything in them is checked.
-  explicit Arrangement(std::span<const ByteView> layouts);
-  Arrangement(const Arrangement&) = delete;
-  Arrangement& operator=(const Arrangement&) = delete;
+  // One wire::RankLayout for each rank. Everything in them is checked.
+  explicit StepLayout(std::span<const ByteView> layouts);
+  StepLayout(const StepLayout&) = delete;
+  StepLayout& operator=(const StepLayout&) = delete;
 
   [[nodiscard]] std::span<const Variable> variables() const { return variables_; }
   [[nodiscard]] const Variable* find(std::string_view name) const;

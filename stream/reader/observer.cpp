@@ -28,35 +28,33 @@ ReaderStatus reader_status(const wire::ReaderStatus& reader) {
 class [[gnu::visibility("hidden")]] Observer::Impl {
  public:
   Impl(std::string_view name, const Options& options)
-      : party_("observer", name, options, nullptr),
-        uplink_(
-            party_.uplink_options(), control::Job::this_one(1), /*observer=*/true, party_.log(),
+      : context_("observer", name, options, nullptr),
+        link_(
+            context_.client_options(), control::Job::this_one(1), /*observer=*/true, context_.log(),
             [this](const wire::Message& message, control::ByteView) { receive(message); }, [] {}) {
-    status_.writer = job_info(uplink_.writer());
+    status_.writer = job_info(link_.writer());
   }
 
-  [[nodiscard]] const stream::Party& party() const { return party_; }
+  [[nodiscard]] const stream::StreamContext& context() const { return context_; }
 
   const StreamStatus& ask(bool with_contents) try {
-    uplink_.poll(/*thoroughly=*/true);
+    link_.poll(/*thoroughly=*/true);
     if (!closed()) {
-      uplink_.send(
-          [&](wire::Builder& builder) { return wire::CreateQuery(builder, with_contents); });
+      link_.send([&](wire::Builder& builder) { return wire::CreateQuery(builder, with_contents); });
       ++questions_;
-      uplink_.await([this] { return answers_ >= questions_ || closed(); },
-                    [] { return std::string("the writer's status"); },
-                    [] { return control::never; });
+      link_.await([this] { return answers_ >= questions_ || closed(); },
+                  [] { return std::string("the writer's status"); }, [] { return control::never; });
     }
     status_.variables.clear();
     status_.attributes.clear();
     if (with_contents && has_contents_) {
-      const std::span<const Variable> variables = mirror_.arrangement().variables();
+      const std::span<const Variable> variables = records_.layout().variables();
       status_.variables.assign(variables.begin(), variables.end());
     }
-    if (with_contents) status_.attributes = mirror_.attributes();
+    if (with_contents) status_.attributes = records_.attributes();
     return status_;
   } catch (const std::exception&) {
-    throw stream::labelled_error("observer", party_.name());
+    throw stream::labelled_error("observer", context_.name());
   }
 
  private:
@@ -64,7 +62,7 @@ class [[gnu::visibility("hidden")]] Observer::Impl {
 
   void receive(const wire::Message& message) {
     if (const auto* records = message.body_as_Records())
-      mirror_.apply(*records, [](auto /*id*/) {});
+      records_.apply(*records, [](auto /*id*/) {});
     const wire::Status* status = message.body_as_Status();
     if (status == nullptr) return;
     ++answers_;
@@ -80,19 +78,19 @@ class [[gnu::visibility("hidden")]] Observer::Impl {
     for (const wire::ReaderStatus* reader : *status->readers())
       status_.readers.push_back(reader_status(*reader));
     has_contents_ = false;
-    if (status->attributes() != 0) mirror_.select_attributes(status->attributes());
-    if (status->arrangement() == 0) return;
-    mirror_.select_arrangement(status->arrangement());
+    if (status->attributes() != 0) records_.select_attributes(status->attributes());
+    if (status->layout() == 0) return;
+    records_.select_layout(status->layout());
     has_contents_ = true;
   }
 
-  stream::Party party_;
-  stream::Mirror mirror_;
+  stream::StreamContext context_;
+  stream::RecordCache records_;
   StreamStatus status_;
   bool has_contents_ = false;
   std::uint64_t questions_ = 0;
   std::uint64_t answers_ = 0;
-  control::Uplink uplink_;
+  control::ClientLink link_;
 };
 
 Observer::Observer(std::string_view name, const Options& options) try

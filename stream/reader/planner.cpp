@@ -15,11 +15,11 @@ std::uint64_t selected_before(std::uint64_t edge, std::uint64_t start, std::uint
 
 }  // namespace
 
-void Planner::plan(Arrangement& arrangement, const GetRequest& request, std::uint64_t buffer_size,
+void Planner::plan(StepLayout& layout, const GetRequest& request, std::uint64_t buffer_size,
                    Plan& plan) {
-  const Variable& variable = arrangement.variable(request.name, request.type, /*is_value=*/false);
+  const Variable& variable = layout.variable(request.name, request.type, /*is_value=*/false);
   if (request.block)
-    (void)arrangement.place(variable, *request.block);
+    (void)layout.place(variable, *request.block);
   else if (variable.kind == Kind::local_array)
     fail(ErrorCode::type_mismatch, "'{}' is a local array, which has no shape: name a block",
          variable.name);
@@ -29,14 +29,14 @@ void Planner::plan(Arrangement& arrangement, const GetRequest& request, std::uin
   plan.pieces.clear();
   plan.axes.clear();
   if (std::ranges::count(count_, 0) > 0) return;
-  find_layers(arrangement, variable, request);
+  find_layers(layout, variable, request);
   for (std::size_t axis = 0; axis < count_.size(); ++axis) box_[axis] = {0, count_[axis]};
   tiler_.tile(box_, layers_, layer_blocks_.size(),
               [&](Bounds tile, std::optional<std::size_t> layer) {
                 if (layer) {
                   const std::size_t block = layer_blocks_[*layer];
-                  add_piece(plan, variable, variable.blocks[block],
-                            arrangement.place(variable, block), tile, request.memory);
+                  add_piece(plan, variable, variable.blocks[block], layout.place(variable, block),
+                            tile, request.memory);
                 } else if (!request.allow_gaps) {
                   fail_on_gap(variable, tile);
                 }
@@ -76,8 +76,7 @@ void Planner::select(const Variable& variable, const GetRequest& request) {
   }
 }
 
-void Planner::find_layers(Arrangement& arrangement, const Variable& variable,
-                          const GetRequest& request) {
+void Planner::find_layers(StepLayout& layout, const Variable& variable, const GetRequest& request) {
   const std::size_t dimensions = count_.size();
   box_.resize(dimensions);
   for (std::size_t axis = 0; axis < dimensions; ++axis)
@@ -85,7 +84,7 @@ void Planner::find_layers(Arrangement& arrangement, const Variable& variable,
   if (request.block)
     layer_blocks_.assign(1, *request.block);
   else
-    arrangement.index(variable).find(box_, layer_blocks_);
+    layout.index(variable).find(box_, layer_blocks_);
 
   layers_.clear();
   // A block may fall between the selected elements.
@@ -147,7 +146,7 @@ void Planner::fail_on_gap(const Variable& variable, Bounds tile) const {
        variable.name, to_text(element), to_text(start_), to_text(count_), variable.blocks.size());
 }
 
-const Plan& PlanCache::plan(Arrangement& arrangement, const GetRequest& request,
+const Plan& PlanCache::plan(StepLayout& layout, const GetRequest& request,
                             std::uint64_t buffer_size) {
   key_.assign({static_cast<std::uint64_t>(request.type.element), request.type.size,
                request.type.long_double_digits, request.block.has_value(),
@@ -161,7 +160,7 @@ const Plan& PlanCache::plan(Arrangement& arrangement, const GetRequest& request,
   Entry& entry = entries_[used_];
   if (used_ >= valid_ || entry.key != key_ || entry.name != request.name) {
     entry.key.clear();  // in case planning throws
-    planner_.plan(arrangement, request, buffer_size, entry.plan);
+    planner_.plan(layout, request, buffer_size, entry.plan);
     entry.name = request.name;
     entry.key = key_;
   }
@@ -169,9 +168,9 @@ const Plan& PlanCache::plan(Arrangement& arrangement, const GetRequest& request,
   return entry.plan;
 }
 
-void PlanCache::begin_step(bool same_arrangement) {
+void PlanCache::begin_step(bool same_layout) {
   if (entries_.size() > 4 * used_ + 1024) entries_.resize(used_);
-  valid_ = same_arrangement ? std::min(valid_, entries_.size()) : 0;
+  valid_ = same_layout ? std::min(valid_, entries_.size()) : 0;
   used_ = 0;
 }
 

@@ -36,12 +36,11 @@ struct Plan {
 class Planner {
  public:
   // Checks the request, and throws what is wrong with it.
-  void plan(Arrangement& arrangement, const GetRequest& request, std::uint64_t buffer_size,
-            Plan& plan);
+  void plan(StepLayout& layout, const GetRequest& request, std::uint64_t buffer_size, Plan& plan);
 
  private:
   void select(const Variable& variable, const GetRequest& request);
-  void find_layers(Arrangement& arrangement, const Variable& variable, const GetRequest& request);
+  void find_layers(StepLayout& layout, const Variable& variable, const GetRequest& request);
   void add_piece(Plan& plan, const Variable& variable, const Block& block, const BlockPlace& place,
                  Bounds tile, const MemoryLayout& memory) const;
   [[noreturn]] void fail_on_gap(const Variable& variable, Bounds tile) const;
@@ -63,8 +62,8 @@ class PlanCache {
   static constexpr std::size_t most_kept = 1 << 15;
 
   // The plan is valid until begin_step or plans_carried_out.
-  const Plan& plan(Arrangement& arrangement, const GetRequest& request, std::uint64_t buffer_size);
-  void begin_step(bool same_arrangement);
+  const Plan& plan(StepLayout& layout, const GetRequest& request, std::uint64_t buffer_size);
+  void begin_step(bool same_layout);
   // So that a step of very many gets and waits does not keep a plan for each.
   void plans_carried_out() { used_ = std::min(used_, most_kept); }
 

@@ -5,16 +5,16 @@
 
 namespace sluice::stream {
 
-Fetcher::Fetcher(ByteView introduction, const Settings& settings, std::uint32_t host_rank,
-                 const Log& log)
+RankReader::RankReader(ByteView introduction, const Settings& settings, std::uint32_t host_rank,
+                       const Log& log)
     : router_(introduce(introduction, settings, host_rank, log)),
-      transfer_(router_, settings.peer_timeout, log) {}
+      engine_(router_, settings.peer_timeout, log) {}
 
-Router Fetcher::introduce(ByteView introduction, const Settings& settings, std::uint32_t host_rank,
-                          const Log& log) {
+Router RankReader::introduce(ByteView introduction, const Settings& settings,
+                             std::uint32_t host_rank, const Log& log) {
   const wire::Welcome* welcome = nullptr;
   control::for_each_message(introduction, [&](const wire::Message& message) {
-    if (const auto* records = message.body_as_Records()) mirror_.apply(*records, [](RecordId) {});
+    if (const auto* records = message.body_as_Records()) records_.apply(*records, [](RecordId) {});
     welcome = message.body_as_Welcome();
   });
   wire::require(
@@ -23,15 +23,15 @@ Router Fetcher::introduce(ByteView introduction, const Settings& settings, std::
   return {settings,
           {SLUICE_ROLE_READER, host_rank,
            control::load<plugin::Secret>(wire::bytes(welcome->plane_secret()))},
-          mirror_.group(welcome->roster(), wire::RecordKind::roster, wire::RecordKind::rank),
+          records_.group(welcome->roster(), wire::RecordKind::roster, wire::RecordKind::rank),
           log};
 }
 
-bool Fetcher::begin_step(ByteView batch) {
+bool RankReader::begin_step(ByteView batch) {
   const wire::Message* last = nullptr;
   control::for_each_message(batch, [&](const wire::Message& message) {
     if (const auto* records = message.body_as_Records())
-      mirror_.apply(*records, [this](RecordId id) { source_.forget(id); });
+      records_.apply(*records, [this](RecordId id) { source_.forget(id); });
     last = &message;
   });
   if (const auto* announce = last->body_as_Announce()) {
@@ -40,68 +40,70 @@ bool Fetcher::begin_step(ByteView batch) {
   }
   const wire::End* end = last->body_as_End();
   wire::require(end != nullptr, "an unexpected message");
-  if (end->attributes() != 0 && mirror_.select_attributes(end->attributes())) ++attributes_version_;
+  if (end->attributes() != 0 && records_.select_attributes(end->attributes()))
+    ++attributes_version_;
   counts_ = from_wire(*end->counts());
   return false;
 }
 
-void Fetcher::end_step() { view_copies_.resize(std::exchange(views_copied_, 0)); }
+void RankReader::end_step() { view_copies_.resize(std::exchange(views_copied_, 0)); }
 
-void Fetcher::get(const GetRequest& request, std::span<std::byte> out) {
-  gets_.push_back({&plans_.plan(mirror_.arrangement(), request, out.size()), out.data()});
+void RankReader::get(const GetRequest& request, std::span<std::byte> out) {
+  gets_.push_back({&plans_.plan(records_.layout(), request, out.size()), out.data()});
 }
 
-void Fetcher::wait(Callback<void()> check_writer) {
+void RankReader::wait(FunctionRef<void()> check_writer) {
   for (const auto [plan, out] : gets_)
     for (const Piece& piece : plan->pieces) {
       const auto& [region, offset] = source_.chunk(piece.writer_rank, piece.chunk, piece.block_end);
       router_.path_to(*region).route.bytes += piece.bytes;
-      transfer_.copy(*region,
-                     {offset + piece.from, out + piece.to, piece.run, plan->axes_of(piece)});
+      engine_.copy(*region, {offset + piece.from, out + piece.to, piece.run, plan->axes_of(piece)});
     }
   gets_.clear();
-  transfer_.run(check_writer);
+  engine_.run(check_writer);
   plans_.plans_carried_out();
 }
 
-ByteView Fetcher::view(int writer_rank, const BlockPlace& place, Callback<void()> check_writer) {
+ByteView RankReader::view(int writer_rank, const BlockPlace& place,
+                          FunctionRef<void()> check_writer) {
   if (place.bytes == 0) return {};
   const auto& [region, offset] =
       source_.chunk(writer_rank, place.chunk, place.offset + place.bytes);
   router_.path_to(*region).route.bytes += place.bytes;
-  transfer_.reach(*region);
-  transfer_.run(check_writer);
+  engine_.reach(*region);
+  engine_.run(check_writer);
   if (const std::byte* memory = region->memory())
     return {memory + offset + place.offset, place.bytes};
 
   std::byte* copy = room_for_view(place.bytes);
-  transfer_.copy(*region, {offset + place.offset, copy, place.bytes, {}});
-  transfer_.run(check_writer);
+  engine_.copy(*region, {offset + place.offset, copy, place.bytes, {}});
+  engine_.run(check_writer);
   return {copy, place.bytes};
 }
 
-ByteView Fetcher::value(std::string_view name, Type type, std::optional<std::size_t> block) const {
-  const Variable& variable = arrangement().variable(name, type, /*is_value=*/true);
+ByteView RankReader::value(std::string_view name, Type type,
+                           std::optional<std::size_t> block) const {
+  const Variable& variable = layout().variable(name, type, /*is_value=*/true);
   const std::vector<Block>& blocks = variable.blocks;
   if (!block && !blocks.empty())
     block = std::ranges::upper_bound(blocks, blocks.front().writer_rank, {}, &Block::writer_rank) -
             blocks.begin() - 1;
-  return source_.value(arrangement(), variable, block.value_or(0));
+  return source_.value(layout(), variable, block.value_or(0));
 }
 
-void Fetcher::select(const wire::Announce& announce) {
+void RankReader::select(const wire::Announce& announce) {
   const auto writer_ranks = static_cast<std::size_t>(router_.writer_ranks());
-  const bool rearranged = mirror_.select_arrangement(announce.arrangement());
-  wire::require(arrangement().ranks() == writer_ranks, "layouts of another number of ranks");
-  if (rearranged) ++variables_version_;
-  if (mirror_.select_attributes(announce.attributes())) ++attributes_version_;
-  source_.select(mirror_, announce, writer_ranks);
-  plans_.begin_step(!rearranged);
+  const bool layout_changed = records_.select_layout(announce.layout());
+  wire::require(layout().ranks() == writer_ranks, "layouts of another number of ranks");
+  if (layout_changed) ++variables_version_;
+  if (records_.select_attributes(announce.attributes())) ++attributes_version_;
+  source_.select(records_, announce, writer_ranks);
+  plans_.begin_step(!layout_changed);
   step_ = announce.step();
   counts_ = from_wire(*announce.counts());
 }
 
-std::byte* Fetcher::room_for_view(std::uint64_t bytes) {
+std::byte* RankReader::room_for_view(std::uint64_t bytes) {
   if (views_copied_ == view_copies_.size()) view_copies_.emplace_back();
   ViewCopy& copy = view_copies_[views_copied_];
   if (copy.size < bytes || copy.size / 2 > bytes + block_alignment) {

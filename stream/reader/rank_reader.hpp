@@ -7,25 +7,26 @@
 
 namespace sluice::stream {
 
-class Fetcher {
+class RankReader {
  public:
   // `introduction` is the batch that ends with the writer's Welcome.
-  Fetcher(ByteView introduction, const Settings& settings, std::uint32_t host_rank, const Log& log);
+  RankReader(ByteView introduction, const Settings& settings, std::uint32_t host_rank,
+             const Log& log);
 
   // Takes in a batch, which must outlive the step. False if it ends the stream.
   bool begin_step(ByteView batch);
   void end_step();
 
   void get(const GetRequest& request, std::span<std::byte> out);
-  void wait(Callback<void()> check_writer);
+  void wait(FunctionRef<void()> check_writer);
   // The block has been found by the caller, so any error is the stream's.
-  ByteView view(int writer_rank, const BlockPlace& place, Callback<void()> check_writer);
+  ByteView view(int writer_rank, const BlockPlace& place, FunctionRef<void()> check_writer);
   [[nodiscard]] ByteView value(std::string_view name, Type type,
                                std::optional<std::size_t> block) const;
 
   [[nodiscard]] std::uint64_t step() const { return step_; }
-  [[nodiscard]] const Arrangement& arrangement() const { return mirror_.arrangement(); }
-  [[nodiscard]] const std::vector<Attribute>& attributes() const { return mirror_.attributes(); }
+  [[nodiscard]] const StepLayout& layout() const { return records_.layout(); }
+  [[nodiscard]] const std::vector<Attribute>& attributes() const { return records_.attributes(); }
   [[nodiscard]] std::uint64_t variables_version() const { return variables_version_; }
   [[nodiscard]] std::uint64_t attributes_version() const { return attributes_version_; }
   [[nodiscard]] const StepCounts& counts() const { return counts_; }
@@ -49,10 +50,10 @@ class Fetcher {
   void select(const wire::Announce& announce);
   std::byte* room_for_view(std::uint64_t bytes);
 
-  Mirror mirror_;
+  RecordCache records_;
   Router router_;
-  StepSource source_;
-  Transfer transfer_;
+  StepPlacement source_;
+  TransferEngine engine_;
   PlanCache plans_;
   std::vector<Get> gets_;
   std::vector<ViewCopy> view_copies_;  // the k-th of a step reuses the last step's k-th

@@ -15,19 +15,19 @@ using control::fail;
 class [[gnu::visibility("hidden")]] Reader::Impl {
  public:
   Impl(std::string_view name, const Options& options, std::shared_ptr<Cohort> cohort)
-      : party_("reader", name, options, std::move(cohort)) {
-    control::Collective& collective = party_.collective();
+      : context_("reader", name, options, std::move(cohort)) {
+    control::Collective& collective = context_.collective();
     const ByteView introduction = collective.exchange({}, &stream::no_report, [&](auto /*none*/) {
-      subscription_.emplace(party_.uplink_options(), collective.size(), party_.log());
-      return subscription_->introduction();
+      protocol_.emplace(context_.client_options(), collective.size(), context_.log());
+      return protocol_->introduction();
     });
     // The writer counts this reader only once every rank is able to read.
     const auto prepare = [&] {
-      fetcher_.emplace(introduction, party_.settings(), party_.host_rank(), party_.log());
+      rank_reader_.emplace(introduction, context_.settings(), context_.host_rank(), context_.log());
       return ByteView();
     };
     collective.exchange({}, prepare, [this](auto /*none*/) {
-      subscription_->join(party_.settings().latest_only);
+      protocol_->join(context_.settings().latest_only);
       return ByteView();
     });
   }
@@ -37,7 +37,7 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
   decltype(auto) labelled(Function call) const try {
     return call();
   } catch (const std::exception&) {
-    throw stream::labelled_error("reader", party_.name());
+    throw stream::labelled_error("reader", context_.name());
   }
 
   // For the calls that need a step, and cannot harm the stream.
@@ -46,17 +46,16 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
     return labelled([&]() -> decltype(auto) {
       if (broken_) throw Error(*broken_);
       require(State::in_step, name);
-      return call(*fetcher_);
+      return call(*rank_reader_);
     });
   }
 
   StepStatus begin_step(control::Deadline deadline) {
     if (state_ == State::ended) return StepStatus::end_of_stream;
     const ByteView batch = together(
-        Call::begin_step, State::between_steps, [] {},
-        [&] { return subscription_->next(deadline); });
+        Call::begin_step, State::between_steps, [] {}, [&] { return protocol_->next(deadline); });
     if (batch.empty()) return StepStatus::not_ready;
-    if (!breaking([&] { return fetcher_->begin_step(batch); })) {
+    if (!breaking([&] { return rank_reader_->begin_step(batch); })) {
       state_ = State::ended;
       return StepStatus::end_of_stream;
     }
@@ -69,10 +68,10 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
     together(
         Call::end_step, State::in_step, [this] { wait(); },
         [this] {
-          subscription_->release(fetcher_->step());
+          protocol_->release(rank_reader_->step());
           return ByteView();
         });
-    fetcher_->end_step();
+    rank_reader_->end_step();
     state_ = State::between_steps;
   }
 
@@ -92,17 +91,18 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
   }
 
   void wait() {
-    breaking([this] { fetcher_->wait([this] { check_writer(); }); });
+    breaking([this] { rank_reader_->wait([this] { check_writer(); }); });
   }
 
   ByteView view(std::string_view name, Type type, std::size_t block) {
-    const Variable& variable = fetcher_->arrangement().variable(name, type, /*is_value=*/false);
-    const stream::BlockPlace& place = fetcher_->arrangement().place(variable, block);
+    const Variable& variable = rank_reader_->layout().variable(name, type, /*is_value=*/false);
+    const stream::BlockPlace& place = rank_reader_->layout().place(variable, block);
     const int writer_rank = variable.blocks[block].writer_rank;
-    return breaking([&] { return fetcher_->view(writer_rank, place, [this] { check_writer(); }); });
+    return breaking(
+        [&] { return rank_reader_->view(writer_rank, place, [this] { check_writer(); }); });
   }
 
-  [[nodiscard]] const stream::Party& party() const { return party_; }
+  [[nodiscard]] const stream::StreamContext& context() const { return context_; }
 
   // What may be asked at any time, even after close.
   struct Summary {
@@ -114,15 +114,16 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
   };
 
   [[nodiscard]] Summary summary() const {
-    if (!fetcher_) return final_summary_;
-    return {fetcher_->step(), fetcher_->variables_version(), fetcher_->attributes_version(),
-            fetcher_->router().writer_ranks(), fetcher_->counts()};
+    if (!rank_reader_) return final_summary_;
+    return {rank_reader_->step(), rank_reader_->variables_version(),
+            rank_reader_->attributes_version(), rank_reader_->router().writer_ranks(),
+            rank_reader_->counts()};
   }
   [[nodiscard]] std::vector<Route> routes() const {
-    return fetcher_ ? fetcher_->router().routes() : final_routes_;
+    return rank_reader_ ? rank_reader_->router().routes() : final_routes_;
   }
   [[nodiscard]] std::span<const Attribute> attributes() const {
-    return fetcher_ ? fetcher_->attributes() : final_attributes_;
+    return rank_reader_ ? rank_reader_->attributes() : final_attributes_;
   }
 
  private:
@@ -142,14 +143,14 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
     return call();
   } catch (const std::exception&) {
     if (!broken_) broken_ = control::current_error();
-    if (party_.collective().size() == 1) give_up();
+    if (context_.collective().size() == 1) give_up();
     throw;
   }
 
   // Every rank does `first`, and then rank 0 does `decide`. A rank that is broken takes part once
   // more, to tell the others.
-  ByteView together(Call::Kind kind, State needed, control::Callback<void()> first,
-                    control::Callback<ByteView()> decide) {
+  ByteView together(Call::Kind kind, State needed, control::FunctionRef<void()> first,
+                    control::FunctionRef<ByteView()> decide) {
     if (ranks_know_ && state_ != State::closed) throw Error(*broken_);
     if (!broken_ || state_ == State::closed)
       require(needed, kind == Call::begin_step ? "begin_step" : "end_step");
@@ -159,12 +160,12 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
       return ByteView();
     };
     try {
-      return party_.collective().exchange({kind, steps_begun_}, report,
-                                          [&](auto /*none*/) { return decide(); });
+      return context_.collective().exchange({kind, steps_begun_}, report,
+                                            [&](auto /*none*/) { return decide(); });
     } catch (const std::exception&) {
       const Error error = control::current_error();
       const bool can_repeat = error.code() == ErrorCode::interrupted && kind == Call::begin_step &&
-                              party_.collective().size() == 1;
+                              context_.collective().size() == 1;
       if (!can_repeat) {
         broken_ = error;
         give_up();
@@ -176,17 +177,17 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
   // Dropping the link tells the writer to pass this reader's steps on. Views and values stay valid.
   void give_up() {
     ranks_know_ = true;
-    if (subscription_) last_batch_ = subscription_->yield_batch();
-    subscription_.reset();
+    if (protocol_) last_batch_ = protocol_->yield_batch();
+    protocol_.reset();
   }
 
   void check_writer() {
-    if (subscription_) subscription_->check();
+    if (protocol_) protocol_->check();
   }
 
   ByteView say_goodbye() {
     try {
-      subscription_->leave();
+      protocol_->leave();
     } catch (const Error&) {
       // A reader that is leaving has no use for news of the writer's end.
     }
@@ -196,17 +197,17 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
   void release() {
     final_summary_ = summary();
     final_routes_ = routes();
-    final_attributes_ = fetcher_->attributes();
+    final_attributes_ = rank_reader_->attributes();
     state_ = State::closed;
-    fetcher_.reset();
+    rank_reader_.reset();
     last_batch_.clear();
-    subscription_.reset();
+    protocol_.reset();
   }
 
-  stream::Party party_;
-  std::optional<control::Subscription> subscription_;  // on rank 0
-  std::list<control::Bytes> last_batch_;               // of a subscription that was given up
-  std::optional<stream::Fetcher> fetcher_;
+  stream::StreamContext context_;
+  std::optional<control::ReaderProtocol> protocol_;  // on rank 0
+  std::list<control::Bytes> last_batch_;             // of a subscription that was given up
+  std::optional<stream::RankReader> rank_reader_;
   State state_ = State::between_steps;
   std::uint32_t steps_begun_ = 0;
   std::optional<Error> broken_;
@@ -254,16 +255,15 @@ void Reader::close() {
 }
 
 std::span<const Variable> Reader::variables() const {
-  return impl().in_step("variables", [](auto& step) { return step.arrangement().variables(); });
+  return impl().in_step("variables", [](auto& step) { return step.layout().variables(); });
 }
 
 const Variable& Reader::variable(std::string_view name) const {
-  return *impl().in_step("variable",
-                         [&](auto& step) { return &step.arrangement().variable(name); });
+  return *impl().in_step("variable", [&](auto& step) { return &step.layout().variable(name); });
 }
 
 const Variable* Reader::find_variable(std::string_view name) const {
-  return impl().in_step("find_variable", [&](auto& step) { return step.arrangement().find(name); });
+  return impl().in_step("find_variable", [&](auto& step) { return step.layout().find(name); });
 }
 
 void Reader::get(const GetRequest& request, std::span<std::byte> out) {

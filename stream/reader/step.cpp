@@ -13,8 +13,8 @@ ByteView part_of(ByteView bytes, std::uint64_t offset, std::uint64_t size) {
 
 }  // namespace
 
-void StepSource::select(const Mirror& mirror, const wire::Announce& announce,
-                        std::size_t writer_ranks) {
+void StepPlacement::select(const RecordCache& mirror, const wire::Announce& announce,
+                           std::size_t writer_ranks) {
   auto placement = placements_.find(announce.placement());
   if (placement == placements_.end()) {
     const Record& record =
@@ -35,7 +35,7 @@ void StepSource::select(const Mirror& mirror, const wire::Announce& announce,
   wire::require(ranks == writer_ranks, "values of too few ranks");
 }
 
-void StepSource::forget(RecordId id) {
+void StepPlacement::forget(RecordId id) {
   placement_ = nullptr;
   placements_.erase(id);
   if (const auto region = regions_.extract(id)) {
@@ -44,7 +44,8 @@ void StepSource::forget(RecordId id) {
   }
 }
 
-const StepSource::Chunk& StepSource::chunk(int rank, std::size_t index, std::uint64_t bytes) const {
+const StepPlacement::Chunk& StepPlacement::chunk(int rank, std::size_t index,
+                                                 std::uint64_t bytes) const {
   index += placement_->first_chunk[rank];
   wire::require(index < placement_->first_chunk[rank + 1], "a block in a chunk that is not there");
   const Chunk& found = placement_->chunks[index];
@@ -53,9 +54,9 @@ const StepSource::Chunk& StepSource::chunk(int rank, std::size_t index, std::uin
   return found;
 }
 
-ByteView StepSource::value(const Arrangement& arrangement, const Variable& variable,
-                           std::size_t block) const {
-  const BlockPlace& place = arrangement.place(variable, block);
+ByteView StepPlacement::value(const StepLayout& layout, const Variable& variable,
+                              std::size_t block) const {
+  const BlockPlace& place = layout.place(variable, block);
   const int rank = variable.blocks[block].writer_rank;
   const ByteView all =
       std::ranges::upper_bound(values_, static_cast<std::uint64_t>(rank), {}, &Values::end_rank)
@@ -63,11 +64,11 @@ ByteView StepSource::value(const Arrangement& arrangement, const Variable& varia
   const ByteView value = part_of(all, place.offset, place.bytes);
   if (variable.type != string_type) return value;
   const auto text = control::load<wire::Text>(value);
-  const std::uint64_t texts_at = arrangement.texts_at(rank);
+  const std::uint64_t texts_at = layout.texts_at(rank);
   return part_of(part_of(all, texts_at, all.size() - texts_at), text.offset(), text.size());
 }
 
-StepSource::Placement StepSource::decode(const Record& record, std::size_t writer_ranks) {
+StepPlacement::Placement StepPlacement::decode(const Record& record, std::size_t writer_ranks) {
   wire::require(record.body.size() == sizeof(std::uint64_t) * record.parts.size(),
                 "a placement without its offsets");
   Placement placement{{}, std::vector<std::size_t>(writer_ranks + 1)};

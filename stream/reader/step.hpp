@@ -6,7 +6,7 @@
 
 namespace sluice::stream {
 
-class StepSource {
+class StepPlacement {
  public:
   struct Chunk {
     std::shared_ptr<RemoteRegion> region;
@@ -14,12 +14,12 @@ class StepSource {
   };
 
   // The announcement outlives the step.
-  void select(const Mirror& mirror, const wire::Announce& announce, std::size_t writer_ranks);
+  void select(const RecordCache& mirror, const wire::Announce& announce, std::size_t writer_ranks);
   void forget(RecordId id);
 
   // Throws unless the chunk exists and has this many bytes.
   [[nodiscard]] const Chunk& chunk(int rank, std::size_t index, std::uint64_t bytes) const;
-  [[nodiscard]] ByteView value(const Arrangement& arrangement, const Variable& variable,
+  [[nodiscard]] ByteView value(const StepLayout& layout, const Variable& variable,
                                std::size_t block) const;
 
  private:

@@ -10,7 +10,7 @@ namespace sluice::stream {
 
 class Tiler {
  public:
-  using Visit = Callback<void(Bounds tile, std::optional<std::size_t> layer)>;
+  using Visit = FunctionRef<void(Bounds tile, std::optional<std::size_t> layer)>;
 
   // `layers` holds the bounds of `count` layers, end to end. Each lies in `box` and is not empty.
   // Where they overlap, the last wins.

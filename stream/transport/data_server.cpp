@@ -10,25 +10,26 @@
 
 namespace sluice::stream {
 
-class ServedPlane {
+class PlaneThread {
  public:
   using Registration = host::Plane::Registration;
 
-  ServedPlane(std::unique_ptr<host::Plane> plane, const Log& log)
+  PlaneThread(std::unique_ptr<host::Plane> plane, const Log& log)
       : plane_(std::move(plane)),
         log_(log),
-        worker_([this](const std::stop_token& stop, int stop_fd) { serve(stop, stop_fd); }) {}
+        thread_([this](const std::stop_token& stop, int stop_fd) { serve(stop, stop_fd); }) {}
 
-  void expose(const control::SharedMemory& memory, Exposure::Way& way) {
+  void register_memory(const control::SharedMemory& memory,
+                       RegisteredRegion::PlaneRegistration& each) {
     const auto lock = take_turn();
     if (!plane_) throw plugin::Failure(SLUICE_FAILED, "it has stopped serving");
     auto made =
         std::make_unique<Registration>(plane_->register_memory(memory.bytes(), memory.fd()));
-    control::append(way.address, plane_->address());
-    control::append(way.key, made->key);
+    control::append(each.address, plane_->address());
+    control::append(each.key, made->key);
     const Registration* const handle = made.get();
     registrations_.emplace(handle, std::move(made));
-    way.registration = {handle, {this}};
+    each.registration = {handle, {this}};
   }
 
   void withdraw(const Registration* handle) {
@@ -91,62 +92,65 @@ class ServedPlane {
   std::mutex mutex_;
   std::atomic<int> waiting_ = 0;
   std::atomic<bool> has_warned_ = false;
-  control::Worker worker_;
+  control::BackgroundThread thread_;
 };
 
-void Exposure::Deregister::operator()(const Registration* registration) const {
+void RegisteredRegion::Deregister::operator()(const Registration* registration) const {
   plane->withdraw(registration);
 }
 
-wire::Offset<wire::Vector<wire::Offset<wire::Access>>> Exposure::describe(
+wire::Offset<wire::Vector<wire::Offset<wire::Access>>> RegisteredRegion::describe(
     wire::Builder& builder, bool with_addresses) const {
   std::vector<wire::Offset<wire::Access>> list;
-  for (const Way& way : ways_) {
-    const auto name = builder.CreateString(way.plane);
-    if (way.registration) {
-      const auto address = wire::add_bytes(builder, with_addresses ? way.address : ByteView());
-      list.push_back(wire::CreateAccess(builder, name, address, wire::add_bytes(builder, way.key)));
-    } else if (with_addresses || way.refusal.is_failure()) {
-      list.push_back(wire::CreateAccess(
-          builder, name, {}, {}, builder.CreateString(way.refusal.text), way.refusal.is_failure()));
+  for (const PlaneRegistration& each : planes_) {
+    const auto name = builder.CreateString(each.plane);
+    if (each.registration) {
+      const auto address = wire::add_bytes(builder, with_addresses ? each.address : ByteView());
+      list.push_back(
+          wire::CreateAccess(builder, name, address, wire::add_bytes(builder, each.key)));
+    } else if (with_addresses || each.refusal.is_failure()) {
+      list.push_back(wire::CreateAccess(builder, name, {}, {},
+                                        builder.CreateString(each.refusal.text),
+                                        each.refusal.is_failure()));
     }
   }
   return builder.CreateVector(list);
 }
 
-Server::Server(const Settings& settings, const PlaneIdentity& identity, const Log& log)
+DataServer::DataServer(const Settings& settings, const PlaneIdentity& identity, const Log& log)
     : log_(log),
-      slots_(plane_slots(settings)),
-      beacon_(settings.network_interface),
+      slots_(configured_planes(settings)),
+      liveness_port_(settings.network_interface),
       nonce_(control::SharedMemory::create("sluice-nonce", 4 * KiB)) {
-  for (PlaneSlot& slot : slots_) open_plane(slot, settings, identity, log);
+  for (ConfiguredPlane& slot : slots_) open_plane(slot, settings, identity, log);
   require_a_plane(slots_, settings);
-  for (PlaneSlot& slot : slots_) {
+  for (ConfiguredPlane& slot : slots_) {
     if (slot.refusal && slot.refusal->is_failure())
       log(Log::warning, "going on without the {} plane, which failed: {}", slot.name,
           slot.refusal->text);
-    served_.push_back(slot.plane ? std::make_unique<ServedPlane>(std::move(slot.plane), log)
+    served_.push_back(slot.plane ? std::make_unique<PlaneThread>(std::move(slot.plane), log)
                                  : nullptr);
   }
   control::fill_random(nonce_.bytes().first(nonce_size));
-  nonce_exposure_ = expose(nonce_);
+  registered_nonce_ = register_memory(nonce_);
 }
 
-Server::~Server() = default;
+DataServer::~DataServer() = default;
 
-Exposure Server::expose(control::SharedMemory& memory) {
-  Exposure exposure;
+RegisteredRegion DataServer::register_memory(control::SharedMemory& memory) {
+  RegisteredRegion registered;
   std::vector<std::string> refusals;
   for (std::size_t i = 0; i < slots_.size(); ++i) {
-    ServedPlane* served = served_[i].get();
-    Exposure::Way& way = exposure.ways_.emplace_back(
-        Exposure::Way{.plane = slots_[i].name, .refusal = slots_[i].refusal.value_or(Refusal())});
+    PlaneThread* served = served_[i].get();
+    RegisteredRegion::PlaneRegistration& each =
+        registered.planes_.emplace_back(RegisteredRegion::PlaneRegistration{
+            .plane = slots_[i].name, .refusal = slots_[i].refusal.value_or(SkipReason())});
     try {
-      if (served != nullptr) served->expose(memory, way);
+      if (served != nullptr) served->register_memory(memory, each);
     } catch (const plugin::Failure& failure) {
-      way.refusal = Refusal::from(failure);
+      each.refusal = SkipReason::from(failure);
     }
-    if (!way.registration) refusals.push_back(way.plane + ": " + way.refusal.text);
+    if (!each.registration) refusals.push_back(each.plane + ": " + each.refusal.text);
   }
   // Only now, since a plane may map the memory for itself.
   memory.seal_against_writing();
@@ -154,20 +158,21 @@ Exposure Server::expose(control::SharedMemory& memory) {
     fail(ErrorCode::resource_exhausted, "no plane can register {} bytes ({})",
          memory.bytes().size(), listed(refusals, "; "));
   for (std::size_t i = 0; i < slots_.size(); ++i)
-    if (const Exposure::Way& way = exposure.ways_[i];
-        served_[i] && way.refusal.is_failure() && served_[i]->may_warn())
+    if (const RegisteredRegion::PlaneRegistration& each = registered.planes_[i];
+        served_[i] && each.refusal.is_failure() && served_[i]->may_warn())
       log_(Log::warning, "the {} plane cannot register {} bytes, so readers will take another: {}",
-           way.plane, memory.bytes().size(), way.refusal.text);
-  return exposure;
+           each.plane, memory.bytes().size(), each.refusal.text);
+  return registered;
 }
 
-Bytes Server::describe() const {
+Bytes DataServer::describe() const {
   wire::Builder builder;
   std::vector<std::string> urls;
-  for (const control::Endpoint& endpoint : beacon_.endpoints()) urls.push_back(endpoint.url());
+  for (const control::TcpEndpoint& endpoint : liveness_port_.endpoints())
+    urls.push_back(endpoint.url());
   const auto host = builder.CreateString(control::host_name());
   const auto nonce = wire::add_bytes(builder, nonce_.bytes().first(nonce_size));
-  const auto planes = nonce_exposure_.describe(builder, /*with_addresses=*/true);
+  const auto planes = registered_nonce_.describe(builder, /*with_addresses=*/true);
   const ByteView rank = wire::finish(
       builder, wire::CreateRank(builder, host, nonce, planes, builder.CreateVectorOfStrings(urls)));
   return {rank.begin(), rank.end()};

@@ -7,50 +7,50 @@
 
 namespace sluice::stream {
 
-class ServedPlane;
+class PlaneThread;
 
 // Memory that readers can reach, for as long as this lives.
-class Exposure {
+class RegisteredRegion {
  public:
   // Adds the wire::Access for each plane.
   [[nodiscard]] wire::Offset<wire::Vector<wire::Offset<wire::Access>>> describe(
       wire::Builder& builder, bool with_addresses = false) const;
 
  private:
-  friend class Server;
-  friend class ServedPlane;
+  friend class DataServer;
+  friend class PlaneThread;
   using Registration = host::Plane::Registration;
   struct Deregister {
-    ServedPlane* plane;
+    PlaneThread* plane;
     void operator()(const Registration* registration) const;
   };
-  struct Way {
+  struct PlaneRegistration {
     std::string plane;
     Bytes address{};
     Bytes key{};
     std::unique_ptr<const Registration, Deregister> registration{};
-    Refusal refusal{};  // without a registration
+    SkipReason refusal{};  // without a registration
   };
-  std::vector<Way> ways_;
+  std::vector<PlaneRegistration> planes_;
 };
 
-class Server {
+class DataServer {
  public:
-  Server(const Settings& settings, const PlaneIdentity& identity, const Log& log);
-  ~Server();
+  DataServer(const Settings& settings, const PlaneIdentity& identity, const Log& log);
+  ~DataServer();
 
-  // Throws only if no plane takes the memory. The exposure must go before the server.
-  Exposure expose(control::SharedMemory& memory);
+  // Throws only if no plane takes the memory. The registered must go before the server.
+  RegisteredRegion register_memory(control::SharedMemory& memory);
   // A wire::Rank.
   [[nodiscard]] Bytes describe() const;
 
  private:
   const Log& log_;
-  std::vector<PlaneSlot> slots_;
-  std::vector<std::unique_ptr<ServedPlane>> served_;  // null where the slot was refused
-  control::Beacon beacon_;
+  std::vector<ConfiguredPlane> slots_;
+  std::vector<std::unique_ptr<PlaneThread>> served_;  // null where the slot was refused
+  control::LivenessPort liveness_port_;
   control::SharedMemory nonce_;
-  Exposure nonce_exposure_;
+  RegisteredRegion registered_nonce_;
 };
 
 constexpr std::size_t nonce_size = 16;

@@ -16,7 +16,7 @@ namespace {
 using namespace std::chrono_literals;
 using Resolved = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
 
-Resolved resolve(const Endpoint& endpoint) {
+Resolved resolve(const TcpEndpoint& endpoint) {
   const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   const int status =
@@ -30,9 +30,9 @@ int tcp_socket(const addrinfo& address) {
 }
 
 // One attempt to connect. It ends in a reset, so that it leaves nothing behind on either host.
-class Knock {
+class ConnectionAttempt {
  public:
-  explicit Knock(const Endpoint& endpoint) {
+  explicit ConnectionAttempt(const TcpEndpoint& endpoint) {
     const Resolved address = resolve(endpoint);
     link_ = Descriptor(tcp_socket(*address));
     const linger reset{.l_onoff = 1, .l_linger = 0};
@@ -61,12 +61,13 @@ class Knock {
   int outcome_ = 0;
 };
 
-std::vector<int> knock_on_all(const std::vector<Endpoint>& endpoints, Clock::duration patience) {
-  std::vector<Knock> knocks(endpoints.begin(), endpoints.end());
+std::vector<int> try_to_connect(const std::vector<TcpEndpoint>& endpoints,
+                                Clock::duration patience) {
+  std::vector<ConnectionAttempt> attempts(endpoints.begin(), endpoints.end());
   const Deadline deadline = Clock::now() + patience;
   std::vector<int> outcomes;
-  outcomes.reserve(knocks.size());
-  for (Knock& knock : knocks) outcomes.push_back(knock.outcome(deadline));
+  outcomes.reserve(attempts.size());
+  for (ConnectionAttempt& knock : attempts) outcomes.push_back(knock.outcome(deadline));
   return outcomes;
 }
 
@@ -82,8 +83,8 @@ std::ptrdiff_t likeness(const std::string& address, const std::vector<std::strin
 
 }  // namespace
 
-Beacon::Beacon(const std::string& interface) {
-  endpoints_ = listen_on(interface, [this](const Endpoint& endpoint) {
+LivenessPort::LivenessPort(const std::string& interface) {
+  endpoints_ = listen_on(interface, [this](const TcpEndpoint& endpoint) {
     const std::string action = "listen on " + endpoint.address;
     const Resolved address = resolve(endpoint);
     Descriptor listener = own(tcp_socket(*address), action);
@@ -101,30 +102,30 @@ Beacon::Beacon(const std::string& interface) {
   });
 }
 
-Lookout::Lookout(const std::vector<Endpoint>& lit) {
+LivenessProbe::LivenessProbe(const std::vector<TcpEndpoint>& lit) {
   // Of another host's addresses, those that this one has too lead nowhere but here.
-  std::vector<Endpoint> tried = lit;
+  std::vector<TcpEndpoint> tried = lit;
   const std::vector<std::string> own = own_addresses();
-  const auto is_own = [&](const Endpoint& each) {
+  const auto is_own = [&](const TcpEndpoint& each) {
     return std::ranges::count(own, each.address) > 0;
   };
   if (!std::ranges::all_of(tried, is_own)) std::erase_if(tried, is_own);
 
-  const std::vector<int> outcomes = knock_on_all(tried, 50ms);
+  const std::vector<int> outcomes = try_to_connect(tried, 50ms);
   for (std::size_t i = 0; i < tried.size(); ++i) {
     if (outcomes[i] == EMFILE || outcomes[i] == ENFILE) fail_system("open a socket", outcomes[i]);
     if (outcomes[i] == 0) answered_.push_back(tried[i].address);
   }
-  for (const Endpoint& endpoint : lit)
+  for (const TcpEndpoint& endpoint : lit)
     if (std::ranges::count(answered_, endpoint.address) == 0)
       unanswered_.push_back(endpoint.address);
 }
 
-bool Lookout::sees_out(std::vector<Endpoint> beacon) const {
-  std::erase_if(beacon, [this](const Endpoint& endpoint) {
+bool LivenessProbe::is_dead(std::vector<TcpEndpoint> liveness_port) const {
+  std::erase_if(liveness_port, [this](const TcpEndpoint& endpoint) {
     return likeness(endpoint.address, answered_) <= likeness(endpoint.address, unanswered_);
   });
-  const std::vector<int> outcomes = knock_on_all(beacon, 100ms);
+  const std::vector<int> outcomes = try_to_connect(liveness_port, 100ms);
   return std::ranges::count(outcomes, ECONNREFUSED) > 0 && std::ranges::count(outcomes, 0) == 0;
 }
 

@@ -8,28 +8,28 @@
 namespace sluice::control {
 
 // Listens, and never accepts or reads.
-class Beacon {
+class LivenessPort {
  public:
-  explicit Beacon(const std::string& interface);
+  explicit LivenessPort(const std::string& interface);
 
-  [[nodiscard]] const std::vector<Endpoint>& endpoints() const { return endpoints_; }
+  [[nodiscard]] const std::vector<TcpEndpoint>& endpoints() const { return endpoints_; }
 
  private:
   std::vector<Descriptor> sockets_;
-  std::vector<Endpoint> endpoints_;
+  std::vector<TcpEndpoint> endpoints_;
 };
 
 // A firewall refuses too, and so does another host with the same private address. A refusal
-// therefore counts only on a network where a beacon that was known to be lit has answered.
-class Lookout {
+// therefore counts only on a network where a liveness_port that was known to be lit has answered.
+class LivenessProbe {
  public:
-  Lookout() = default;
+  LivenessProbe() = default;
   // Takes at most 50 ms.
-  explicit Lookout(const std::vector<Endpoint>& lit);
+  explicit LivenessProbe(const std::vector<TcpEndpoint>& lit);
 
-  [[nodiscard]] bool is_blind() const { return answered_.empty(); }
+  [[nodiscard]] bool is_unusable() const { return answered_.empty(); }
   // Takes at most 100 ms.
-  [[nodiscard]] bool sees_out(std::vector<Endpoint> beacon) const;
+  [[nodiscard]] bool is_dead(std::vector<TcpEndpoint> liveness_port) const;
 
  private:
   std::vector<std::string> answered_;

@@ -43,14 +43,14 @@ void check_plane_names(const Settings& settings, std::span<const std::string> in
            options.front().first, nearest(name, names), listed(known));
 }
 
-std::vector<PlaneSlot> plane_slots(const Settings& settings) {
-  std::vector<PlaneSlot> slots;
+std::vector<ConfiguredPlane> configured_planes(const Settings& settings) {
+  std::vector<ConfiguredPlane> slots;
   slots.reserve(settings.transports.size());
   for (const std::string& name : settings.transports) slots.push_back({name});
   return slots;
 }
 
-void open_plane(PlaneSlot& slot, const Settings& settings, const PlaneIdentity& identity,
+void open_plane(ConfiguredPlane& slot, const Settings& settings, const PlaneIdentity& identity,
                 const Log& log) {
   std::vector<plugin::Config> configs = plane_configs(settings, slot.name);
   for (plugin::Config& config : configs) try {
@@ -71,17 +71,18 @@ void open_plane(PlaneSlot& slot, const Settings& settings, const PlaneIdentity& 
       } else if (failure.status() == SLUICE_INVALID) {
         fail(ErrorCode::invalid_option, "the {} plane: {}", slot.name, failure.what());
       } else {
-        slot.refusal = Refusal::from(failure);
+        slot.refusal = SkipReason::from(failure);
         log(Log::info, "the {} plane is not in use: {}", slot.name, failure.what());
       }
     }
 }
 
-void require_a_plane(std::span<const PlaneSlot> slots, const Settings& settings) {
-  if (std::ranges::all_of(slots, [](const PlaneSlot& slot) { return slot.refusal.has_value(); })) {
+void require_a_plane(std::span<const ConfiguredPlane> slots, const Settings& settings) {
+  if (std::ranges::all_of(slots,
+                          [](const ConfiguredPlane& slot) { return slot.refusal.has_value(); })) {
     std::vector<std::string> reasons;
     ErrorCode code = ErrorCode::no_route;
-    for (const PlaneSlot& slot : slots) {
+    for (const ConfiguredPlane& slot : slots) {
       reasons.push_back(fmt::format("{}: {}", slot.name, slot.refusal->text));
       if (slot.refusal->status == SLUICE_EXHAUSTED) code = ErrorCode::resource_exhausted;
     }
@@ -89,11 +90,12 @@ void require_a_plane(std::span<const PlaneSlot> slots, const Settings& settings)
          listed(reasons, "; "));
   }
   // The two planes that know no fabric domains take a strange name for another plane's.
-  const bool fabric_is_open = std::ranges::any_of(slots, [](const PlaneSlot& slot) {
+  const bool fabric_is_open = std::ranges::any_of(slots, [](const ConfiguredPlane& slot) {
     return slot.plane && slot.name != "shm" && slot.name != "sockets";
   });
-  const bool fabric_failed = std::ranges::any_of(
-      slots, [](const PlaneSlot& slot) { return slot.refusal && slot.refusal->is_failure(); });
+  const bool fabric_failed = std::ranges::any_of(slots, [](const ConfiguredPlane& slot) {
+    return slot.refusal && slot.refusal->is_failure();
+  });
   if (!fabric_is_open && !fabric_failed)
     control::require_interface("DataInterface", settings.data_interface);
 }

@@ -8,21 +8,23 @@
 namespace sluice::stream {
 
 // Why a plane is not used.
-struct Refusal {
+struct SkipReason {
   sluice_status status = SLUICE_UNAVAILABLE;
   std::string text;
 
-  static Refusal from(const plugin::Failure& failure) { return {failure.status(), failure.what()}; }
+  static SkipReason from(const plugin::Failure& failure) {
+    return {failure.status(), failure.what()};
+  }
   // As against a plane that simply does not apply.
   [[nodiscard]] bool is_failure() const { return status != SLUICE_UNAVAILABLE; }
 };
 
 // One entry of DataTransport.
-struct PlaneSlot {
+struct ConfiguredPlane {
   std::string name;
   std::unique_ptr<host::Plane> plane{};
-  std::optional<Refusal> refusal{};  // with no plane either, it has not been tried
-  bool fell_silent = false;          // a link of it timed out, and none has answered since
+  std::optional<SkipReason> refusal{};  // with no plane either, it has not been tried
+  bool fell_silent = false;             // a link of it timed out, and none has answered since
 };
 
 // What a plane learns about the stream and this rank.
@@ -39,13 +41,13 @@ void check_plane_names(const Settings& settings, std::span<const std::string> in
                        const Log& log);
 
 // Untried.
-std::vector<PlaneSlot> plane_slots(const Settings& settings);
+std::vector<ConfiguredPlane> configured_planes(const Settings& settings);
 
 // Gives the slot its plane or its refusal. Throws invalid_option if the plane blames an option.
-void open_plane(PlaneSlot& slot, const Settings& settings, const PlaneIdentity& identity,
+void open_plane(ConfiguredPlane& slot, const Settings& settings, const PlaneIdentity& identity,
                 const Log& log);
 
 // Throws if every slot has been refused, or if none can make sense of DataInterface.
-void require_a_plane(std::span<const PlaneSlot> slots, const Settings& settings);
+void require_a_plane(std::span<const ConfiguredPlane> slots, const Settings& settings);
 
 }  // namespace sluice::stream

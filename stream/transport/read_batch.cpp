@@ -4,13 +4,13 @@
 
 namespace sluice::stream {
 
-void RowCursor::start(std::span<const Task> tasks) {
+void RowCursor::start(std::span<const StridedCopy> tasks) {
   tasks_ = tasks;
   enter_task();
 }
 
 RowCursor::Row RowCursor::row() const {
-  const Task& task = tasks_.front();
+  const StridedCopy& task = tasks_.front();
   Row row{task.from + bytes_done_, task.to + bytes_done_, task.run - bytes_done_, {1, 0, 0}};
   for (std::size_t i = 0; i < position_.size(); ++i) {
     row.from += position_[i] * static_cast<std::uint64_t>(task.axes[i].from);

@@ -12,7 +12,7 @@
 namespace sluice::stream {
 
 // A strided copy out of a region.
-struct Task {
+struct StridedCopy {
   std::uint64_t from;
   std::byte* to;
   std::uint64_t run;
@@ -29,7 +29,7 @@ class RowCursor {
     Axis axis;
   };
 
-  void start(std::span<const Task> tasks);
+  void start(std::span<const StridedCopy> tasks);
   [[nodiscard]] bool done() const { return tasks_.empty(); }
   // After skip_bytes, the row is only the rest of that run.
   [[nodiscard]] Row row() const;
@@ -40,7 +40,7 @@ class RowCursor {
  private:
   void enter_task();
 
-  std::span<const Task> tasks_;
+  std::span<const StridedCopy> tasks_;
   std::vector<std::uint64_t> position_;
   std::uint64_t bytes_done_ = 0;
 };

@@ -17,14 +17,14 @@ bool grants(const wire::Access* access) {
   return access != nullptr && access->refusal() == nullptr;
 }
 
-Refusal writers_refusal(const wire::Access* access, const char* if_absent) {
+SkipReason writers_refusal(const wire::Access* access, const char* if_absent) {
   if (access == nullptr) return {SLUICE_UNAVAILABLE, if_absent};
   return {access->failed() ? SLUICE_FAILED : SLUICE_UNAVAILABLE,
           fmt::format("on the writer: {}", wire::text(access->refusal()))};
 }
 
 // Why the region is not read over this link.
-Refusal refusal_of(const RemoteRegion& region, const Link& link) {
+SkipReason refusal_of(const RemoteRegion& region, const Link& link) {
   if (link.state == Link::State::down) return link.refusal;
   return writers_refusal(access_by(*region.description->planes(), link.slot->name),
                          "the writer's memory is not registered with it");
@@ -43,11 +43,11 @@ std::string planes_of(const wire::Rank& writer) {
   return listed(planes);
 }
 
-std::vector<control::Endpoint> beacon_of(const wire::Rank& writer) {
-  std::vector<control::Endpoint> beacon;
-  for (const flatbuffers::String* url : *writer.beacon())
-    beacon.push_back(control::Endpoint::from_url(wire::text(url)));
-  return beacon;
+std::vector<control::TcpEndpoint> liveness_port_of(const wire::Rank& writer) {
+  std::vector<control::TcpEndpoint> liveness_port;
+  for (const flatbuffers::String* url : *writer.liveness_port())
+    liveness_port.push_back(control::TcpEndpoint::from_url(wire::text(url)));
+  return liveness_port;
 }
 
 // A rank on another host if there is one, since only that shows what the network lets through.
@@ -81,7 +81,7 @@ Router::Router(const Settings& settings, const PlaneIdentity& identity, control:
       identity_(identity),
       roster_(std::move(roster)),
       log_(log),
-      slots_(plane_slots(settings)) {
+      slots_(configured_planes(settings)) {
   wire::require(!roster_.parts.empty(), "a job of no ranks");
   for (const control::RecordPtr& rank : roster_.parts) wire::verified<wire::Rank>(rank->body);
   // Loading a fabric library is slow, and a reader on the writer's host never needs it. But a user
@@ -89,12 +89,12 @@ Router::Router(const Settings& settings, const PlaneIdentity& identity, control:
   const bool directed = slots_.size() == 1 || !settings.data_interface.empty() ||
                         !settings.fabric_provider.empty() || !settings.plane_options.empty();
   if (directed) {
-    for (PlaneSlot& slot : slots_) open_plane(slot, settings, identity, log);
+    for (ConfiguredPlane& slot : slots_) open_plane(slot, settings, identity, log);
     require_a_plane(slots_, settings);
   }
   require_common_plane();
-  lookout_ = control::Lookout(beacon_of(witness_among(roster_)));
-  if (lookout_.is_blind())
+  liveness_ = control::LivenessProbe(liveness_port_of(witness_among(roster_)));
+  if (liveness_.is_unusable())
     log(Log::info,
         "the writer's liveness port does not answer, so a writer rank's death may take "
         "PeerTimeoutSecs to show");
@@ -150,7 +150,7 @@ void Router::confirm(const RemoteRegion& region, const Link& link) {
   path.route.passed_over.clear();
   std::vector<std::string> failures;
   for (Link* earlier = path.links.data(); earlier != &link; ++earlier) {
-    const Refusal refusal = refusal_of(region, *earlier);
+    const SkipReason refusal = refusal_of(region, *earlier);
     path.route.passed_over.emplace_back(earlier->slot->name, refusal.text);
     // The rank answers, so the silence was the plane's.
     earlier->slot->fell_silent |= refusal.status == SLUICE_CANCELED;
@@ -165,13 +165,13 @@ void Router::confirm(const RemoteRegion& region, const Link& link) {
          listed(failures, "; "));
 }
 
-void Router::take_down(Link& link, Refusal refusal) {
+void Router::take_down(Link& link, SkipReason refusal) {
   if (std::exchange(link.state, Link::State::down) != Link::State::down)
     link.refusal = std::move(refusal);
   link.peer.reset();
 }
 
-void Router::take_down(PlaneSlot& slot, const Refusal& refusal, bool close) {
+void Router::take_down(ConfiguredPlane& slot, const SkipReason& refusal, bool close) {
   slot.refusal = refusal;
   for (auto& [rank, path] : paths_)
     for (Link& link : path.links) {
@@ -183,7 +183,7 @@ void Router::take_down(PlaneSlot& slot, const Refusal& refusal, bool close) {
 }
 
 void Router::require_alive(const Path& path) const {
-  if (lookout_.sees_out(beacon_of(*path.writer)))
+  if (liveness_.is_dead(liveness_port_of(*path.writer)))
     fail(ErrorCode::peer_lost, "lost {}: its process, or its stream, is gone; see the writer's log",
          describe(path));
 }
@@ -198,14 +198,14 @@ void Router::forget(const RemoteRegion& region) {
 
 void Router::require_common_plane() const {
   const auto shares_a_plane = [this](const control::RecordPtr& rank) {
-    return std::ranges::any_of(slots_, [&](const PlaneSlot& slot) {
+    return std::ranges::any_of(slots_, [&](const ConfiguredPlane& slot) {
       return !slot.refusal &&
              grants(access_by(*wire::trusted<wire::Rank>(rank->body).planes(), slot.name));
     });
   };
   if (std::ranges::any_of(roster_.parts, shares_a_plane)) return;
   std::vector<std::string> ours;
-  for (const PlaneSlot& slot : slots_)
+  for (const ConfiguredPlane& slot : slots_)
     ours.push_back(slot.refusal ? fmt::format("not {} ({})", slot.name, slot.refusal->text)
                                 : slot.name);
   fail(ErrorCode::no_route,
@@ -215,14 +215,14 @@ void Router::require_common_plane() const {
 }
 
 void Router::connect(Link& link) {
-  PlaneSlot& slot = *link.slot;
+  ConfiguredPlane& slot = *link.slot;
   if (!slot.plane && !slot.refusal) open_plane(slot, settings_, identity_, log_);
   if (slot.refusal) return take_down(link, *slot.refusal);
   try {
     link.connect();
     link.state = Link::State::connected;
   } catch (const plugin::Failure& failure) {
-    take_down(link, Refusal::from(failure));
+    take_down(link, SkipReason::from(failure));
   }
 }
 
@@ -235,7 +235,7 @@ void Router::give_up(const RemoteRegion& region) const {
   bool lost = false;
   bool exhausted = false;
   for (const Link& link : path.links) {
-    const Refusal refusal = refusal_of(region, link);
+    const SkipReason refusal = refusal_of(region, link);
     path.route.passed_over.emplace_back(link.slot->name, refusal.text);
     reasons.push_back(fmt::format("{}: {}", link.slot->name, refusal.text));
     lost |= link.was_up || refusal.status == SLUICE_CANCELED;

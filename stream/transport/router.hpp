@@ -16,14 +16,14 @@ struct Link {
   // It is up once a read of the writer's nonce has proved it.
   enum class State { untried, connected, probing, up, down };
 
-  PlaneSlot* slot;
+  ConfiguredPlane* slot;
   const wire::Access* offer;  // the writer's; null if it has never heard of the plane
   State state = State::untried;
   host::Plane::Peer peer{};
   // Stopping reads takes a disconnect, which would unmap the program's views. So on a plane that
   // maps, the peer that passed the probe comes here, and any reads get another.
   host::Plane::Peer mapper{};
-  Refusal refusal{};  // when down
+  SkipReason refusal{};  // when down
   control::Seconds last_progress{};
   control::Seconds failed_at{};
   bool was_up = false;
@@ -79,9 +79,9 @@ class Router {
   void confirm(const RemoteRegion& region, const Link& link);
 
   // Takes the link down. Its pending reads will complete soon.
-  static void take_down(Link& link, Refusal refusal);
+  static void take_down(Link& link, SkipReason refusal);
   // The same for all of a plane's links. Closing it is the only way to stop reads that hang.
-  void take_down(PlaneSlot& slot, const Refusal& refusal, bool close);
+  void take_down(ConfiguredPlane& slot, const SkipReason& refusal, bool close);
   // Throws if the writer rank is certainly dead.
   void require_alive(const Path& path) const;
 
@@ -97,9 +97,9 @@ class Router {
   PlaneIdentity identity_;
   control::Record roster_;
   const Log& log_;
-  std::vector<PlaneSlot> slots_;
+  std::vector<ConfiguredPlane> slots_;
   std::map<int, Path> paths_;
-  control::Lookout lookout_;
+  control::LivenessProbe liveness_;
 };
 
 // "writer rank 3 on node7".

@@ -8,18 +8,18 @@ using namespace std::chrono_literals;
 using control::Seconds;
 using State = Link::State;
 
-void Transfer::reach(RemoteRegion& region) {
+void TransferEngine::reach(RemoteRegion& region) {
   if (region.memory() == nullptr && Router::may_map(region)) job_for(region);
 }
 
-void Transfer::copy(RemoteRegion& region, const Task& task) {
+void TransferEngine::copy(RemoteRegion& region, const StridedCopy& task) {
   if (const std::byte* memory = region.memory())
     copy_strided(task.to, memory + task.from, task.run, task.axes);
   else
     job_for(region).tasks.push_back(task);
 }
 
-void Transfer::run(Callback<void()> check_writer) {
+void TransferEngine::run(FunctionRef<void()> check_writer) {
   if (job_count_ == 0) return;
   try {
     pump(check_writer);
@@ -30,7 +30,7 @@ void Transfer::run(Callback<void()> check_writer) {
   job_count_ = 0;
 }
 
-Transfer::Job& Transfer::job_for(RemoteRegion& region) {
+TransferEngine::Job& TransferEngine::job_for(RemoteRegion& region) {
   if (region.job) return jobs_[*region.job];
   if (job_count_ == jobs_.size()) jobs_.emplace_back();
   Job& job = jobs_[job_count_];
@@ -42,7 +42,7 @@ Transfer::Job& Transfer::job_for(RemoteRegion& region) {
   return job;
 }
 
-void Transfer::pump(Callback<void()> check_writer) {
+void TransferEngine::pump(FunctionRef<void()> check_writer) {
   const auto what = [this] {
     const Job& job = *active_.front();
     return fmt::format("data from {} over {}", describe(*job.region->path), job.link->slot->name);
@@ -55,8 +55,8 @@ void Transfer::pump(Callback<void()> check_writer) {
       job.region->job.reset();
       job.started = now_;
       // In the region's order, neighbours can share a segment.
-      if (!std::ranges::is_sorted(job.tasks, {}, &Task::from))
-        std::ranges::sort(job.tasks, {}, &Task::from);
+      if (!std::ranges::is_sorted(job.tasks, {}, &StridedCopy::from))
+        std::ranges::sort(job.tasks, {}, &StridedCopy::from);
     }
     bool moved = false;
     for (Job* job : active_) moved |= advance(*job);
@@ -73,7 +73,7 @@ void Transfer::pump(Callback<void()> check_writer) {
 }
 
 // Does what can be done without waiting, and returns whether there was anything.
-bool Transfer::advance(Job& job) {
+bool TransferEngine::advance(Job& job) {
   if (job.link == nullptr || job.link->state == State::down) {
     release_unsent(job);
     // A read that is still in flight could yet overwrite what the next link fetches.
@@ -100,14 +100,14 @@ bool Transfer::advance(Job& job) {
       job.done = true;
     }
   } catch (const plugin::Failure& failure) {
-    fail_link(job, Refusal::from(failure));
+    fail_link(job, SkipReason::from(failure));
   }
   if (job.done) router_.confirm(*job.region, link);
   return true;
 }
 
 // False while the mapping is on its way.
-bool Transfer::map(Job& job) {
+bool TransferEngine::map(Job& job) {
   RemoteRegion& region = *job.region;
   Link& link = *job.link;
   std::optional<ByteView> memory;
@@ -123,11 +123,11 @@ bool Transfer::map(Job& job) {
   region.mapping = memory->data();
   region.mapped_by = &link;
   note_progress(job);
-  for (const Task& task : job.tasks) copy(region, task);
+  for (const StridedCopy& task : job.tasks) copy(region, task);
   return job.done = true;
 }
 
-bool Transfer::issue(Job& job) {
+bool TransferEngine::issue(Job& job) {
   Link& link = *job.link;
   // The shares never add up to more than there are, so no job waits for another's reads.
   const std::size_t share = std::min<std::size_t>(most_reads / active_.size(), 8);
@@ -150,7 +150,7 @@ bool Transfer::issue(Job& job) {
   return issued;
 }
 
-Transfer::Read& Transfer::claim(Job& job) {
+TransferEngine::Read& TransferEngine::claim(Job& job) {
   Read& read = *std::ranges::find(reads_, nullptr, &Read::job);
   read.job = &job;
   read.is_probe = false;
@@ -158,34 +158,34 @@ Transfer::Read& Transfer::claim(Job& job) {
   return read;
 }
 
-void Transfer::release(Read& read) {
+void TransferEngine::release(Read& read) {
   read.in_flight = false;
   --std::exchange(read.job, nullptr)->reads;
 }
 
-void Transfer::release_unsent(const Job& job) {
+void TransferEngine::release_unsent(const Job& job) {
   for (Read& read : reads_)
     if (read.job == &job && !read.in_flight) release(read);
 }
 
-bool Transfer::collect() {
+bool TransferEngine::collect() {
   tick();
   bool moved = false;
-  for (PlaneSlot* slot : planes_in_use()) moved |= collect_from(*slot);
+  for (ConfiguredPlane* slot : planes_in_use()) moved |= collect_from(*slot);
   return moved;
 }
 
-bool Transfer::collect_from(PlaneSlot& slot) {
+bool TransferEngine::collect_from(ConfiguredPlane& slot) {
   std::array<sluice_completion, most_reads> room{};
   std::span<sluice_completion> completions;
   try {
     completions = slot.plane->poll(room);
   } catch (const plugin::Failure& failure) {
-    fail_plane(slot, Refusal::from(failure), /*close=*/false);
+    fail_plane(slot, SkipReason::from(failure), /*close=*/false);
     return true;
   }
   // Their texts last only until the next call on the plane, so failures are acted on afterwards.
-  std::vector<std::pair<Job*, Refusal>> failures;
+  std::vector<std::pair<Job*, SkipReason>> failures;
   bool moved = false;
   for (const sluice_completion& completion : completions) {
     if (completion.token >= most_reads || !reads_[completion.token].in_flight) continue;
@@ -198,11 +198,11 @@ bool Transfer::collect_from(PlaneSlot& slot) {
     moved = true;
     if (completion.status != SLUICE_OK)
       failures.emplace_back(
-          &job, Refusal{completion.status,
-                        completion.text != nullptr ? completion.text : "a read failed"});
+          &job, SkipReason{completion.status,
+                           completion.text != nullptr ? completion.text : "a read failed"});
     else if (!accept(read))
       failures.emplace_back(
-          &job, Refusal{SLUICE_FAILED, "a probe read did not return the writer's nonce"});
+          &job, SkipReason{SLUICE_FAILED, "a probe read did not return the writer's nonce"});
     release(read);
   }
   for (auto& [job, refusal] : failures) fail_link(*job, std::move(refusal));
@@ -210,7 +210,7 @@ bool Transfer::collect_from(PlaneSlot& slot) {
 }
 
 // Takes in a read that has succeeded. False if it is a probe that brought the wrong bytes.
-bool Transfer::accept(const Read& read) {
+bool TransferEngine::accept(const Read& read) {
   const Job& job = *read.job;
   if (read.is_probe) {
     if (!control::same_bytes(read.batch.scratch(), wire::bytes(job.region->path->writer->nonce())))
@@ -227,12 +227,12 @@ bool Transfer::accept(const Read& read) {
   return true;
 }
 
-void Transfer::note_progress(const Job& job) {
+void TransferEngine::note_progress(const Job& job) {
   job.link->last_progress = job.region->path->last_progress = now_;
   job.link->slot->fell_silent = false;
 }
 
-void Transfer::fail_link(Job& job, Refusal refusal) {
+void TransferEngine::fail_link(Job& job, SkipReason refusal) {
   if (job.link->state == State::down) return;
   const bool is_failure = refusal.is_failure();
   Router::take_down(*job.link, std::move(refusal));
@@ -242,7 +242,7 @@ void Transfer::fail_link(Job& job, Refusal refusal) {
 }
 
 // No completion will follow.
-void Transfer::fail_plane(PlaneSlot& slot, const Refusal& refusal, bool close) {
+void TransferEngine::fail_plane(ConfiguredPlane& slot, const SkipReason& refusal, bool close) {
   for (Read& read : reads_)
     if (read.job != nullptr && read.job->link->slot == &slot) release(read);
   router_.take_down(slot, refusal, close);
@@ -250,7 +250,7 @@ void Transfer::fail_plane(PlaneSlot& slot, const Refusal& refusal, bool close) {
 
 // All the links to a silent rank share one PeerTimeoutSecs between them. A dead fabric costs that
 // once, and not again for every writer rank.
-Seconds Transfer::patience(const Job& job, Seconds link_silent_since) const {
+Seconds TransferEngine::patience(const Job& job, Seconds link_silent_since) const {
   const Seconds spent = link_silent_since - std::max(job.started, job.region->path->last_progress);
   const Seconds left = 0.95 * peer_timeout_ - std::max(spent, Seconds(0));
   const std::size_t choices = Router::choices(*job.region);
@@ -258,7 +258,7 @@ Seconds Transfer::patience(const Job& job, Seconds link_silent_since) const {
   return job.link->slot->fell_silent && choices > 1 ? std::min<Seconds>(share, 1s) : share;
 }
 
-void Transfer::watch_for_stalls() {
+void TransferEngine::watch_for_stalls() {
   constexpr Seconds suspicious_silence = 0.5s;
   for (Job* job : active_) {
     if (job->link->state == State::down) {
@@ -279,15 +279,15 @@ void Transfer::watch_for_stalls() {
   router_.require_alive(*job.region->path);
 }
 
-void Transfer::close_plane_if_stuck(const Job& job) {
+void TransferEngine::close_plane_if_stuck(const Job& job) {
   if (job.reads > 0 && now_ - std::max(job.link->failed_at, job.link->last_progress) > 5s)
     fail_plane(*job.link->slot, {SLUICE_FAILED, "it did not complete its reads after a disconnect"},
                /*close=*/true);
 }
 
-void Transfer::sleep(control::Clock::duration longest) {
+void TransferEngine::sleep(control::Clock::duration longest) {
   descriptors_.clear();
-  for (PlaneSlot* slot : planes_in_use()) try {
+  for (ConfiguredPlane* slot : planes_in_use()) try {
       const std::optional<sluice_wait> wait = slot->plane->prepare_wait();
       if (!wait) return;
       descriptors_.push_back({wait->fd, POLLIN, 0});
@@ -296,7 +296,7 @@ void Transfer::sleep(control::Clock::duration longest) {
     } catch (const plugin::Failure& failure) {
       // Its reads are cancelled and collected as usual. Closing it at once would unmap views.
       for (Job* job : active_)
-        if (job->link->slot == slot) fail_link(*job, Refusal::from(failure));
+        if (job->link->slot == slot) fail_link(*job, SkipReason::from(failure));
       longest = 1ms;
     }
   // A read that was pushed back, or is to be reissued, has no event to wait for.
@@ -306,7 +306,7 @@ void Transfer::sleep(control::Clock::duration longest) {
 }
 
 // Makes sure that no plane touches a destination again.
-void Transfer::abort() noexcept {
+void TransferEngine::abort() noexcept {
   const auto has_reads = [](const Job* job) { return job->reads > 0; };
   for (const Job* job : active_) release_unsent(*job);
   std::erase_if(active_, std::not_fn(has_reads));
@@ -327,12 +327,12 @@ void Transfer::abort() noexcept {
   for (; job_count_ > 0; --job_count_) jobs_[job_count_ - 1].region->job.reset();
 }
 
-void Transfer::tick() {
+void TransferEngine::tick() {
   const control::Clock::time_point now = control::Clock::now();
   now_ += std::min<Seconds>(now - std::exchange(last_tick_, now), 0.2s);
 }
 
-std::span<PlaneSlot* const> Transfer::planes_in_use() {
+std::span<ConfiguredPlane* const> TransferEngine::planes_in_use() {
   planes_.clear();
   for (const Job* job : active_)
     if (!job->link->slot->refusal && std::ranges::count(planes_, job->link->slot) == 0)

@@ -9,24 +9,24 @@
 
 namespace sluice::stream {
 
-class Transfer {
+class TransferEngine {
  public:
-  Transfer(Router& router, control::Seconds peer_timeout, const Log& log)
+  TransferEngine(Router& router, control::Seconds peer_timeout, const Log& log)
       : router_(router), peer_timeout_(peer_timeout), log_(log) {}
 
   // Has the next run map the region, if that is possible.
   void reach(RemoteRegion& region);
   // Copies now if the region is mapped, and otherwise in the next run.
-  void copy(RemoteRegion& region, const Task& task);
+  void copy(RemoteRegion& region, const StridedCopy& task);
   // Whether it returns or throws, no read is pending afterwards. While it waits it calls
   // `check_writer`, which may throw.
-  void run(Callback<void()> check_writer);
+  void run(FunctionRef<void()> check_writer);
 
  private:
   // All that is wanted of one region.
   struct Job {
     RemoteRegion* region = nullptr;
-    std::vector<Task> tasks;
+    std::vector<StridedCopy> tasks;
     RowCursor cursor;
     Link* link = nullptr;
     std::size_t reads = 0;  // that are in flight, or wait to be
@@ -45,7 +45,7 @@ class Transfer {
   static constexpr std::size_t most_active_jobs = 16;
 
   Job& job_for(RemoteRegion& region);
-  void pump(Callback<void()> check_writer);
+  void pump(FunctionRef<void()> check_writer);
   bool advance(Job& job);
   bool map(Job& job);
   bool issue(Job& job);
@@ -53,18 +53,18 @@ class Transfer {
   void release(Read& read);
   void release_unsent(const Job& job);
   bool collect();
-  bool collect_from(PlaneSlot& slot);
+  bool collect_from(ConfiguredPlane& slot);
   bool accept(const Read& read);
   void note_progress(const Job& job);
-  void fail_link(Job& job, Refusal refusal);
-  void fail_plane(PlaneSlot& slot, const Refusal& refusal, bool close);
+  void fail_link(Job& job, SkipReason refusal);
+  void fail_plane(ConfiguredPlane& slot, const SkipReason& refusal, bool close);
   [[nodiscard]] control::Seconds patience(const Job& job, control::Seconds link_silent_since) const;
   void watch_for_stalls();
   void close_plane_if_stuck(const Job& job);
   void sleep(control::Clock::duration longest);
   void abort() noexcept;
   void tick();
-  std::span<PlaneSlot* const> planes_in_use();
+  std::span<ConfiguredPlane* const> planes_in_use();
 
   Router& router_;
   control::Seconds peer_timeout_;
@@ -73,7 +73,7 @@ class Transfer {
   std::size_t job_count_ = 0;
   std::vector<Job*> active_;
   std::array<Read, most_reads> reads_;
-  std::vector<PlaneSlot*> planes_;
+  std::vector<ConfiguredPlane*> planes_;
   std::vector<pollfd> descriptors_;
 
   // Counts only the time that this process has been running, so that it never takes its own

@@ -16,15 +16,15 @@ auto add_blobs(wire::Builder& builder, const Map& blobs) {
 
 }  // namespace
 
-void Reporter::set_attribute(const Attribute& attribute) {
+void ReportBuilder::set_attribute(const Attribute& attribute) {
   change_attribute(attribute.name, encode_attribute(attribute));
 }
 
-void Reporter::remove_attribute(std::string_view name) {
+void ReportBuilder::remove_attribute(std::string_view name) {
   change_attribute(name, encode_removal(name));
 }
 
-void Reporter::change_attribute(std::string_view name, Bytes change) {
+void ReportBuilder::change_attribute(std::string_view name, Bytes change) {
   const auto earlier = attributes_.find(name);
   const bool is_new = earlier == attributes_.end();
   const std::uint64_t bytes =
@@ -36,26 +36,26 @@ void Reporter::change_attribute(std::string_view name, Bytes change) {
   attribute_bytes_ = bytes;
 }
 
-ByteView Reporter::report(const Draft& draft, std::span<const wire::Chunk> chunks) {
+ByteView ReportBuilder::report(const StepBuilder& step, std::span<const wire::Chunk> chunks) {
   wire::Builder& builder = wire::reuse(builder_);
   const auto chunk_list = wire::add_structs(builder, chunks);
-  const auto values = wire::add_bytes(builder, draft.values());
-  const auto layout = wire::add_bytes(builder, draft.changed_layout());
+  const auto values = wire::add_bytes(builder, step.values());
+  const auto layout = wire::add_bytes(builder, step.changed_layout());
   const auto added = add_blobs(builder, regions_.added);
   const auto dropped = wire::add_list(builder, regions_.dropped);
   const auto attributes = add_blobs(builder, attributes_);
-  return wire::finish(builder, wire::CreateReport(builder, draft.bytes(), chunk_list, values,
-                                                  layout, added, dropped, attributes));
+  return wire::finish(builder, wire::CreateReport(builder, step.bytes(), chunk_list, values, layout,
+                                                  added, dropped, attributes));
 }
 
-ByteView Reporter::last_report() {
+ByteView ReportBuilder::last_report() {
   const auto attributes = add_blobs(wire::reuse(builder_), attributes_);
   wire::ReportBuilder report(builder_);
   report.add_attributes(attributes);
   return wire::finish(builder_, report.Finish());
 }
 
-void Reporter::accepted() {
+void ReportBuilder::accepted() {
   regions_.added.clear();
   regions_.dropped.clear();
   attributes_.clear();

@@ -8,19 +8,19 @@
 
 namespace sluice::stream {
 
-struct RegionNews {
+struct RegionChanges {
   std::map<std::uint64_t, Bytes> added;  // wire::Regions, by number
   std::vector<std::uint64_t> dropped;
 };
 
-class Reporter {
+class ReportBuilder {
  public:
   void set_attribute(const Attribute& attribute);
   void remove_attribute(std::string_view name);
-  RegionNews& regions() { return regions_; }
+  RegionChanges& regions() { return regions_; }
 
   // A wire::Report, valid until the next.
-  ByteView report(const Draft& draft, std::span<const wire::Chunk> chunks);
+  ByteView report(const StepBuilder& step, std::span<const wire::Chunk> chunks);
   // The same with the attribute changes alone, for close.
   ByteView last_report();
   void accepted();
@@ -28,7 +28,7 @@ class Reporter {
  private:
   void change_attribute(std::string_view name, Bytes change);
 
-  RegionNews regions_;
+  RegionChanges regions_;
   std::map<std::string, Bytes, std::less<>> attributes_;
   std::uint64_t attribute_bytes_ = 0;
   wire::Builder builder_;

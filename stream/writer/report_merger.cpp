@@ -13,7 +13,7 @@ constexpr std::size_t most_recent_placements = 64;
 const wire::Report& as_report(ByteView bytes) { return wire::trusted<wire::Report>(bytes); }
 
 void for_each_blob(const wire::Vector<wire::Offset<wire::Blob>>* blobs,
-                   Callback<void(ByteView)> visit) {
+                   FunctionRef<void(ByteView)> visit) {
   if (blobs == nullptr) return;
   for (const wire::Blob* blob : *blobs) visit(wire::bytes(blob->bytes()));
 }
@@ -24,10 +24,10 @@ bool holds(const control::RecordPtr& record, ByteView body) {
 
 }  // namespace
 
-Assembler::Assembler(control::Catalog& catalog, std::size_t ranks)
+ReportMerger::ReportMerger(control::Catalog& catalog, std::size_t ranks)
     : catalog_(catalog), layouts_(ranks), regions_(ranks) {}
 
-control::StepDescription Assembler::assemble(std::uint64_t number, Reports reports) {
+control::StepDescription ReportMerger::merge(std::uint64_t number, Reports reports) {
   control::StepDescription step{.number = number};
   for (std::size_t rank = 0; rank < reports.size(); ++rank) {
     const wire::Report& report = as_report(reports[rank]);
@@ -36,23 +36,23 @@ control::StepDescription Assembler::assemble(std::uint64_t number, Reports repor
     step.total_bytes += report.bytes();
   }
   step.attributes = attributes(reports);
-  if (!arrangement_) {
+  if (!layout_) {
     check_agreement();
-    arrangement_ = catalog_.make(wire::RecordKind::arrangement, {}, layouts_);
+    layout_ = catalog_.make(wire::RecordKind::step_layout, {}, layouts_);
   }
   collect_values(reports);
-  step.arrangement = arrangement_;
+  step.layout = layout_;
   step.placement = placement(reports);
   step.value_runs = value_runs_;
   step.values = values_;
   return step;
 }
 
-void Assembler::take_changes(std::size_t rank, const wire::Report& report) {
+void ReportMerger::take_changes(std::size_t rank, const wire::Report& report) {
   if (const ByteView layout = wire::bytes(report.layout());
       !layout.empty() && !holds(layouts_[rank], layout)) {
-    arrangement_.reset();
-    layouts_[rank] = catalog_.make(wire::RecordKind::layout, layout);
+    layout_.reset();
+    layouts_[rank] = catalog_.make(wire::RecordKind::rank_layout, layout);
   }
   for_each_blob(report.new_regions(), [&](ByteView body) {
     RecordPtr& region = regions_[rank][wire::trusted<wire::Region>(body).number()];
@@ -62,7 +62,7 @@ void Assembler::take_changes(std::size_t rank, const wire::Report& report) {
     if (regions_[rank].erase(number) > 0) recent_placements_.clear();
 }
 
-control::RecordPtr Assembler::attributes(Reports reports) {
+control::RecordPtr ReportMerger::attributes(Reports reports) {
   std::map<std::string_view, ByteView> changes;  // in which the lowest rank wins
   for (const ByteView report : reports)
     for_each_blob(as_report(report).attributes(), [&](ByteView body) {
@@ -87,11 +87,12 @@ control::RecordPtr Assembler::attributes(Reports reports) {
   return attribute_set_ = catalog_.make(wire::RecordKind::attribute_set, {}, std::move(members));
 }
 
-void Assembler::check_agreement() const {
+void ReportMerger::check_agreement() const {
   if (layouts_.size() == 1) return;
   std::unordered_map<std::string_view, std::pair<Signature, std::size_t>> first_seen;
   for (std::size_t rank = 0; rank < layouts_.size(); ++rank)
-    for (const auto* variable : *wire::trusted<wire::Layout>(layouts_[rank]->body).variables()) {
+    for (const auto* variable :
+         *wire::trusted<wire::RankLayout>(layouts_[rank]->body).variables()) {
       const std::string_view name = wire::text(variable->name());
       const Signature signature = signature_of(*variable);
       const auto& [first, first_rank] = first_seen.try_emplace(name, signature, rank).first->second;
@@ -101,7 +102,7 @@ void Assembler::check_agreement() const {
     }
 }
 
-control::RecordPtr Assembler::placement(Reports reports) {
+control::RecordPtr ReportMerger::placement(Reports reports) {
   key_.clear();
   for (const ByteView report : reports) {
     const auto chunks = wire::items(as_report(report).chunks());
@@ -129,7 +130,7 @@ control::RecordPtr Assembler::placement(Reports reports) {
 }
 
 // When every rank puts the same time, it travels once.
-void Assembler::collect_values(Reports reports) {
+void ReportMerger::collect_values(Reports reports) {
   if (values_.capacity() > 4 * values_.size() + MiB) values_ = Bytes();
   values_.clear();
   value_runs_.clear();

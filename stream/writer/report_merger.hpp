@@ -9,12 +9,12 @@
 
 namespace sluice::stream {
 
-class Assembler {
+class ReportMerger {
  public:
-  Assembler(control::Catalog& catalog, std::size_t ranks);
+  ReportMerger(control::Catalog& catalog, std::size_t ranks);
 
-  // The description points into the assembler, and is valid until the next.
-  control::StepDescription assemble(std::uint64_t step, std::span<const ByteView> reports);
+  // The description points into the merger, and is valid until the next.
+  control::StepDescription merge(std::uint64_t step, std::span<const ByteView> reports);
 
   // Applies the reports' attribute changes, and gives the set as it then stands.
   control::RecordPtr attributes(std::span<const ByteView> reports);
@@ -33,7 +33,7 @@ class Assembler {
   std::vector<std::map<std::uint64_t, RecordPtr>> regions_;  // by rank, then by its own number
   std::map<std::string, RecordPtr, std::less<>> attributes_;
   // Null while out of date.
-  RecordPtr arrangement_;
+  RecordPtr layout_;
   RecordPtr attribute_set_;
 
   // The ranks' pools turn in step, so the same few placements come round again.

@@ -32,21 +32,22 @@ bool suits(std::uint64_t slot_size, std::uint64_t wanted) {
 
 }  // namespace
 
-Pool::Region::Region(std::uint64_t own_number, std::uint64_t size_of_slot, std::uint64_t slots,
-                     Server& server, const control::MemoryGuard& guard)
+StagingPool::Region::Region(std::uint64_t own_number, std::uint64_t size_of_slot,
+                            std::uint64_t slots, DataServer& server,
+                            const control::MemoryGuard& guard)
     : number(own_number),
       slot_size(size_of_slot),
       memory(control::SharedMemory::create("sluice-staging", slot_size * slots, guard)),
-      exposure(server.expose(memory)) {}
+      registered(server.register_memory(memory)) {}
 
 // Closing a registration revokes nothing on some fabrics, so a late read must find no new bytes at
 // these addresses.
-Pool::Region::~Region() {
-  exposure.reset();
+StagingPool::Region::~Region() {
+  registered.reset();
   if (must_retire || slots_in_use > 0) memory.retire();
 }
 
-Room Pool::take(std::uint64_t bytes) {
+StagingSpan StagingPool::take(std::uint64_t bytes) {
   if (slots_.empty() ||
       start_after(used_in_chunk_, bytes) + bytes > slots_.back().region->slot_size) {
     // Past what was expected, chunks grow with the step, so that there are few.
@@ -63,31 +64,31 @@ Room Pool::take(std::uint64_t bytes) {
           slot.region->memory.bytes().data() + slot.offset + offset};
 }
 
-void Pool::commit(std::uint64_t step, std::uint64_t bytes) {
+void StagingPool::commit(std::uint64_t step, std::uint64_t bytes) {
   staged_.emplace(step, Staged{bytes, {slots_.begin(), slots_.end(), &memory_}});
   staged_bytes_ += bytes;
   close_step();
 }
 
-void Pool::discard() {
+void StagingPool::discard() {
   for (const Slot& slot : slots_) give_back(slot, /*retire=*/false);
   close_step();
 }
 
-void Pool::free(std::uint64_t step, bool retire) {
+void StagingPool::free(std::uint64_t step, bool retire) {
   const auto staged = staged_.extract(step);
   staged_bytes_ -= staged.mapped().bytes;
   for (const Slot& slot : staged.mapped().slots) give_back(slot, retire);
 }
 
-void Pool::trim() {
+void StagingPool::trim() {
   drop_idle([this](const Region& region) {
     const bool suitable = suits(region.slot_size, expected_size_);
     return steps_ - region.idle_since >= (suitable ? patience_if_suitable : patience_otherwise);
   });
 }
 
-void Pool::open_chunk(std::uint64_t wanted) {
+void StagingPool::open_chunk(std::uint64_t wanted) {
   require_within(slots_.size() + 1, UINT16_MAX, "the number of the step's pieces of memory");
   auto found = std::find_if(free_slots_.rbegin(), free_slots_.rend(), [&](const Slot& slot) {
     return suits(slot.region->slot_size, wanted);
@@ -104,7 +105,7 @@ void Pool::open_chunk(std::uint64_t wanted) {
   used_in_chunk_ = 0;
 }
 
-void Pool::add_region(std::uint64_t wanted) {
+void StagingPool::add_region(std::uint64_t wanted) {
   // None of the idle memory suits, and it must not add to the peak.
   drop_idle([](const Region&) { return true; });
   // A region costs a descriptor. A long queue of small steps therefore gets many slots at a time.
@@ -117,12 +118,12 @@ void Pool::add_region(std::uint64_t wanted) {
   wire::Builder builder;
   const ByteView description = wire::finish(
       builder, wire::CreateRegion(builder, rank_, region.number, region.memory.bytes().size(),
-                                  region.exposure->describe(builder)));
-  control::append(news_.added[region.number], description);
+                                  region.registered->describe(builder)));
+  control::append(changes_.added[region.number], description);
   for (std::uint64_t slot = slots; slot-- > 0;) free_slots_.push_back({&region, slot * slot_size});
 }
 
-void Pool::give_back(const Slot& slot, bool retire) {
+void StagingPool::give_back(const Slot& slot, bool retire) {
   Region& region = *slot.region;
   --region.slots_in_use;
   region.idle_since = steps_;
@@ -134,7 +135,7 @@ void Pool::give_back(const Slot& slot, bool retire) {
     drop(std::ranges::find(regions_, region.number, &Region::number));
 }
 
-void Pool::close_step() {
+void StagingPool::close_step() {
   // The smaller of the last two, so that one unusually large step sets no precedent.
   expected_size_ = steps_++ == 0 ? used_in_step_ : std::min(last_size_, used_in_step_);
   last_size_ = std::exchange(used_in_step_, 0);
@@ -143,7 +144,7 @@ void Pool::close_step() {
 }
 
 // Largest first, until the rest is within the allowance.
-void Pool::drop_idle(Callback<bool(const Region&)> is_due) {
+void StagingPool::drop_idle(FunctionRef<bool(const Region&)> is_due) {
   for (;;) {
     std::uint64_t idle_bytes = 0;
     auto largest = regions_.end();
@@ -160,9 +161,9 @@ void Pool::drop_idle(Callback<bool(const Region&)> is_due) {
   }
 }
 
-void Pool::drop(std::list<Region>::iterator region) {
-  news_.dropped.push_back(region->number);
-  news_.added.erase(region->number);
+void StagingPool::drop(std::list<Region>::iterator region) {
+  changes_.dropped.push_back(region->number);
+  changes_.added.erase(region->number);
   std::erase_if(free_slots_, [&](const Slot& slot) { return slot.region == &*region; });
   regions_.erase(region);
 }

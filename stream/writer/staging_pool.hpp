@@ -10,16 +10,16 @@
 
 namespace sluice::stream {
 
-class Pool {
+class StagingPool {
  public:
-  Pool(Server& server, int rank, RegionNews& news,
-       control::MemoryGuard guard = control::MemoryGuard())
-      : server_(server), rank_(rank), news_(news), guard_(std::move(guard)) {}
-  Pool(const Pool&) = delete;
-  Pool& operator=(const Pool&) = delete;
+  StagingPool(DataServer& server, int rank, RegionChanges& changes,
+              control::MemoryGuard guard = control::MemoryGuard())
+      : server_(server), rank_(rank), changes_(changes), guard_(std::move(guard)) {}
+  StagingPool(const StagingPool&) = delete;
+  StagingPool& operator=(const StagingPool&) = delete;
 
   // For the open step.
-  Room take(std::uint64_t bytes);
+  StagingSpan take(std::uint64_t bytes);
   [[nodiscard]] std::span<const wire::Chunk> chunks() const { return chunks_; }
   // The open step is published, and counts as `bytes`.
   void commit(std::uint64_t step, std::uint64_t bytes);
@@ -35,7 +35,7 @@ class Pool {
  private:
   struct Region {
     Region(std::uint64_t own_number, std::uint64_t size_of_slot, std::uint64_t slots,
-           Server& server, const control::MemoryGuard& guard);
+           DataServer& server, const control::MemoryGuard& guard);
     Region(const Region&) = delete;
     Region& operator=(const Region&) = delete;
     ~Region();
@@ -43,7 +43,7 @@ class Pool {
     std::uint64_t number;
     std::uint64_t slot_size;
     control::SharedMemory memory;
-    std::optional<Exposure> exposure;
+    std::optional<RegisteredRegion> registered;
     std::uint64_t slots_in_use = 0;
     std::uint64_t idle_since = 0;
     bool must_retire = false;
@@ -61,12 +61,12 @@ class Pool {
   void add_region(std::uint64_t wanted);
   void give_back(const Slot& slot, bool retire);
   void close_step();
-  void drop_idle(Callback<bool(const Region&)> is_due);
+  void drop_idle(FunctionRef<bool(const Region&)> is_due);
   void drop(std::list<Region>::iterator region);
 
-  Server& server_;
+  DataServer& server_;
   int rank_;
-  RegionNews& news_;
+  RegionChanges& changes_;
   control::MemoryGuard guard_;
   std::list<Region> regions_;
   std::uint64_t regions_made_ = 0;

@@ -30,7 +30,7 @@ void require_box(const PutRequest& request) {
 
 }  // namespace
 
-void Draft::begin() {
+void StepBuilder::begin() {
   made_ = 0;
   array_bytes_ = 0;
   for (Bytes* buffer : {&values_, &texts_}) {
@@ -39,7 +39,7 @@ void Draft::begin() {
   }
 }
 
-void Draft::put(const PutRequest& request, ByteView data) {
+void StepBuilder::put(const PutRequest& request, ByteView data) {
   const Put* same = repeated(request);
   const std::uint64_t bytes = same != nullptr ? same->bytes : check(request);
   if (request.kind == Kind::value) return put_value(request, same, bytes, data);
@@ -60,7 +60,7 @@ void Draft::put(const PutRequest& request, ByteView data) {
   copy_strided(block, data.data() + memory.offset, run, axes_);
 }
 
-std::span<std::byte> Draft::allocate(const PutRequest& request) {
+std::span<std::byte> StepBuilder::allocate(const PutRequest& request) {
   const Put* same = repeated(request);
   const std::uint64_t bytes = same != nullptr ? same->bytes : check(request);
   if (request.kind == Kind::value || !request.memory.strides.empty() || request.memory.offset != 0)
@@ -69,7 +69,7 @@ std::span<std::byte> Draft::allocate(const PutRequest& request) {
   return {place(request, same, bytes), bytes};
 }
 
-void Draft::reshape(std::string_view name, DimsView shape) {
+void StepBuilder::reshape(std::string_view name, DimsView shape) {
   const Declared* variable = declared(name);
   if (variable == nullptr)
     fail(ErrorCode::not_found, "reshape: this rank has not put '{}' in this step", name);
@@ -91,17 +91,17 @@ void Draft::reshape(std::string_view name, DimsView shape) {
   variables_[by_name_.at(name)].shape.assign(shape.begin(), shape.end());
 }
 
-void Draft::end() {
+void StepBuilder::end() {
   forget_rest();
   if (changed_) encode_layout();
   control::append(values_, texts_);
 }
 
-void Draft::layout_accepted() {
+void StepBuilder::layout_accepted() {
   if (std::exchange(changed_, false)) layout_ = Bytes();
 }
 
-const Draft::Put* Draft::repeated(const PutRequest& request) const {
+const StepBuilder::Put* StepBuilder::repeated(const PutRequest& request) const {
   if (made_ == puts_.size()) return nullptr;
   const Put& put = puts_[made_];
   const Declared& variable = variables_[put.block.variable()];
@@ -114,14 +114,14 @@ const Draft::Put* Draft::repeated(const PutRequest& request) const {
   return same ? &put : nullptr;
 }
 
-const Draft::Declared* Draft::declared(std::string_view name) const {
+const StepBuilder::Declared* StepBuilder::declared(std::string_view name) const {
   const auto found = by_name_.find(name);
   if (found == by_name_.end() || variables_[found->second].first_put >= made_) return nullptr;
   return &variables_[found->second];
 }
 
 // An upper bound of the encoded size.
-std::uint64_t Draft::layout_bytes_with(const PutRequest& request) const {
+std::uint64_t StepBuilder::layout_bytes_with(const PutRequest& request) const {
   std::uint64_t bytes = made_ == 0 ? 0 : puts_[made_ - 1].layout_bytes;
   bytes += sizeof(wire::Block) + 2 * request.count.size_bytes();
   if (declared(request.name) == nullptr)
@@ -130,7 +130,7 @@ std::uint64_t Draft::layout_bytes_with(const PutRequest& request) const {
 }
 
 // Returns the block's bytes.
-std::uint64_t Draft::check(const PutRequest& request) const {
+std::uint64_t StepBuilder::check(const PutRequest& request) const {
   require_name(request.name);
   require_within(request.tag.size(), limits::tag_bytes, "the length of the tag");
   if (!is_valid(request.kind, request.type))
@@ -151,13 +151,13 @@ std::uint64_t Draft::check(const PutRequest& request) const {
   return require_byte_size(request.name, request.count, request.type);
 }
 
-void Draft::put_value(const PutRequest& request, const Put* same, std::uint64_t bytes,
-                      ByteView data) {
+void StepBuilder::put_value(const PutRequest& request, const Put* same, std::uint64_t bytes,
+                            ByteView data) {
   const bool is_string = request.type == string_type;
   if (!is_string) require_buffer(request.name, {}, request.type, request.memory, data.size());
   require_within(values_.size() + texts_.size() + bytes + (is_string ? data.size() : 0),
                  limits::rank_metadata_bytes, "the bytes of this rank's values");
-  const Room room{.offset = values_.size()};
+  const StagingSpan room{.offset = values_.size()};
   if (is_string) {
     control::append(values_, control::bytes_of(wire::Text(texts_.size(), data.size())));
     control::append(texts_, data);
@@ -167,15 +167,15 @@ void Draft::put_value(const PutRequest& request, const Put* same, std::uint64_t 
   record(request, same, bytes, room);
 }
 
-std::byte* Draft::place(const PutRequest& request, const Put* same, std::uint64_t bytes) {
-  const Room room = bytes == 0 ? Room() : take_room_(bytes);
+std::byte* StepBuilder::place(const PutRequest& request, const Put* same, std::uint64_t bytes) {
+  const StagingSpan room = bytes == 0 ? StagingSpan() : take_room_(bytes);
   record(request, same, bytes, room);
   array_bytes_ += bytes;
   return room.address;
 }
 
-void Draft::record(const PutRequest& request, const Put* same, std::uint64_t bytes,
-                   const Room& room) {
+void StepBuilder::record(const PutRequest& request, const Put* same, std::uint64_t bytes,
+                         const StagingSpan& room) {
   if (same == nullptr || same->block.chunk() != room.chunk || same->block.offset() != room.offset) {
     forget_rest();
     changed_ = true;
@@ -207,7 +207,7 @@ void Draft::record(const PutRequest& request, const Put* same, std::uint64_t byt
   ++made_;
 }
 
-void Draft::forget_rest() {
+void StepBuilder::forget_rest() {
   changed_ |= made_ < puts_.size();
   puts_.resize(made_);
   extents_.resize(puts_.empty()
@@ -219,7 +219,7 @@ void Draft::forget_rest() {
   }
 }
 
-void Draft::encode_layout() {
+void StepBuilder::encode_layout() {
   wire::Builder builder(256 + (puts_.empty() ? 0 : puts_.back().layout_bytes));
   std::vector<wire::Offset<wire::Variable>> variables;
   variables.reserve(variables_.size());
@@ -236,8 +236,8 @@ void Draft::encode_layout() {
   const auto variable_list = builder.CreateVector(variables);
   const auto block_list = builder.CreateVectorOfStructs(blocks);
   const ByteView layout =
-      wire::finish(builder, wire::CreateLayout(builder, variable_list, block_list,
-                                               builder.CreateVector(extents_), values_.size()));
+      wire::finish(builder, wire::CreateRankLayout(builder, variable_list, block_list,
+                                                   builder.CreateVector(extents_), values_.size()));
   layout_.assign(layout.begin(), layout.end());
 }
 

@@ -15,15 +15,15 @@
 namespace sluice::stream {
 
 // Staging memory for one block.
-struct Room {
+struct StagingSpan {
   std::uint16_t chunk = 0;
   std::uint64_t offset = 0;
   std::byte* address = nullptr;
 };
 
-class Draft {
+class StepBuilder {
  public:
-  explicit Draft(std::function<Room(std::uint64_t bytes)> take_room)
+  explicit StepBuilder(std::function<StagingSpan(std::uint64_t bytes)> take_room)
       : take_room_(std::move(take_room)) {}
 
   void begin();
@@ -36,7 +36,7 @@ class Draft {
   // After end.
   [[nodiscard]] std::uint64_t bytes() const { return array_bytes_ + values_.size(); }
   [[nodiscard]] ByteView values() const { return values_; }
-  // A wire::Layout, or nothing if it is as it was when last accepted.
+  // A wire::RankLayout, or nothing if it is as it was when last accepted.
   [[nodiscard]] ByteView changed_layout() const { return layout_; }
   void layout_accepted();
 
@@ -67,11 +67,12 @@ class Draft {
   [[nodiscard]] std::uint64_t check(const PutRequest& request) const;
   void put_value(const PutRequest& request, const Put* same, std::uint64_t bytes, ByteView data);
   std::byte* place(const PutRequest& request, const Put* same, std::uint64_t bytes);
-  void record(const PutRequest& request, const Put* same, std::uint64_t bytes, const Room& room);
+  void record(const PutRequest& request, const Put* same, std::uint64_t bytes,
+              const StagingSpan& room);
   void forget_rest();
   void encode_layout();
 
-  std::function<Room(std::uint64_t)> take_room_;
+  std::function<StagingSpan(std::uint64_t)> take_room_;
   // The puts from `made_` on, and what only they use, are the last step's.
   std::vector<Put> puts_;
   std::size_t made_ = 0;

@@ -15,34 +15,39 @@ using control::Call;
 using control::Collective;
 
 // What only rank 0 has.
-class Publisher {
+class WriterRoot {
  public:
-  Publisher(const Party& party, Collective::Reports ranks, const control::Key& secret,
-            std::uint64_t memory_share)
-      : assembler_(catalog_, ranks.size()),
-        hub_(hub_options(party.settings(), memory_share),
-             {control::Job::this_one(static_cast<int>(ranks.size())), roster(ranks), secret},
-             catalog_, party.log()) {
-    const Settings& settings = party.settings();
+  WriterRoot(const StreamContext& context, Collective::Reports ranks, const control::Key& secret,
+             std::uint64_t memory_share)
+      : merger_(catalog_, ranks.size()),
+        control_(server_options(context.settings(), memory_share),
+                 {control::Job::this_one(static_cast<int>(ranks.size())), roster(ranks), secret},
+                 catalog_, context.log()) {
+    const Settings& settings = context.settings();
     std::string whereabouts = "the contact in the log";
     if (settings.contact_on_screen) {
-      party.log().write(Log::info, "give readers the option Contact=" + to_word(hub_.contact()));
+      context.log().write(Log::info,
+                          "give readers the option Contact=" + to_word(control_.contact()));
     } else {
-      const std::filesystem::path path = control::contact_path(party.name());
-      contact_file_.emplace(path, hub_.contact(), settings.contact_mode, &control::writer_answers);
+      const std::filesystem::path path = control::contact_path(context.name());
+      contact_file_.emplace(path, control_.contact(), settings.contact_mode,
+                            &control::writer_answers);
       whereabouts = absolute(path);
     }
-    hub_.await_readers(settings.rendezvous_readers, whereabouts);
+    control_.await_readers(settings.rendezvous_readers, whereabouts);
   }
 
   ByteView publish(std::uint64_t step, Collective::Reports reports) {
-    return hub_.publish(assembler_.assemble(step, reports));
+    return control_.publish(merger_.merge(step, reports));
   }
-  ByteView close(Collective::Reports reports) { return hub_.close(assembler_.attributes(reports)); }
-  control::Hub& hub() { return hub_; }
+  ByteView close(Collective::Reports reports) {
+    return control_.close(merger_.attributes(reports));
+  }
+  control::ControlServer& control() { return control_; }
 
  private:
-  static control::HubOptions hub_options(const Settings& settings, std::uint64_t memory_share) {
+  static control::ServerOptions server_options(const Settings& settings,
+                                               std::uint64_t memory_share) {
     control::QueuePolicy queue = settings.queue;
     if (settings.automatic_memory_limit) queue.memory_limit = memory_share;
     return {queue,
@@ -62,8 +67,8 @@ class Publisher {
   }
 
   control::Catalog catalog_;
-  Assembler assembler_;
-  control::Hub hub_;
+  ReportMerger merger_;
+  control::ControlServer control_;
   std::optional<control::ContactFile> contact_file_;
 };
 
@@ -71,13 +76,13 @@ class Publisher {
 // told first, then the memory goes, and last the planes.
 class OpenWriter {
  public:
-  explicit OpenWriter(Party& party) : party_(party) {
-    Collective& collective = party.collective();
+  explicit OpenWriter(StreamContext& context) : context_(context) {
+    Collective& collective = context.collective();
     control::Key secret{};
     // What QueueMemoryLimit=auto means for this rank, and then on rank 0 the least of all.
     std::uint64_t memory_share = 0;
     const auto measure_memory = [&] {
-      memory_share = control::spare_memory().capacity / 4 / party.ranks_on_host();
+      memory_share = control::spare_memory().capacity / 4 / context.ranks_on_host();
       return control::bytes_of(memory_share);
     };
     const auto make_secret = [&](Collective::Reports shares) {
@@ -89,15 +94,16 @@ class OpenWriter {
     secret = control::load<control::Key>(collective.exchange({}, measure_memory, make_secret));
     Bytes description;
     const auto start_serving = [&] {
-      server_.emplace(party.settings(),
-                      PlaneIdentity{SLUICE_ROLE_WRITER, party.host_rank(), secret}, party.log());
-      pool_.emplace(*server_, collective.rank(), reporter_.regions(),
-                    control::MemoryGuard(party.ranks_on_host()));
+      server_.emplace(context.settings(),
+                      PlaneIdentity{SLUICE_ROLE_WRITER, context.host_rank(), secret},
+                      context.log());
+      pool_.emplace(*server_, collective.rank(), report_.regions(),
+                    control::MemoryGuard(context.ranks_on_host()));
       description = server_->describe();
       return ByteView(description);
     };
     collective.exchange({}, start_serving, [&](Collective::Reports ranks) {
-      publisher_ = std::make_unique<Publisher>(party, ranks, secret, memory_share);
+      root_ = std::make_unique<WriterRoot>(context, ranks, secret, memory_share);
       return ByteView();
     });
   }
@@ -107,7 +113,7 @@ class OpenWriter {
     in_step_ = true;
     ++steps_begun_;
     spoiled_.reset();
-    draft_.begin();
+    builder_.begin();
   }
 
   // A put that fails through no mistake of the caller's spoils the step for all ranks, or it would
@@ -117,7 +123,7 @@ class OpenWriter {
     require_known_size(request.struct_size, sizeof request, "PutRequest");
     require_step(call);
     try {
-      return put(draft_);
+      return put(builder_);
     } catch (const std::exception&) {
       const Error error = control::current_error();
       const bool spoils =
@@ -130,17 +136,17 @@ class OpenWriter {
   StepOutcome end_step() {
     require_step("end_step");
     in_step_ = false;
-    const wire::Verdict& verdict = submit();
-    draft_.layout_accepted();
-    reporter_.accepted();
-    if (verdict.queued())
-      pool_->commit(step_, draft_.bytes());
+    const wire::StepDecision& decision = submit();
+    builder_.layout_accepted();
+    report_.accepted();
+    if (decision.queued())
+      pool_->commit(step_, builder_.bytes());
     else
       pool_->discard();
     ++step_;
-    obey(verdict);
+    apply(decision);
     pool_->trim();
-    return verdict.queued() ? StepOutcome::queued : StepOutcome::dropped;
+    return decision.queued() ? StepOutcome::queued : StepOutcome::dropped;
   }
 
   void cancel_step() {
@@ -156,7 +162,7 @@ class OpenWriter {
 
   void reshape(std::string_view name, DimsView shape) {
     require_step("reshape");
-    draft_.reshape(name, shape);
+    builder_.reshape(name, shape);
   }
 
   void require_no_step() const {
@@ -166,17 +172,17 @@ class OpenWriter {
   }
 
   void close() {
-    const auto report = [this] { return reporter_.last_report(); };
-    const auto drain = [this](Collective::Reports reports) { return publisher_->close(reports); };
-    obey(wire::trusted<wire::Verdict>(
-        party_.collective().exchange({Call::close, steps_begun_}, report, drain)));
+    const auto report = [this] { return report_.last_report(); };
+    const auto drain = [this](Collective::Reports reports) { return root_->close(reports); };
+    apply(wire::trusted<wire::StepDecision>(
+        context_.collective().exchange({Call::close, steps_begun_}, report, drain)));
   }
 
   void abandon(const Error& cause) {
-    if (publisher_) publisher_->hub().abandon(fmt::format("failed: {}", cause.what()));
+    if (root_) root_->control().abandon(fmt::format("failed: {}", cause.what()));
   }
 
-  Reporter& reporter() { return reporter_; }
+  ReportBuilder& reporter() { return report_; }
   [[nodiscard]] std::uint64_t step() const { return step_; }
   [[nodiscard]] bool step_is_spoiled() const { return in_step_ && spoiled_; }
   [[nodiscard]] const StepCounts& counts() const { return counts_; }
@@ -188,18 +194,18 @@ class OpenWriter {
       fail(ErrorCode::invalid_state, "{}: no step is open; call begin_step first", call);
   }
 
-  const wire::Verdict& submit() {
+  const wire::StepDecision& submit() {
     const auto report = [this] {
       if (spoiled_) fail(spoiled_->code(), "the step is discarded: {}", spoiled_->what());
-      draft_.end();
-      return reporter_.report(draft_, pool_->chunks());
+      builder_.end();
+      return report_.report(builder_, pool_->chunks());
     };
     const auto decide = [this](Collective::Reports reports) {
-      return publisher_->publish(step_, reports);
+      return root_->publish(step_, reports);
     };
     try {
-      return wire::trusted<wire::Verdict>(
-          party_.collective().exchange({Call::end_step, steps_begun_}, report, decide));
+      return wire::trusted<wire::StepDecision>(
+          context_.collective().exchange({Call::end_step, steps_begun_}, report, decide));
     } catch (const std::exception&) {
       // On a broken stream, readers may have been told of the step all the same.
       if (!breaks_stream(control::current_error().code())) pool_->discard();
@@ -207,18 +213,18 @@ class OpenWriter {
     }
   }
 
-  void obey(const wire::Verdict& verdict) {
-    counts_ = from_wire(*verdict.counts());
-    for (const wire::Freed& freed : wire::items(verdict.freed()))
+  void apply(const wire::StepDecision& decision) {
+    counts_ = from_wire(*decision.counts());
+    for (const wire::Freed& freed : wire::items(decision.freed()))
       pool_->free(freed.step(), freed.retire());
   }
 
-  Party& party_;
-  std::optional<Server> server_;
-  Reporter reporter_;
-  std::optional<Pool> pool_;
-  Draft draft_{[this](std::uint64_t bytes) { return pool_->take(bytes); }};
-  std::unique_ptr<Publisher> publisher_;
+  StreamContext& context_;
+  std::optional<DataServer> server_;
+  ReportBuilder report_;
+  std::optional<StagingPool> pool_;
+  StepBuilder builder_{[this](std::uint64_t bytes) { return pool_->take(bytes); }};
+  std::unique_ptr<WriterRoot> root_;
   std::uint64_t step_ = 0;
   std::uint32_t steps_begun_ = 0;
   bool in_step_ = false;
@@ -232,7 +238,7 @@ class OpenWriter {
 class [[gnu::visibility("hidden")]] Writer::Impl {
  public:
   Impl(std::string_view name, const Options& options, std::shared_ptr<Cohort> cohort)
-      : party_("writer", name, options, std::move(cohort)), open_(std::in_place, party_) {}
+      : context_("writer", name, options, std::move(cohort)), open_(std::in_place, context_) {}
 
   // Labels whatever `call` throws.
   template <class Call>
@@ -242,7 +248,7 @@ class [[gnu::visibility("hidden")]] Writer::Impl {
       if (!open_) control::fail(ErrorCode::invalid_state, "the stream is closed");
       return call(*open_);
     } catch (const std::exception&) {
-      throw stream::labelled_error("writer", party_.name());
+      throw stream::labelled_error("writer", context_.name());
     }
   }
 
@@ -253,7 +259,7 @@ class [[gnu::visibility("hidden")]] Writer::Impl {
         return writer.end_step();
       } catch (const std::exception&) {
         if (const Error error = control::current_error(); stream::breaks_stream(error.code())) {
-          broken_ = stream::labelled_error("writer", party_.name());
+          broken_ = stream::labelled_error("writer", context_.name());
           writer.abandon(error);
         }
         throw;
@@ -270,13 +276,13 @@ class [[gnu::visibility("hidden")]] Writer::Impl {
       } catch (const std::exception&) {
         open_->abandon(control::current_error());
         release();
-        throw stream::labelled_error("writer", party_.name());
+        throw stream::labelled_error("writer", context_.name());
       }
     }
     release();
   }
 
-  [[nodiscard]] const stream::Party& party() const { return party_; }
+  [[nodiscard]] const stream::StreamContext& context() const { return context_; }
   [[nodiscard]] std::uint64_t step() const { return open_ ? open_->step() : final_step_; }
   [[nodiscard]] bool step_is_spoiled() const { return open_ && open_->step_is_spoiled(); }
   [[nodiscard]] StepCounts counts() const { return open_ ? open_->counts() : final_counts_; }
@@ -289,7 +295,7 @@ class [[gnu::visibility("hidden")]] Writer::Impl {
     open_.reset();
   }
 
-  stream::Party party_;
+  stream::StreamContext context_;
   std::optional<stream::OpenWriter> open_;
   std::optional<Error> broken_;
   std::uint64_t final_step_ = 0;
@@ -335,14 +341,14 @@ void Writer::close() { impl().close(); }
 
 void Writer::put(const PutRequest& request, std::span<const std::byte> data) {
   impl()([&](auto& writer) {
-    writer.stage("put", request, [&](stream::Draft& draft) { draft.put(request, data); });
+    writer.stage("put", request, [&](stream::StepBuilder& step) { step.put(request, data); });
   });
 }
 
 std::span<std::byte> Writer::allocate(const PutRequest& request) {
   return impl()([&](auto& writer) {
     return writer.stage("allocate", request,
-                        [&](stream::Draft& draft) { return draft.allocate(request); });
+                        [&](stream::StepBuilder& step) { return step.allocate(request); });
   });
 }
 

@@ -7,12 +7,12 @@
 namespace sluice::test {
 namespace {
 
-using control::Channel;
+using control::OrderedChannel;
 
-void join_by_ring(Channel& reader, Channel& writer) {
-  control::RingDoor door;
+void join_by_ring(OrderedChannel& reader, OrderedChannel& writer) {
+  control::RingListener door;
   const control::Key token{std::byte{7}};
-  reader.use(control::Ring::knock(door.name(), token).value());
+  reader.use(control::Ring::connect_to(door.name(), token).value());
   door.answer([&](const control::Key& shown, control::Ring ring) {
     EXPECT_EQ(shown, token);
     writer.use(std::move(ring));
@@ -24,12 +24,12 @@ bool rings(const control::Ring& ring) {
   return poll(&bell, 1, 0) == 1;
 }
 
-TEST(Channel, KeepsOrderWhicheverWayMessagesGo) {
+TEST(OrderedChannel, KeepsOrderWhicheverWayMessagesGo) {
   std::uint64_t by_socket = 0;
   std::uint64_t all = 0;
   for_all([&] {
-    Channel reader;
-    Channel writer;
+    OrderedChannel reader;
+    OrderedChannel writer;
     join_by_ring(reader, writer);
     std::deque<control::Bytes> socket;
     std::deque<control::Bytes> expected;
@@ -57,9 +57,9 @@ TEST(Channel, KeepsOrderWhicheverWayMessagesGo) {
   EXPECT_LT(by_socket, all / 2);
 }
 
-TEST(Channel, RingsTheBellOnlyWhenItMust) {
-  Channel reader;
-  Channel writer;
+TEST(OrderedChannel, RingsTheBellOnlyWhenItMust) {
+  OrderedChannel reader;
+  OrderedChannel writer;
   join_by_ring(reader, writer);
   ASSERT_TRUE(reader.ring()->push(0, {}, /*urgent=*/false));
   EXPECT_FALSE(rings(*writer.ring()));
@@ -72,17 +72,17 @@ TEST(Channel, RingsTheBellOnlyWhenItMust) {
   EXPECT_TRUE(rings(*writer.ring()));
 }
 
-TEST(Channel, RefusesAFrameOutOfSequence) {
+TEST(OrderedChannel, RefusesAFrameOutOfSequence) {
   EXPECT_TRUE(fails_with(ErrorCode::protocol, "sequence", [] {
-    Channel().frame_arrived(control::bytes_of(std::uint64_t{1}), [](control::ByteView) {});
+    OrderedChannel().frame_arrived(control::bytes_of(std::uint64_t{1}), [](control::ByteView) {});
   }));
 }
 
-TEST(Channel, TheDoorOutlastsAShortageOfDescriptors) {
-  control::RingDoor door;
+TEST(OrderedChannel, TheDoorOutlastsAShortageOfDescriptors) {
+  control::RingListener door;
   int arrivals = 0;
   const auto count = [&](const control::Key& /*token*/, control::Ring /*ring*/) { ++arrivals; };
-  const auto ring = control::Ring::knock(door.name(), {});
+  const auto ring = control::Ring::connect_to(door.name(), {});
   door.answer(count);
 
   rlimit usual{};
@@ -92,13 +92,13 @@ TEST(Channel, TheDoorOutlastsAShortageOfDescriptors) {
   door.answer(count);
   ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &usual), 0);
 
-  const auto later_ring = control::Ring::knock(door.name(), {});
+  const auto later_ring = control::Ring::connect_to(door.name(), {});
   door.answer(count);
   EXPECT_EQ(arrivals, 2);
 }
 
-TEST(Channel, HasNoRingWhereThereIsNoDoor) {
-  EXPECT_FALSE(control::Ring::knock("sluice-ring-" + control::random_name(), {}));
+TEST(OrderedChannel, HasNoRingWhereThereIsNoDoor) {
+  EXPECT_FALSE(control::Ring::connect_to("sluice-ring-" + control::random_name(), {}));
 }
 
 }  // namespace

@@ -11,15 +11,14 @@ using control::ByteView;
 using control::SessionId;
 
 // The writer's real protocol, with a function in the place of its sockets.
-class ScriptedWriter final : public control::Outlet {
+class ScriptedWriter final : public control::SessionSender {
  public:
   using Listener = std::function<void(SessionId, ByteView)>;
 
   ScriptedWriter(const control::QueuePolicy& policy, Listener listener)
       : listener_(std::move(listener)),
-        dispatcher(policy,
-                   {{"writer", "host", 1, 1}, catalog.make(wire::RecordKind::roster, {}), {}},
-                   catalog, *this, quiet_log()) {}
+        protocol(policy, {{"writer", "host", 1, 1}, catalog.make(wire::RecordKind::roster, {}), {}},
+                 catalog, *this, quiet_log()) {}
 
  private:
   static const control::Log& quiet_log() {
@@ -37,7 +36,7 @@ class ScriptedWriter final : public control::Outlet {
  public:
   std::set<SessionId> hung_up;
   control::Catalog catalog;
-  control::Dispatcher dispatcher;
+  control::WriterProtocol protocol;
 };
 
 // Finishes the message whose body `create` makes from the arguments.

@@ -30,10 +30,10 @@ class SeedRank {
   explicit SeedRank(std::uint32_t rank) : rank_(rank) {
     wire::Builder builder;
     const auto planes = builder.CreateVector(std::vector<wire::Offset<wire::Access>>());
-    control::append(reporter_.regions().added[1],
+    control::append(report_.regions().added[1],
                     wire::finish(builder, wire::CreateRegion(builder, rank, 1, 256, planes)));
-    reporter_.set_attribute({"count", type_of<char>, true, Bytes(3), {}});
-    reporter_.set_attribute({"units", string_type, false, {}, {"K"}});
+    report_.set_attribute({"count", type_of<char>, true, Bytes(3), {}});
+    report_.set_attribute({"units", string_type, false, {}, {"K"}});
   }
 
   ByteView report(std::uint64_t width) {
@@ -42,27 +42,28 @@ class SeedRank {
     const Dims count{2, width};
     const Bytes elements(2 * width * sizeof(float));
     used_ = 0;
-    draft_.begin();
-    draft_.put(
+    builder_.begin();
+    builder_.put(
         {.name = "T", .type = type_of<float>, .shape = shape, .start = start, .count = count},
         elements);
-    draft_.put({.name = "p", .kind = Kind::local_array, .type = type_of<float>, .count = count},
-               elements);
-    draft_.put({.name = "t", .kind = Kind::value, .type = type_of<double>}, Bytes(sizeof(double)));
-    draft_.put({.name = "s", .kind = Kind::value, .type = string_type}, Bytes(5 + rank_));
-    draft_.end();
-    return reporter_.report(draft_, std::array{wire::Chunk(1, 64)});
+    builder_.put({.name = "p", .kind = Kind::local_array, .type = type_of<float>, .count = count},
+                 elements);
+    builder_.put({.name = "t", .kind = Kind::value, .type = type_of<double>},
+                 Bytes(sizeof(double)));
+    builder_.put({.name = "s", .kind = Kind::value, .type = string_type}, Bytes(5 + rank_));
+    builder_.end();
+    return report_.report(builder_, std::array{wire::Chunk(1, 64)});
   }
 
  private:
   std::uint64_t rank_;
   Bytes region_ = Bytes(192);
   std::uint64_t used_ = 0;
-  Draft draft_{[this](std::uint64_t bytes) {
+  StepBuilder builder_{[this](std::uint64_t bytes) {
     const std::uint64_t offset = std::exchange(used_, used_ + bytes);
-    return Room{0, offset, &region_.at(offset)};
+    return StagingSpan{0, offset, &region_.at(offset)};
   }};
-  Reporter reporter_;
+  ReportBuilder report_;
 };
 
 class ScriptedReader {
@@ -70,7 +71,7 @@ class ScriptedReader {
   void hear(ByteView bytes) {
     const auto& message = wire::verified<wire::Message>(bytes);
     if (const auto* records = message.body_as_Records())
-      mirror_.apply(*records, [this](RecordId id) { source_.forget(id); });
+      records_.apply(*records, [this](RecordId id) { source_.forget(id); });
     if (const auto* announce = message.body_as_Announce()) read_step(*announce);
   }
 
@@ -78,12 +79,12 @@ class ScriptedReader {
 
  private:
   void read_step(const wire::Announce& announce) {
-    const bool rearranged = mirror_.select_arrangement(announce.arrangement());
-    wire::require(mirror_.arrangement().ranks() == writer_ranks, "another number of ranks");
-    mirror_.select_attributes(announce.attributes());
-    source_.select(mirror_, announce, writer_ranks);
-    plans_.begin_step(!rearranged);
-    for (const Variable& variable : mirror_.arrangement().variables()) {
+    const bool layout_changed = records_.select_layout(announce.layout());
+    wire::require(records_.layout().ranks() == writer_ranks, "another number of ranks");
+    records_.select_attributes(announce.attributes());
+    source_.select(records_, announce, writer_ranks);
+    plans_.begin_step(!layout_changed);
+    for (const Variable& variable : records_.layout().variables()) {
       for (std::size_t block = 0; block < variable.blocks.size(); ++block)
         read_block(variable, block);
       if (variable.kind == Kind::global_array) read_corner(variable);
@@ -92,11 +93,11 @@ class ScriptedReader {
 
   void read_block(const Variable& variable, std::size_t block) {
     if (variable.kind == Kind::value) {
-      const std::string copy(text_of(source_.value(mirror_.arrangement(), variable, block)));
+      const std::string copy(text_of(source_.value(records_.layout(), variable, block)));
       expect(variable.type == string_type || copy.size() == variable.type.size, "a value is whole");
     } else {
       get({.name = variable.name, .type = variable.type, .block = block},
-          mirror_.arrangement().place(variable, block).bytes);
+          records_.layout().place(variable, block).bytes);
     }
   }
 
@@ -112,7 +113,7 @@ class ScriptedReader {
   void get(const GetRequest& request, std::uint64_t bytes) {
     const Plan* plan = nullptr;
     if (!accepts({ErrorCode::not_covered, ErrorCode::limit_exceeded},
-                 [&] { plan = &plans_.plan(mirror_.arrangement(), request, bytes); }))
+                 [&] { plan = &plans_.plan(records_.layout(), request, bytes); }))
       return;
     Bytes mapped(bytes <= largest_copied ? bytes : 0);
     Bytes fetched = mapped;
@@ -135,7 +136,7 @@ class ScriptedReader {
   }
 
   // As a plane that cannot map would.
-  void read(ByteView source, const Task& task) {
+  void read(ByteView source, const StridedCopy& task) {
     constexpr std::uint64_t merge_below = 16;
     RowCursor cursor;
     for (cursor.start({&task, 1}); !cursor.done(); batch_.unpack()) {
@@ -148,8 +149,8 @@ class ScriptedReader {
     }
   }
 
-  Mirror mirror_;
-  StepSource source_;
+  RecordCache records_;
+  StepPlacement source_;
   PlanCache plans_;
   ReadBatch batch_;
   int pieces_copied_ = 0;
@@ -165,15 +166,15 @@ std::vector<std::string> seeds() {
     heard += event(0, message);
     reader.hear(message);
   });
-  writer.dispatcher.received(1, hello(false));
-  writer.dispatcher.received(1, message_of(wire::CreateJoin, false));
+  writer.protocol.received(1, hello(false));
+  writer.protocol.received(1, message_of(wire::CreateJoin, false));
   heard.clear();
-  Assembler assembler(writer.catalog, writer_ranks);
+  ReportMerger merger(writer.catalog, writer_ranks);
   std::array<SeedRank, writer_ranks> ranks{SeedRank(0), SeedRank(1)};
   for (std::uint64_t step = 0; step < 2; ++step) {
     const std::array reports{ranks[0].report(3 + step), ranks[1].report(3 + step)};
-    writer.dispatcher.publish(assembler.assemble(step, reports));
-    writer.dispatcher.received(1, message_of(wire::CreateRelease, step));
+    writer.protocol.publish(merger.merge(step, reports));
+    writer.protocol.received(1, message_of(wire::CreateRelease, step));
     all.push_back(heard);
   }
   expect(reader.pieces_copied() > 0, "the seeds get as far as copying");

@@ -30,30 +30,30 @@ class Run {
     SessionId& session = sessions_[event.kind % peers];
     if (writer_.hung_up.contains(session)) session += peers;
     const unsigned action = event.kind / peers % actions;
-    const auto hear = [&] { writer_.dispatcher.received(session, event.bytes); };
+    const auto hear = [&] { writer_.protocol.received(session, event.bytes); };
     if (action == vanish || (action == speak && !accepts({ErrorCode::protocol}, hear))) {
-      writer_.dispatcher.lost(session, "gone");
+      writer_.protocol.lost(session, "gone");
       session += peers;
     }
     if (action == publish && !closed_) publish_step();
-    if (action == close_stream && !std::exchange(closed_, true)) writer_.dispatcher.close();
+    if (action == close_stream && !std::exchange(closed_, true)) writer_.protocol.close();
     note_freed();
   }
 
   void finish() {
-    if (!closed_) writer_.dispatcher.close();
-    writer_.dispatcher.finish();
+    if (!closed_) writer_.protocol.close();
+    writer_.protocol.finish();
     note_freed();
     expect(live_.empty(), "every step is freed in the end");
   }
 
  private:
   void publish_step() {
-    const control::RecordPtr record = writer_.catalog.make(wire::RecordKind::arrangement, {});
+    const control::RecordPtr record = writer_.catalog.make(wire::RecordKind::step_layout, {});
     const control::StepDescription step{next_step_++, 1, 1, record, record, record};
-    if (!writer_.dispatcher.ledger().has_room(1)) return writer_.dispatcher.drop(step);
+    if (!writer_.protocol.ledger().has_room(1)) return writer_.protocol.drop(step);
     live_.insert(step.number);
-    writer_.dispatcher.publish(step);
+    writer_.protocol.publish(step);
   }
 
   void overhear(ByteView bytes) const {
@@ -63,10 +63,10 @@ class Run {
 
   void note_freed() {
     std::vector<wire::Freed> freed;
-    writer_.dispatcher.take_freed(freed);
+    writer_.protocol.take_freed(freed);
     for (const wire::Freed& each : freed)
       expect(live_.erase(each.step()) == 1, "a step is freed once");
-    for (const auto& [reader, account] : writer_.dispatcher.ledger().accounts())
+    for (const auto& [reader, account] : writer_.protocol.ledger().accounts())
       for (const control::StepNumber step : account.in_hand)
         expect(live_.contains(step), "a step in a reader's hand is not freed");
   }

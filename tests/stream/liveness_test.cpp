@@ -7,25 +7,25 @@
 namespace sluice::test {
 namespace {
 
-using control::Beacon;
-using control::Endpoint;
-using control::Lookout;
+using control::LivenessPort;
+using control::LivenessProbe;
+using control::TcpEndpoint;
 
-TEST(Beacon, IsSeenOutOnlyOnceItIsGone) {
-  std::optional<Beacon> beacon(std::in_place, "lo");
-  const std::vector<Endpoint> endpoints = beacon->endpoints();
-  const Lookout lookout(endpoints);
-  EXPECT_FALSE(lookout.is_blind());
-  EXPECT_FALSE(lookout.sees_out(endpoints));
-  beacon.reset();
-  EXPECT_TRUE(lookout.sees_out(endpoints));
+TEST(LivenessPort, IsSeenOutOnlyOnceItIsGone) {
+  std::optional<LivenessPort> liveness_port(std::in_place, "lo");
+  const std::vector<TcpEndpoint> endpoints = liveness_port->endpoints();
+  const LivenessProbe probe(endpoints);
+  EXPECT_FALSE(probe.is_unusable());
+  EXPECT_FALSE(probe.is_dead(endpoints));
+  liveness_port.reset();
+  EXPECT_TRUE(probe.is_dead(endpoints));
 }
 
-TEST(Beacon, ThatNeverAnsweredIsNotTakenForOut) {
-  const std::vector<Endpoint> refusing = Beacon("lo").endpoints();
-  const Lookout lookout(refusing);
-  EXPECT_TRUE(lookout.is_blind());
-  EXPECT_FALSE(lookout.sees_out(refusing));
+TEST(LivenessPort, ThatNeverAnsweredIsNotTakenForOut) {
+  const std::vector<TcpEndpoint> refusing = LivenessPort("lo").endpoints();
+  const LivenessProbe probe(refusing);
+  EXPECT_TRUE(probe.is_unusable());
+  EXPECT_FALSE(probe.is_dead(refusing));
 }
 
 }  // namespace

@@ -58,25 +58,25 @@ class Staged {
  public:
   explicit Staged(std::size_t region_size) { region.reserve(region_size); }
 
-  void add_rank(const std::function<void(stream::Draft&)>& puts) {
-    stream::Draft draft([this](std::uint64_t bytes) {
+  void add_rank(const std::function<void(stream::StepBuilder&)>& puts) {
+    stream::StepBuilder builder([this](std::uint64_t bytes) {
       region.resize(region.size() + bytes);
-      return stream::Room{0, region.size() - bytes, region.data() + region.size() - bytes};
+      return stream::StagingSpan{0, region.size() - bytes, region.data() + region.size() - bytes};
     });
-    draft.begin();
-    puts(draft);
-    draft.end();
-    layouts_.emplace_back(draft.changed_layout().begin(), draft.changed_layout().end());
+    builder.begin();
+    puts(builder);
+    builder.end();
+    layouts_.emplace_back(builder.changed_layout().begin(), builder.changed_layout().end());
   }
 
-  [[nodiscard]] stream::Arrangement arrange() const {
-    return stream::Arrangement(std::vector<stream::ByteView>(layouts_.begin(), layouts_.end()));
+  [[nodiscard]] stream::StepLayout arrange() const {
+    return stream::StepLayout(std::vector<stream::ByteView>(layouts_.begin(), layouts_.end()));
   }
 
   stream::Plan plan(const GetRequest& request, std::uint64_t buffer_size) {
-    stream::Arrangement arrangement = arrange();
+    stream::StepLayout layout = arrange();
     stream::Plan plan;
-    stream::Planner().plan(arrangement, request, buffer_size, plan);
+    stream::Planner().plan(layout, request, buffer_size, plan);
     return plan;
   }
 
@@ -86,7 +86,7 @@ class Staged {
     std::uint64_t bytes = 0;
   };
 
-  Traffic read(std::span<const stream::Task> tasks, std::uint64_t merge_below) {
+  Traffic read(std::span<const stream::StridedCopy> tasks, std::uint64_t merge_below) {
     Traffic traffic;
     stream::RowCursor cursor;
     stream::ReadBatch batch;
@@ -109,8 +109,8 @@ class Staged {
   std::vector<stream::Bytes> layouts_;
 };
 
-std::vector<stream::Task> tasks_of(const stream::Plan& plan, std::span<std::byte> out) {
-  std::vector<stream::Task> tasks;
+std::vector<stream::StridedCopy> tasks_of(const stream::Plan& plan, std::span<std::byte> out) {
+  std::vector<stream::StridedCopy> tasks;
   tasks.reserve(plan.pieces.size());
   for (const stream::Piece& piece : plan.pieces)
     tasks.push_back({piece.from, out.data() + piece.to, piece.run, plan.axes_of(piece)});
@@ -142,7 +142,7 @@ TEST(Planner, AgreesWithANaiveModel) {
     std::map<Dims, Cell> model;
     Cell next = 0;
     for (std::uint64_t ranks = pick(1, 5); ranks > 0; --ranks)
-      staged.add_rank([&](stream::Draft& draft) {
+      staged.add_rank([&](stream::StepBuilder& builder) {
         for (std::uint64_t blocks = pick(ranks == 1 ? 1 : 0, 6); blocks > 0; --blocks) {
           const Box box = random_box(shape, Dims(shape.size(), 1));
           Memory source(box.count, one_in(2));
@@ -153,7 +153,7 @@ TEST(Planner, AgreesWithANaiveModel) {
           });
           PutRequest request = block_of(shape, box);
           request.memory = source.layout;
-          draft.put(request, source.bytes());
+          builder.put(request, source.bytes());
         }
       });
 
@@ -188,7 +188,7 @@ TEST(Planner, AgreesWithANaiveModel) {
     for (const stream::Piece& piece : plan.pieces) planned += piece.bytes;
     ENSURE(planned == present * sizeof(Cell));
 
-    for (const stream::Task& task : tasks_of(plan, out.bytes()))
+    for (const stream::StridedCopy& task : tasks_of(plan, out.bytes()))
       stream::copy_strided(task.to, staged.region.data() + task.from, task.run, task.axes);
     ENSURE(out.cells == expected.cells);
     for (const std::uint64_t merge_below : {0, 16, 4096}) {
@@ -205,9 +205,9 @@ TEST(Planner, AgreesWithANaiveModel) {
 TEST(Planner, ChecksCoverageByGeometry) {
   Staged staged(64);
   const Dims shape{4};
-  staged.add_rank([&](stream::Draft& draft) {
-    draft.allocate(block_of(shape, {{0}, {2}}));
-    draft.allocate(block_of(shape, {{1}, {2}}));
+  staged.add_rank([&](stream::StepBuilder& builder) {
+    builder.allocate(block_of(shape, {{0}, {2}}));
+    builder.allocate(block_of(shape, {{1}, {2}}));
   });
   const Box all{{0}, {4}};
   EXPECT_TRUE(fails_with(ErrorCode::not_covered, "element [3]", [&] {
@@ -218,8 +218,8 @@ TEST(Planner, ChecksCoverageByGeometry) {
 TEST(Planner, IsNotFooledByOverflow) {
   Staged staged(64);
   const Dims shape{UINT64_MAX};
-  staged.add_rank([&](stream::Draft& draft) {
-    draft.allocate(block_of(shape, {{UINT64_MAX - 2}, {2}}));
+  staged.add_rank([&](stream::StepBuilder& builder) {
+    builder.allocate(block_of(shape, {{UINT64_MAX - 2}, {2}}));
   });
   const auto plan = [&](std::uint64_t start, std::uint64_t count, std::uint64_t every) {
     return staged.plan({.name = "a",
@@ -238,8 +238,8 @@ TEST(Planner, IsNotFooledByOverflow) {
 class PlannerTraffic : public testing::Test {
  protected:
   PlannerTraffic() {
-    staged_.add_rank([&](stream::Draft& draft) {
-      const std::span<std::byte> block = draft.allocate(block_of(shape_, {{0, 0, 0}, shape_}));
+    staged_.add_rank([&](stream::StepBuilder& builder) {
+      const std::span<std::byte> block = builder.allocate(block_of(shape_, {{0, 0, 0}, shape_}));
       Cell* cells = reinterpret_cast<Cell*>(block.data());
       std::iota(cells, cells + volume(shape_), 0);
     });
@@ -290,16 +290,16 @@ TEST(PlanCache, KeepsOnlySoManyOfAStepsPlans) {
   const Dims origin{0};
   const Dims one{1};
   Staged staged(shape[0]);
-  staged.add_rank([&](stream::Draft& draft) {
-    draft.allocate(
+  staged.add_rank([&](stream::StepBuilder& builder) {
+    builder.allocate(
         {.name = "x", .type = type_of<char>, .shape = shape, .start = origin, .count = shape});
   });
-  stream::Arrangement arrangement = staged.arrange();
+  stream::StepLayout layout = staged.arrange();
   stream::PlanCache cache;
   std::set<const stream::Plan*> plans;
   for_each_index(shape, [&](const Dims& at) {
     const stream::Plan& plan =
-        cache.plan(arrangement, {.name = "x", .type = type_of<char>, .start = at, .count = one}, 1);
+        cache.plan(layout, {.name = "x", .type = type_of<char>, .start = at, .count = one}, 1);
     EXPECT_EQ(plan.pieces.at(0).from, at[0]);
     plans.insert(&plan);
     cache.plans_carried_out();

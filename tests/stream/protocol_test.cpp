@@ -1,4 +1,4 @@
-// From puts on the writer's ranks to a reader's mirror, with messages as plain calls.
+// From puts on the writer's ranks to a reader's cache, with messages as plain calls.
 #include "stream/model/record_cache.hpp"
 #include "stream/writer/report_builder.hpp"
 #include "stream/writer/report_merger.hpp"
@@ -11,14 +11,14 @@ using stream::Bytes;
 using stream::ByteView;
 
 struct Rank {
-  stream::Draft draft{[](std::uint64_t) { return stream::Room(); }};
-  stream::Reporter reporter;
+  stream::StepBuilder builder{[](std::uint64_t) { return stream::StagingSpan(); }};
+  stream::ReportBuilder reporter;
 };
 
 // A writer with one reader, which joins at once.
-class Rig final : private control::Outlet {
+class Rig final : private control::SessionSender {
  public:
-  explicit Rig(std::size_t ranks) : ranks_(ranks), assembler_(catalog_, ranks) {
+  explicit Rig(std::size_t ranks) : ranks_(ranks), merger_(catalog_, ranks) {
     say([](auto& b) {
       return wire::CreateHello(b, wire::protocol_version, control::Job().add_to(b));
     });
@@ -28,26 +28,26 @@ class Rig final : private control::Outlet {
   template <class Build>
   void say(Build build, control::SessionId session = 1) {
     wire::Builder builder;
-    dispatcher.received(session, wire::finish_message(builder, build(builder)));
+    protocol.received(session, wire::finish_message(builder, build(builder)));
   }
 
   // Returns the bytes that the reader was sent.
   std::uint64_t step(const std::function<void(int rank, Rank&)>& puts, bool dropped = false) {
     std::vector<ByteView> reports;
     for (Rank& rank : ranks_) {
-      rank.draft.begin();
+      rank.builder.begin();
       puts(static_cast<int>(reports.size()), rank);
-      rank.draft.end();
-      reports.push_back(rank.reporter.report(rank.draft, {}));
+      rank.builder.end();
+      reports.push_back(rank.reporter.report(rank.builder, {}));
     }
-    const control::StepDescription description = assembler_.assemble(steps_++, reports);
+    const control::StepDescription description = merger_.merge(steps_++, reports);
     for (Rank& rank : ranks_) {
-      rank.draft.layout_accepted();
+      rank.builder.layout_accepted();
       rank.reporter.accepted();
     }
     bytes_ = 0;
-    if (dropped) return dispatcher.drop(description), 0;
-    dispatcher.publish(description);
+    if (dropped) return protocol.drop(description), 0;
+    protocol.publish(description);
     say([&](auto& b) { return wire::CreateRelease(b, description.number); });
     return bytes_;
   }
@@ -66,11 +66,11 @@ class Rig final : private control::Outlet {
     if (const auto* failure = message.body_as_Failure()) last_failure = failure->text()->str();
     if (const auto* news = message.body_as_Records()) {
       records += news->records() == nullptr ? 0 : news->records()->size();
-      mirror.apply(*news, [this](auto /*id*/) { --records; });
+      cache.apply(*news, [this](auto /*id*/) { --records; });
     }
     if (const auto* announce = message.body_as_Announce()) {
-      mirror.select_arrangement(announce->arrangement());
-      mirror.select_attributes(announce->attributes());
+      cache.select_layout(announce->layout());
+      cache.select_attributes(announce->attributes());
     }
   }
   void hang_up(control::SessionId /*session*/) override {}
@@ -79,21 +79,22 @@ class Rig final : private control::Outlet {
   control::Log log_{"test"};
   control::Catalog catalog_;
   std::deque<Rank> ranks_;
-  stream::Assembler assembler_;
+  stream::ReportMerger merger_;
   std::uint64_t steps_ = 0;
   std::uint64_t bytes_ = 0;
 
  public:
-  stream::Mirror mirror;
+  stream::RecordCache cache;
   std::uint64_t records = 0;  // that the reader holds
   std::string last_failure;
-  control::Dispatcher dispatcher{
+  control::WriterProtocol protocol{
       {}, {{}, catalog_.make(wire::RecordKind::roster, {}), {}}, catalog_, *this, log_};
 };
 
 template <class T>
 void put_value(Rank& rank, const std::string& name, T value) {
-  rank.draft.put({.name = name, .kind = Kind::value, .type = type_of<T>}, control::bytes_of(value));
+  rank.builder.put({.name = name, .kind = Kind::value, .type = type_of<T>},
+                   control::bytes_of(value));
 }
 
 Attribute text_attribute(const std::string& name, const std::string& text) {
@@ -107,10 +108,10 @@ TEST(Protocol, ASteadyAnnouncementDoesNotGrowWithRanksOrVariables) {
       put_value(rank, "time", 1.5);
       const Dims count{8};
       for (int i = 0; i < arrays; ++i)
-        rank.draft.allocate({.name = std::to_string(i),
-                             .kind = Kind::local_array,
-                             .type = type_of<int>,
-                             .count = count});
+        rank.builder.allocate({.name = std::to_string(i),
+                               .kind = Kind::local_array,
+                               .type = type_of<int>,
+                               .count = count});
       rank.reporter.set_attribute(text_attribute("units", "K"));
     };
     const std::uint64_t first = rig.step(puts);
@@ -130,7 +131,7 @@ TEST(Protocol, BothSidesForgetLayoutsThatNoStepUses) {
       rank.reporter.set_attribute(text_attribute(std::to_string(i), ""));
     });
   EXPECT_LE(rig.records, 8);
-  EXPECT_EQ(rig.mirror.arrangement().variables()[0].name, "data/99");
+  EXPECT_EQ(rig.cache.layout().variables()[0].name, "data/99");
 }
 
 TEST(Protocol, DroppedStepsLeaveNothingBehind) {
@@ -150,8 +151,8 @@ TEST(Protocol, ADroppedStepsAttributesAndLayoutSurvive) {
       },
       /*dropped=*/true);
   rig.step([](int /*number*/, Rank& rank) { put_value(rank, "x", 2); });
-  EXPECT_EQ(rig.mirror.attributes().at(0).strings.at(0), "rank 0");
-  EXPECT_EQ(rig.mirror.arrangement().variable("x").blocks.size(), 2);
+  EXPECT_EQ(rig.cache.attributes().at(0).strings.at(0), "rank 0");
+  EXPECT_EQ(rig.cache.layout().variable("x").blocks.size(), 2);
 }
 
 TEST(Protocol, ALayoutFollowsEveryKindOfChange) {
@@ -166,7 +167,7 @@ TEST(Protocol, ALayoutFollowsEveryKindOfChange) {
         for (const std::string& name : names) put_value(rank, name, 0);
       });
       std::size_t blocks = 0;
-      for (const Variable& variable : rig.mirror.arrangement().variables()) {
+      for (const Variable& variable : rig.cache.layout().variables()) {
         ENSURE(!variable.blocks.empty() &&
                std::ssize(variable.blocks) == std::ranges::count(names, variable.name));
         blocks += variable.blocks.size();
@@ -185,7 +186,7 @@ TEST(Protocol, RanksThatDisagreeSpoilOnlyThatStep) {
                            });
                          }));
   rig.step([](int /*number*/, Rank& rank) { put_value(rank, "x", 1.0); });
-  EXPECT_EQ(rig.mirror.arrangement().variable("x").type, type_of<double>);
+  EXPECT_EQ(rig.cache.layout().variable("x").type, type_of<double>);
 }
 
 TEST(Protocol, RefusesWhatAReaderCannotMean) {
@@ -195,7 +196,7 @@ TEST(Protocol, RefusesWhatAReaderCannotMean) {
   EXPECT_TRUE(fails_with(ErrorCode::protocol, "no hello",
                          [&] { rig.say([](auto& b) { return wire::CreateJoin(b); }, 2); }));
   EXPECT_TRUE(fails_with(ErrorCode::protocol, "malformed",
-                         [&] { rig.dispatcher.received(1, Bytes(64, std::byte{0xff})); }));
+                         [&] { rig.protocol.received(1, Bytes(64, std::byte{0xff})); }));
 }
 
 TEST(Protocol, TellsAnotherVersionWhatIsWrong) {

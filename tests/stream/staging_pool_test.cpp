@@ -29,22 +29,22 @@ class PoolTest : public testing::Test {
 
   [[nodiscard]] std::uint64_t pool_bytes() const {
     std::uint64_t bytes = 0;
-    for (const auto& [number, region] : news_.added)
+    for (const auto& [number, region] : changes_.added)
       bytes += wire::trusted<wire::Region>(region).size();
     return bytes;
   }
   [[nodiscard]] std::size_t regions_made() const {
-    return news_.added.size() + news_.dropped.size();
+    return changes_.added.size() + changes_.dropped.size();
   }
 
   ScopedVariable planes_{"SLUICE_PLUGIN_PATH", SLUICE_PLANE_DIR};
   control::Log log_{"test"};
-  stream::Server server_{
+  stream::DataServer server_{
       stream::parse_settings({{"DataTransport", "shm"}, {"NetworkInterface", "lo"}}),
       {SLUICE_ROLE_WRITER, 0, {}},
       log_};
-  stream::RegionNews news_;
-  stream::Pool pool_{server_, 0, news_};
+  stream::RegionChanges changes_;
+  stream::StagingPool pool_{server_, 0, changes_};
   std::uint64_t steps_ = 0;
   std::size_t chunks_ = 0;
 };
@@ -80,7 +80,7 @@ TEST_F(PoolTest, ALongQueueOfSmallStepsNeedsFewDescriptors) {
 TEST_F(PoolTest, ARetiredRegionsAddressesStayReserved) {
   const auto retired = reinterpret_cast<std::uintptr_t>(step({MiB}));
   pool_.free(0, /*retire=*/true);
-  EXPECT_THAT(news_.dropped, testing::ElementsAre(1));
+  EXPECT_THAT(changes_.dropped, testing::ElementsAre(1));
   step({MiB}, /*free_previous=*/false);
 
   std::ifstream maps("/proc/self/maps");
