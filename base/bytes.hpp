@@ -9,7 +9,7 @@
 #include <type_traits>
 #include <vector>
 
-namespace sluice::base {
+namespace sluice::inline base {
 
 static_assert(std::endian::native == std::endian::little, "the wire formats are little-endian");
 
@@ -66,4 +66,4 @@ constexpr bool lies_within(std::uint64_t offset, std::uint64_t length, std::uint
   return offset <= size && length <= size - offset;
 }
 
-}  // namespace sluice::base
+}  // namespace sluice::inline base

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-namespace sluice::base {
+namespace sluice::inline base {
 
 Descriptor::Descriptor(int fd) : fd_(fd) {
   if (fd_ >= 0) set_close_on_fork(fd_, true);
@@ -15,4 +15,4 @@ Descriptor::~Descriptor() {
   close(fd_);
 }
 
-}  // namespace sluice::base
+}  // namespace sluice::inline base

@@ -4,7 +4,7 @@
 
 #include "base/fork.hpp"
 
-namespace sluice::base {
+namespace sluice::inline base {
 
 // Owns a file descriptor. A forked child does not get it: a socket or a lock that a child held open
 // would hide this process's death, and a memfd would keep its memory.
@@ -29,4 +29,4 @@ class Descriptor {
   ForkDetector home_;
 };
 
-}  // namespace sluice::base
+}  // namespace sluice::inline base

@@ -6,7 +6,7 @@
 
 #include "base/system_error.hpp"
 
-namespace sluice::base {
+namespace sluice::inline base {
 namespace {
 
 struct Envelope {
@@ -49,4 +49,4 @@ ReceivedMessage receive_with_descriptor(int socket, std::span<std::byte> room) {
   return {size, Descriptor(fd), fd < 0 && (envelope.header.msg_flags & MSG_CTRUNC) != 0};
 }
 
-}  // namespace sluice::base
+}  // namespace sluice::inline base

@@ -6,7 +6,7 @@
 #include "base/bytes.hpp"
 #include "base/descriptor.hpp"
 
-namespace sluice::base {
+namespace sluice::inline base {
 
 // Gives what sendmsg does, with its errno, and raises no SIGPIPE. `fd` may be -1, for none.
 ssize_t send_with_descriptor(int socket, ByteView message, int fd);
@@ -20,4 +20,4 @@ struct ReceivedMessage {
 // Takes one descriptor at most. The kernel closes any others.
 ReceivedMessage receive_with_descriptor(int socket, std::span<std::byte> room);
 
-}  // namespace sluice::base
+}  // namespace sluice::inline base

@@ -19,7 +19,7 @@
 #include <tuple>
 #include <utility>
 
-namespace sluice::base {
+namespace sluice::inline base {
 
 // Nothing here has a destructor, since a stream may be a static object too.
 struct ForkState {
@@ -138,4 +138,4 @@ bool CloseSocketsOnFork::covers(int socket) const noexcept {
   return getsockopt(socket, SOL_SOCKET, SO_PEERNAME, &end, &size) == 0 && is_address(end);
 }
 
-}  // namespace sluice::base
+}  // namespace sluice::inline base

@@ -9,7 +9,7 @@
 #include <span>
 #include <string>
 
-namespace sluice::base {
+namespace sluice::inline base {
 
 // Remembers the process that made it, without a system call.
 class ForkDetector {
@@ -46,4 +46,4 @@ class CloseSocketsOnFork {
   socklen_t size_ = 0;
 };
 
-}  // namespace sluice::base
+}  // namespace sluice::inline base

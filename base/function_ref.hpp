@@ -3,7 +3,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace sluice::base {
+namespace sluice::inline base {
 
 template <class Signature>
 class FunctionRef;
@@ -27,4 +27,4 @@ class FunctionRef<Result(Arguments...)> {
   Result (*call_)(const void*, Arguments...);
 };
 
-}  // namespace sluice::base
+}  // namespace sluice::inline base

@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-namespace sluice::base {
+namespace sluice::inline base {
 
 std::optional<std::uint64_t> soft_limit(int resource) {
   rlimit limit{};
@@ -18,4 +18,4 @@ std::string ephemeral_ports() {
   return last.empty() ? name : name + " (" + first + " to " + last + ")";
 }
 
-}  // namespace sluice::base
+}  // namespace sluice::inline base

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-namespace sluice::base {
+namespace sluice::inline base {
 
 // Of an RLIMIT_ resource. Empty if it is unlimited.
 std::optional<std::uint64_t> soft_limit(int resource);
@@ -15,4 +15,4 @@ std::optional<std::uint64_t> soft_limit(int resource);
 // The sysctl that bounds the ports that the kernel chooses from, with its value.
 std::string ephemeral_ports();
 
-}  // namespace sluice::base
+}  // namespace sluice::inline base

@@ -8,7 +8,7 @@
 
 #include "base/system_error.hpp"
 
-namespace sluice::base {
+namespace sluice::inline base {
 namespace {
 
 constexpr int only_addresses = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
@@ -88,4 +88,4 @@ void Mapping::retire() noexcept {
   std::ignore = mmap(old.data(), old.size(), PROT_NONE, MAP_FIXED | only_addresses, -1, 0);
 }
 
-}  // namespace sluice::base
+}  // namespace sluice::inline base

@@ -9,7 +9,7 @@
 #include "base/bytes.hpp"
 #include "base/descriptor.hpp"
 
-namespace sluice::base {
+namespace sluice::inline base {
 
 inline constexpr std::uint64_t huge_page_size = 2 * MiB;
 
@@ -49,4 +49,4 @@ class Mapping {
   ForkDetector home_;
 };
 
-}  // namespace sluice::base
+}  // namespace sluice::inline base

@@ -11,7 +11,7 @@
 
 #include "base/system_error.hpp"
 
-namespace sluice::base {
+namespace sluice::inline base {
 namespace {
 
 bool is_link_local(const IpAddress& address) {
@@ -81,4 +81,4 @@ std::string host_name() {
   return name.data();
 }
 
-}  // namespace sluice::base
+}  // namespace sluice::inline base

@@ -9,7 +9,7 @@
 
 #include "base/text.hpp"
 
-namespace sluice::base {
+namespace sluice::inline base {
 
 struct IpAddress {
   // Empty for null, and for a family other than AF_INET and AF_INET6.
@@ -43,4 +43,4 @@ Interfaces list_interfaces();
 
 std::string host_name();
 
-}  // namespace sluice::base
+}  // namespace sluice::inline base

@@ -4,7 +4,7 @@
 
 #include "base/system_error.hpp"
 
-namespace sluice::base {
+namespace sluice::inline base {
 
 void fill_random(std::span<std::byte> bytes) {
   const auto fill_some = [&] { return getrandom(bytes.data(), bytes.size(), 0); };
@@ -12,4 +12,4 @@ void fill_random(std::span<std::byte> bytes) {
     bytes = bytes.subspan(checked(uninterrupted(fill_some), "cannot get random bytes"));
 }
 
-}  // namespace sluice::base
+}  // namespace sluice::inline base

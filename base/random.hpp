@@ -3,7 +3,7 @@
 
 #include "base/bytes.hpp"
 
-namespace sluice::base {
+namespace sluice::inline base {
 
 void fill_random(std::span<std::byte> bytes);
 
@@ -14,4 +14,4 @@ T random_value() {
   return value;
 }
 
-}  // namespace sluice::base
+}  // namespace sluice::inline base

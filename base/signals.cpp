@@ -3,7 +3,7 @@
 
 #include "base/system_error.hpp"
 
-namespace sluice::base {
+namespace sluice::inline base {
 namespace {
 
 sigset_t only_sigpipe() {
@@ -55,4 +55,4 @@ PreservedHandlers::~PreservedHandlers() {
     if (saved.valid) sigaction(saved.signal, &saved.action, nullptr);
 }
 
-}  // namespace sluice::base
+}  // namespace sluice::inline base

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <initializer_list>
 
-namespace sluice::base {
+namespace sluice::inline base {
 
 // This thread takes no asynchronous signal but the `spared`, nor do the threads that it starts.
 class BlockedSignals {
@@ -68,4 +68,4 @@ class PreservedHandlers {
                                 {SIGTERM}}};
 };
 
-}  // namespace sluice::base
+}  // namespace sluice::inline base

@@ -4,7 +4,7 @@
 
 #include "base/limits.hpp"
 
-namespace sluice::base {
+namespace sluice::inline base {
 namespace {
 
 constexpr std::string_view after_action = ": ";
@@ -65,4 +65,4 @@ std::string_view SystemError::advice() const noexcept {
   return {what() + action_size_ + after_action.size(), advice_size_};
 }
 
-}  // namespace sluice::base
+}  // namespace sluice::inline base

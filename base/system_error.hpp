@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace sluice::base {
+namespace sluice::inline base {
 
 // The C library's words for an errno.
 std::string describe_errno(int number);
@@ -50,4 +50,4 @@ auto uninterrupted(Call call) {
   return result;
 }
 
-}  // namespace sluice::base
+}  // namespace sluice::inline base

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-namespace sluice::base {
+namespace sluice::inline base {
 
 Strings split(std::string_view text, char separator) {
   Strings items;
@@ -41,4 +41,4 @@ std::string environment(const char* variable) {
   return value == nullptr ? "" : value;
 }
 
-}  // namespace sluice::base
+}  // namespace sluice::inline base

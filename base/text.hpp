@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace sluice::base {
+namespace sluice::inline base {
 
 using Strings = std::vector<std::string>;
 
@@ -37,4 +37,4 @@ std::string_view trimmed(std::string_view text);
 // Empty if the variable is unset.
 std::string environment(const char* variable);
 
-}  // namespace sluice::base
+}  // namespace sluice::inline base

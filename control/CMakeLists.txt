@@ -11,7 +11,7 @@ add_library(sluice_control STATIC
   client/reader_protocol.cpp
   collective/collective.cpp
   link/authenticator.cpp link/client_link.cpp link/dialer.cpp link/ring.cpp link/server_link.cpp
-  link/zeromq.cpp
+  link/writer_locator.cpp link/zeromq.cpp
   protocol/catalog.cpp
   queue/ledger.cpp
   rendezvous/contact.cpp rendezvous/contact_file.cpp rendezvous/tcp_endpoint.cpp

@@ -6,39 +6,18 @@
 #include <unistd.h>
 
 #include <array>
-#include <csignal>
 #include <sluice/error.hpp>
 #include <sluice/log.hpp>
 
-namespace sluice::control {
+#include "base/signals.hpp"
+#include "runtime/failure.hpp"
+
+namespace sluice::inline runtime {
 namespace {
 
 // Once the program has closed stderr, its number may go to a socket of Sluice's. Those close on
 // exec, which a real stderr does not.
 bool has_stderr() { return fcntl(STDERR_FILENO, F_GETFD) == 0; }
-
-// Keeps a write to a pipe that nobody reads from killing the program. These calls cannot fail.
-class MutedSigpipe {
- public:
-  MutedSigpipe() {
-    sigemptyset(&only_);
-    sigaddset(&only_, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &only_, &outer_);
-    sigpending(&programs_own_);
-  }
-  MutedSigpipe(const MutedSigpipe&) = delete;
-  MutedSigpipe& operator=(const MutedSigpipe&) = delete;
-  ~MutedSigpipe() {
-    const timespec at_once{};
-    if (sigismember(&programs_own_, SIGPIPE) == 0) sigtimedwait(&only_, nullptr, &at_once);
-    pthread_sigmask(SIG_SETMASK, &outer_, nullptr);
-  }
-
- private:
-  sigset_t only_{};
-  sigset_t outer_{};
-  sigset_t programs_own_{};
-};
 
 }  // namespace
 
@@ -58,12 +37,18 @@ void Log::write(Level level, std::string_view text) const {
   logger_->log(levels.at(level - error), spdlog::string_view_t(printable(text)));
 }
 
-}  // namespace sluice::control
+void reserve_standard_descriptors() {
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd)
+    if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) < 0)
+      fail_system("fill the place of a closed standard stream", errno);
+}
+
+}  // namespace sluice::inline runtime
 
 void sluice::log_warning(std::string_view label, std::string_view text) {
-  control::Log(std::string(label)).write(control::Log::warning, text);
+  Log(std::string(label)).write(Log::warning, text);
 }
 
 void sluice::log_error(std::string_view label, std::string_view text) {
-  control::Log(std::string(label)).write(control::Log::error, text);
+  Log(std::string(label)).write(Log::error, text);
 }

@@ -9,7 +9,7 @@ namespace spdlog {
 class logger;
 }
 
-namespace sluice::control {
+namespace sluice::inline runtime {
 
 // One stream's lines on stderr. Any thread may use it.
 class Log {
@@ -37,4 +37,8 @@ class Log {
   int verbosity_ = warning;
 };
 
-}  // namespace sluice::control
+// If the program has closed stdin, stdout or stderr, the next descriptor would get that number, and
+// whatever is printed would land in it. This takes the number with one that refuses all use.
+void reserve_standard_descriptors();
+
+}  // namespace sluice::inline runtime

@@ -7,10 +7,10 @@
 #include <fstream>
 #include <optional>
 
-#include "control/bytes.hpp"
+#include "base/bytes.hpp"
 #include "runtime/failure.hpp"
 
-namespace sluice::control {
+namespace sluice::inline runtime {
 namespace {
 
 using std::filesystem::path;
@@ -93,4 +93,4 @@ std::uint64_t MemoryGuard::next_slice(std::uint64_t wanted, std::string_view act
   return std::min(wanted, slice);
 }
 
-}  // namespace sluice::control
+}  // namespace sluice::inline runtime

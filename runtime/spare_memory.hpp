@@ -6,7 +6,7 @@
 #include <functional>
 #include <string>
 
-namespace sluice::control {
+namespace sluice::inline runtime {
 
 struct SpareMemory {
   std::uint64_t bytes;
@@ -36,4 +36,4 @@ class MemoryGuard {
   std::function<SpareMemory()> measure_;
 };
 
-}  // namespace sluice::control
+}  // namespace sluice::inline runtime

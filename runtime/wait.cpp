@@ -15,9 +15,9 @@ namespace {
 using namespace std::chrono_literals;
 
 // Longer than a peer on the same host takes to answer, and than waking from a sleep takes.
-constexpr control::Clock::duration spin_time = 200us;
-constexpr control::Clock::duration attention_interval = 100ms;
-constexpr control::Clock::duration longest_polling_interval = 5ms;
+constexpr Clock::duration spin_time = 200us;
+constexpr Clock::duration attention_interval = 100ms;
+constexpr Clock::duration longest_polling_interval = 5ms;
 
 thread_local const std::function<bool()>* interruption = nullptr;
 
@@ -28,7 +28,7 @@ InterruptScope::InterruptScope(std::function<bool()> interrupted)
 
 InterruptScope::~InterruptScope() { interruption = outer_; }
 
-namespace control {
+inline namespace runtime {
 
 Deadline deadline_after(Seconds timeout, Clock::time_point start) {
   constexpr Seconds century = std::chrono::years(100);
@@ -72,5 +72,5 @@ void Wait::attend() {
   report_after_ = 3 * (now_ - start_);
 }
 
-}  // namespace control
+}  // namespace runtime
 }  // namespace sluice

@@ -3,13 +3,15 @@
 
 #include <poll.h>
 
+#include <algorithm>
 #include <chrono>
 #include <span>
+#include <utility>
 
-#include "control/callback.hpp"
+#include "base/function_ref.hpp"
 #include "runtime/log.hpp"
 
-namespace sluice::control {
+namespace sluice::inline runtime {
 
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
@@ -22,6 +24,23 @@ Deadline deadline_after(Seconds timeout, Clock::time_point start = Clock::now())
 
 // Until a descriptor has an event, a signal arrives, or the time is up.
 void sleep_on(std::span<pollfd> descriptors, Clock::duration longest);
+
+// Counts only the time in which its owner kept looking, so that a process never takes its own
+// suspension for a peer's silence.
+class RunClock {
+ public:
+  void tick(Clock::time_point now) {
+    elapsed_ += std::min<Seconds>(now - std::exchange(last_tick_, now), longest_gap);
+  }
+  [[nodiscard]] Seconds elapsed() const { return elapsed_; }
+  [[nodiscard]] Clock::time_point last_tick() const { return last_tick_; }
+
+ private:
+  static constexpr Seconds longest_gap{0.2};
+
+  Seconds elapsed_{};
+  Clock::time_point last_tick_;
+};
 
 // One per waiting loop:
 //   while (!done() && !wait.expired())
@@ -59,4 +78,4 @@ class Wait {
   Clock::duration report_after_ = std::chrono::seconds(10);
 };
 
-}  // namespace sluice::control
+}  // namespace sluice::inline runtime

@@ -1,21 +1,23 @@
 # The options alone, which the command-line tool needs too. Its users supply sluice::Error.
 add_library(sluice_settings STATIC
-  options/option_text.cpp options/option_value.cpp options/settings.cpp ../runtime/spelling.cpp)
+  options/option_text.cpp options/option_value.cpp options/settings.cpp)
 target_include_directories(sluice_settings PUBLIC "${PROJECT_SOURCE_DIR}/include")
 target_link_libraries(sluice_settings PUBLIC sluice_base sluice_plugin_api fmt::fmt)
 
 # Tests and benchmarks link this to reach what libsluice hides.
 add_library(sluice_stream STATIC
-  context.cpp installation.cpp
+  context.cpp installation.cpp state.cpp
   copy/streaming_copy.cpp copy/strided.cpp
-  model/block_index.cpp model/checks.cpp model/codec.cpp model/record_cache.cpp
-  model/step_layout.cpp model/types.cpp
+  model/attribute_table.cpp model/block_index.cpp model/checks.cpp model/codec.cpp
+  model/record_cache.cpp model/step_layout.cpp model/types.cpp
   reader/observer.cpp reader/planner.cpp reader/rank_reader.cpp reader/reader.cpp reader/step.cpp
-  reader/tiling.cpp
-  transport/data_server.cpp transport/liveness.cpp transport/planes.cpp transport/read_batch.cpp
-  transport/router.cpp transport/transfer_engine.cpp
-  writer/report_builder.cpp writer/report_merger.cpp writer/staging_pool.cpp
-  writer/step_builder.cpp writer/writer.cpp)
+  reader/step_decoder.cpp reader/tiling.cpp reader/writer_session.cpp
+  transport/data_server.cpp transport/link_health.cpp transport/liveness.cpp
+  transport/plane_link.cpp transport/planes.cpp transport/rank_routes.cpp transport/read_batch.cpp
+  transport/read_window.cpp transport/remote_region.cpp transport/router.cpp
+  transport/transfer_engine.cpp
+  writer/rank_writer.cpp writer/report_builder.cpp writer/report_merger.cpp writer/staging_pool.cpp
+  writer/step_builder.cpp writer/writer.cpp writer/writer_root.cpp)
 target_link_libraries(sluice_stream PUBLIC sluice_settings sluice_control sluice_plugin_host)
 target_compile_definitions(sluice_stream PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
 
@@ -29,7 +31,8 @@ target_include_directories(sluice INTERFACE
   "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 target_link_libraries(sluice PRIVATE sluice_stream)
 target_link_options(sluice PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/sluice.map")
-set_target_properties(sluice PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 LINKER_LANGUAGE CXX
+# The number rises with each release that changes the binary interface.
+set_target_properties(sluice PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1 LINKER_LANGUAGE CXX
                                         LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/sluice.map")
 add_dependencies(sluice sluice_planes)
 

@@ -4,7 +4,6 @@
 
 #include "base/fork.hpp"
 #include "control/collective/collective.hpp"
-#include "control/link/client_link.hpp"
 #include "stream/model/limits.hpp"
 #include "stream/options/settings.hpp"
 
@@ -16,6 +15,7 @@ class StreamContext {
   StreamContext(std::string_view role, std::string_view name, const Options& options,
                 std::shared_ptr<Cohort> cohort);
 
+  [[nodiscard]] std::string_view role() const { return role_; }
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const Log& log() const { return log_; }
@@ -23,9 +23,8 @@ class StreamContext {
   // This rank's index among those of its job on this host.
   [[nodiscard]] std::uint32_t host_rank() const { return on_host_.index; }
   [[nodiscard]] std::uint32_t ranks_on_host() const { return on_host_.ranks; }
-  [[nodiscard]] control::ClientOptions client_options() const;
   // Whether this is a forked child's copy.
-  [[nodiscard]] bool is_inherited() const { return home_.has_forked(); }
+  [[nodiscard]] bool is_inherited() const { return fork_.has_forked(); }
 
  private:
   struct PlaceOnHost {
@@ -35,7 +34,8 @@ class StreamContext {
 
   void configure(std::string_view name, const Options& options);
 
-  base::ForkDetector home_;
+  ForkDetector fork_;
+  std::string_view role_;  // a literal
   std::string name_;
   Settings settings_;
   Log log_;
@@ -49,8 +49,7 @@ Impl& usable(const std::unique_ptr<Impl>& impl, std::string_view type) {
   if (!impl) fail(ErrorCode::invalid_state, "this sluice::{} has been moved from", type);
   if (impl->context().is_inherited())
     fail(ErrorCode::invalid_state,
-         "this sluice::{} of '{}' belongs to the parent process; a forked child must open its own",
-         type, impl->context().name());
+         "this sluice::{} belongs to the parent process; a forked child must open its own", type);
   return *impl;
 }
 
@@ -66,11 +65,10 @@ std::string label_of(std::string_view role, std::string_view name);
 // The exception in flight as an Error that starts with the label.
 Error labelled_error(std::string_view role, std::string_view name);
 
-// After such an error, calls repeat it.
-bool breaks_stream(ErrorCode code);
-
-// For a request from a program that was built against a later release.
-void require_known_size(std::size_t given, std::size_t known, const char* type);
+template <class Impl>
+Error labelled_error(const std::unique_ptr<Impl>& impl) {
+  return impl ? labelled_error(impl->context().role(), impl->context().name()) : current_error();
+}
 
 inline ByteView no_report() { return {}; }
 

@@ -6,9 +6,9 @@
 #include <sluice/options.hpp>
 #include <sstream>
 
+#include "base/spelling.hpp"
 #include "control/protocol/wire.hpp"
 #include "control/rendezvous/contact.hpp"
-#include "runtime/spelling.hpp"
 #include "stream/options/settings.hpp"
 
 namespace sluice {
@@ -34,7 +34,7 @@ const Versions& versions() {
 std::vector<std::string> plugin_path() {
   static const std::string own_folder = folder_beside_library();
   std::vector<std::string> folders;
-  std::istringstream variable(stream::environment("SLUICE_PLUGIN_PATH"));
+  std::istringstream variable(environment("SLUICE_PLUGIN_PATH"));
   for (std::string folder; std::getline(variable, folder, ':');)
     if (!folder.empty()) folders.push_back(folder);
   if (!own_folder.empty()) folders.push_back(own_folder);
@@ -44,8 +44,8 @@ std::vector<std::string> plugin_path() {
 std::vector<std::string_view> option_names() { return stream::known_options(); }
 
 std::string_view similar_option(std::string_view key) {
-  const std::string_view candidate = stream::nearest(key, option_names());
-  return stream::resembles(key, candidate) ? candidate : "";
+  const std::string_view candidate = nearest(key, option_names());
+  return resembles(key, candidate) ? candidate : "";
 }
 
 }  // namespace sluice

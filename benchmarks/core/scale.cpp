@@ -3,18 +3,17 @@
 #include <numeric>
 
 #include "benchmarks/core/simulated_job.hpp"
-#include "control/client/reader_protocol.hpp"
 #include "control/collective/collective.hpp"
+#include "control/protocol/batch.hpp"
 #include "stream/reader/planner.hpp"
-#include "stream/reader/step.hpp"
+#include "stream/reader/step_decoder.hpp"
 #include "stream/writer/report_builder.hpp"
 #include "stream/writer/report_merger.hpp"
+#include "tests/support/plain_staging.hpp"
 
 namespace sluice::benchmark {
 namespace {
 
-using control::Bytes;
-using control::ByteView;
 using control::Collective;
 
 constexpr std::uint64_t steps = 10;
@@ -48,11 +47,11 @@ class Tape final : public control::SessionSender {
 
 class Root {
  public:
-  Root(std::size_t ranks, Tape& tape, const control::Log& log)
+  Root(std::size_t ranks, Tape& tape, const Log& log)
       : tape_(tape),
         merger_(catalog_, ranks),
         protocol_({}, {{}, catalog_.make(wire::RecordKind::roster, {}), {}}, catalog_, tape, log) {
-    hear(wire::CreateHello(builder_, wire::protocol_version, control::Job().add_to(builder_)));
+    hear(wire::CreateHello(builder_, wire::protocol_version, control::add_job(builder_, {})));
     hear(wire::CreateJoin(builder_));
   }
 
@@ -97,18 +96,16 @@ void print(const char* side, std::uint64_t step, const SimulatedJob::Tally& tall
              tally.broadcast, tape.batches[step].size());
 }
 
-void write(const Dims& shape, const Dims& grid, Tape& tape, const control::Log& log) {
+void write(const Dims& shape, const Dims& grid, Tape& tape, const Log& log) {
   SimulatedJob job(int(volume(grid)));
   Root root(volume(grid), tape, log);
   job.run([&](std::shared_ptr<Cohort> cohort) {
     Collective collective(std::move(cohort), log);
     const Box box = share(shape, grid, collective.rank());
-    std::uint64_t used = 0;
-    stream::StepBuilder builder([&](std::uint64_t bytes) {
-      return stream::StagingSpan{0, std::exchange(used, used + bytes)};
-    });
+    test::PlainStaging staging;
+    stream::StepBuilder builder(staging);
     stream::ReportBuilder reporter;
-    for (std::uint64_t step = 0; step < steps; ++step, used = 0) {
+    for (std::uint64_t step = 0; step < steps; ++step, staging.restart()) {
       builder.begin();
       for (const char* name : fields)
         builder.allocate({.name = name,
@@ -117,7 +114,7 @@ void write(const Dims& shape, const Dims& grid, Tape& tape, const control::Log& 
                           .start = box.start,
                           .count = box.count});
       builder.put({.name = "step", .kind = Kind::value, .type = type_of<std::uint64_t>},
-                  control::bytes_of(step));
+                  bytes_of(step));
       builder.end();
       if (step < regions) reporter.regions().added[step] = describe_region(collective.rank(), step);
       const wire::Chunk chunk(step % regions, 0);
@@ -136,15 +133,12 @@ void write(const Dims& shape, const Dims& grid, Tape& tape, const control::Log& 
 
 class Analysis {
  public:
-  explicit Analysis(std::size_t writers) : writers_(writers) {}
+  explicit Analysis(std::size_t writers) : decoder_({}, writers) {}
 
   void begin_step(ByteView batch) {
-    control::for_each_message(batch, [&](const wire::Message& message) {
-      if (const auto* records = message.body_as_Records())
-        return records_.apply(*records, [&](control::RecordId id) { source_.forget(id); });
-      plans_.begin_step(!records_.select_layout(message.body_as_Announce()->layout()));
-      source_.select(records_, *message.body_as_Announce(), writers_);
-    });
+    const std::uint64_t last_layout = step_.layout_version();
+    decoder_.decode(batch, step_);
+    plans_.begin_step(step_.layout_version() == last_layout);
   }
 
   // Returns how many writers it would contact.
@@ -154,23 +148,23 @@ class Analysis {
       const GetRequest request{
           .name = name, .type = type_of<double>, .start = box.start, .count = box.count};
       for (const stream::Piece& piece :
-           plans_.plan(records_.layout(), request, volume(box.count) * sizeof(double)).pieces)
-        writers.insert(int(source_.chunk(piece.writer_rank, piece.chunk, piece.block_end)
-                               .region->description->rank()));
+           plans_.plan(step_.layout(), request, volume(box.count) * sizeof(double)).pieces)
+        writers.insert(int(step_.chunk(piece.writer_rank, piece.chunk, piece.block_end)
+                               .region->description()
+                               .rank()));
     }
     return writers.size();
   }
 
  private:
-  std::size_t writers_;
-  stream::RecordCache records_;
-  stream::StepPlacement source_;
+  stream::StepDecoder decoder_;
+  stream::Step step_;
   stream::PlanCache plans_;
 };
 
 // Every real rank decodes the same batch for itself. Here only rank 0 does, to fit one host.
 void read(const Dims& shape, const Dims& grid, std::size_t writers, const Tape& tape,
-          const control::Log& log) {
+          const Log& log) {
   SimulatedJob job(int(volume(grid)));
   Analysis analysis(writers);
   job.run([&](std::shared_ptr<Cohort> cohort) {
@@ -195,7 +189,7 @@ void read(const Dims& shape, const Dims& grid, std::size_t writers, const Tape& 
 
 void simulate(const Dims& writers, const Dims& readers) {
   fmt::print("{} writers, {} readers\n", volume(writers), volume(readers));
-  const control::Log log("scale");
+  const Log log("scale");
   const Dims shape{writers[0] * edge, writers[1] * edge, writers[2] * edge};
   Tape tape;
   write(shape, writers, tape, log);

@@ -1,24 +1,12 @@
 #include "control/client/reader_protocol.hpp"
 
+#include "control/protocol/batch.hpp"
+
 namespace sluice::control {
-
-void append_message(Bytes& batch, ByteView message) {
-  append(batch, bytes_of(std::uint64_t{message.size()}));
-  append(batch, message);
-  batch.resize(round_up(batch.size(), 8));
-}
-
-void for_each_message(ByteView batch, FunctionRef<void(const wire::Message&)> visit) {
-  while (!batch.empty()) {
-    const auto size = load<std::uint64_t>(batch);
-    visit(wire::trusted<wire::Message>(batch.subspan(sizeof size, size)));
-    batch = batch.subspan(sizeof size + round_up(size, 8));
-  }
-}
 
 ReaderProtocol::ReaderProtocol(const ClientOptions& options, int ranks, const Log& log)
     : link_(
-          options, Job::this_one(ranks), /*observer=*/false, log,
+          options, this_job(ranks), /*observer=*/false, log,
           [this](const wire::Message& message, ByteView bytes) { receive(message, bytes); },
           [this] { filling_.front().clear(); }) {}
 
@@ -38,7 +26,7 @@ ByteView ReaderProtocol::next(Deadline deadline) {
   // However short the timeout, a step that is there for the asking should be found.
   const Deadline reply_deadline = std::max(deadline, Clock::now() + std::chrono::seconds(1));
   const auto what = [this] {
-    return fmt::format("the next step from the writer ({})", link_.writer().describe());
+    return fmt::format("the next step from the writer ({})", describe(link_.writer()));
   };
   if (!link_.await([this] { return !complete_.empty(); }, what,
                    [&] { return request_state_ == Request::sent ? reply_deadline : deadline; })) {

@@ -7,11 +7,6 @@
 
 namespace sluice::control {
 
-// A batch is messages laid end to end, each after its 8-byte size, for rank 0 to pass to the
-// others. Rank 0 has verified them.
-void append_message(Bytes& batch, ByteView message);
-void for_each_message(ByteView batch, FunctionRef<void(const wire::Message&)> visit);
-
 class ReaderProtocol {
  public:
   ReaderProtocol(const ClientOptions& options, int ranks, const Log& log);
@@ -24,8 +19,6 @@ class ReaderProtocol {
   void release(std::uint64_t step);
   // Throws if the writer is known to be gone. It is cheap enough to call in a loop.
   void check();
-  // The memory of the last batch that was taken, for use after this object has gone.
-  std::list<Bytes> yield_batch() { return std::move(taken_); }
   void leave() { link_.say_goodbye(); }
 
  private:

@@ -214,8 +214,8 @@ void Collective::complete(FunctionRef<void()> start) {
 
 void sluice::detail::await_set_up(Cohort& cohort) {
   if (cohort.test()) return;
-  const control::Log log(fmt::format("sluice rank {}", cohort.rank()));
+  const Log log(fmt::format("sluice rank {}", cohort.rank()));
   const auto what = [] { return std::string("the job's other ranks to make their cohort"); };
-  for (control::Wait wait(log, what); !cohort.test();)
-    if (!wait.spin()) control::sleep_on({}, wait.polling_interval());
+  for (Wait wait(log, what); !cohort.test();)
+    if (!wait.spin()) sleep_on({}, wait.polling_interval());
 }

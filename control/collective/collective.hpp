@@ -4,7 +4,7 @@
 #include <sluice/cohort.hpp>
 #include <sluice/error.hpp>
 
-#include "control/bytes.hpp"
+#include "base/bytes.hpp"
 #include "runtime/wait.hpp"
 
 namespace sluice::control {

@@ -5,7 +5,8 @@
 
 #include <algorithm>
 
-#include "runtime/shared_memory.hpp"
+#include "base/descriptor.hpp"
+#include "base/random.hpp"
 
 namespace sluice::control {
 namespace {

@@ -7,7 +7,7 @@
 
 namespace sluice::control {
 
-// A connection is a stranger until its Hello has been accepted.
+// A connection counts as this until its Hello has been accepted.
 constexpr std::size_t most_unauthenticated = 256;
 
 class Authenticator {

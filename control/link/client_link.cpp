@@ -3,8 +3,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "control/link/dialer.hpp"
-#include "control/rendezvous/contact_file.hpp"
+#include "control/link/writer_locator.hpp"
 
 namespace sluice::control {
 
@@ -18,14 +17,6 @@ struct ClientLink::Socket {
 
 namespace {
 
-Contact given_contact(std::string_view word) try {
-  return contact_from_word(word);
-} catch (const Error& error) {
-  fail(error.code() == ErrorCode::incompatible ? error.code() : ErrorCode::invalid_option,
-       "cannot use the option Contact: {}; copy the whole value from the writer's log",
-       error.what());
-}
-
 // The same for each start of one command.
 std::uint64_t command_hash() {
   std::ostringstream command;
@@ -33,120 +24,54 @@ std::uint64_t command_hash() {
   return std::hash<std::string>()(command.str());
 }
 
-// Follows the contact as it appears or changes, and dials what it names.
-class WriterLocator {
- public:
-  WriterLocator(zmq::context_t& context, const ClientOptions& options)
-      : context_(context), options_(options) {}
-
-  std::unique_ptr<Connection> poll() {
-    if (const auto now = Clock::now(); now >= next_look_) {
-      // Often at first, and then seldom enough for a shared file system.
-      next_look_ = now + std::clamp<Clock::duration>((now - start_) / 8, 5ms, 500ms);
-      look();
-    }
-    return dialer_ ? dialer_->poll() : nullptr;
-  }
-
-  void sleep(Clock::duration longest) const {
-    longest = std::min(longest, next_look_ - Clock::now());
-    dialer_ ? dialer_->sleep(longest) : sleep_on({}, longest);
-  }
-
-  [[nodiscard]] bool is_dialling() const { return dialer_ && !dialer_->all_failed(); }
-
-  // Leaves the writer that has just answered, and waits for another.
-  void pass_over_run() {
-    passed_run_ = dialer_->contact().run;
-    dialer_.reset();
-    file_problem_ = "this program has read the writer's run to its end, and no new run has begun";
-    if (!options_.contact_word.empty())
-      fail(ErrorCode::invalid_option, "cannot use the option Contact: {}", file_problem_);
-  }
-
-  // Why there is no connection so far.
-  [[nodiscard]] Error obstacle() const {
-    if (!dialer_) return {ErrorCode::contact_file, file_problem_};
-    return {ErrorCode::unreachable,
-            fmt::format("{} names pid {} on {}, whose control link does not answer ({}); that "
-                        "writer may have died, or else check firewalls and its NetworkInterface",
-                        options_.contact_word.empty()
-                            ? "the contact file " + options_.contact_file.native()
-                            : "the option Contact",
-                        dialer_->contact().pid, dialer_->contact().host, dialer_->account())};
-  }
-
- private:
-  void look() try {
-    Contact contact = options_.contact_word.empty() ? read_contact_file(options_.contact_file)
-                                                    : given_contact(options_.contact_word);
-    if (contact.run == passed_run_) return;
-    if (dialer_ && dialer_->contact() == contact)
-      dialer_->redial();
-    else
-      dialer_.emplace(context_, std::move(contact), options_.peer_timeout);
-  } catch (const ContactNotReady& problem) {
-    dialer_.reset();
-    file_problem_ = problem.what();
-  }
-
-  zmq::context_t& context_;
-  const ClientOptions& options_;
-  Clock::time_point start_ = Clock::now();
-  Clock::time_point next_look_ = start_;
-  std::optional<Dialer> dialer_;
-  std::optional<std::string> passed_run_;
-  std::string file_problem_;
-};
-
 }  // namespace
 
-ClientLink::ClientLink(const ClientOptions& options, const Job& self, bool observer, const Log& log,
-                       Receiver receiver, FunctionRef<void()> restart)
+ClientLink::ClientLink(const ClientOptions& options, const JobInfo& self, bool observer,
+                       const Log& log, Receiver receiver, FunctionRef<void()> restart)
     : log_(log),
       receiver_(std::move(receiver)),
       use_ring_(options.use_ring),
       peer_timeout_(options.peer_timeout),
       socket_(std::make_unique<Socket>()) {
   connect(options, self, observer, restart);
-  log_(Log::info, "connected to the writer ({}, with {} ranks) at {}{}", writer_.describe(),
+  log_(Log::info, "connected to the writer ({}, with {} ranks) at {}{}", describe(writer_),
        writer_.ranks, socket_->connection->endpoint.url(),
        channel_->ring() != nullptr ? ", and through a ring in shared memory" : "");
 }
 
 ClientLink::~ClientLink() = default;
 
-void ClientLink::connect(const ClientOptions& options, const Job& self, bool observer,
+void ClientLink::connect(const ClientOptions& options, const JobInfo& self, bool observer,
                          FunctionRef<void()> restart) {
-  WriterLocator search(socket_->context, options);
-  const auto what = [&] { return fmt::format("the writer: {}", search.obstacle().what()); };
+  WriterLocator locator(socket_->context, options);
+  const auto what = [&] { return fmt::format("the writer: {}", locator.obstacle().what()); };
   const Deadline deadline = deadline_after(options.open_timeout);
   // Even with no time to wait, a writer that is there gets time to answer.
   const Deadline handshake_deadline = std::max(deadline, deadline_after(0.5s));
   for (Wait wait(log_, what); !welcomed_;) {
-    socket_->connection = search.poll();
-    wait.set_deadline(search.is_dialling() ? handshake_deadline : deadline);
+    socket_->connection = locator.poll();
+    wait.set_deadline(locator.is_dialling() ? handshake_deadline : deadline);
     if (socket_->connection) {
       restart();
       closed_ = false;
       channel_.emplace();
       send([&](wire::Builder& builder) {
-        return wire::CreateHello(builder, wire::protocol_version, self.add_to(builder), observer,
+        return wire::CreateHello(builder, wire::protocol_version, add_job(builder, self), observer,
                                  command_hash());
       });
       // The roster of a large job takes a while, and heartbeats watch over that.
       const Deadline welcome_deadline = std::max(deadline, deadline_after(peer_timeout_));
       await([this] { return welcomed_ || closed_; },
             [] { return std::string("the writer's welcome"); }, [&] { return welcome_deadline; });
-      if (std::exchange(already_read_, false)) search.pass_over_run();
+      if (std::exchange(already_read_, false)) locator.pass_over_run();
     } else if (wait.expired()) {
-      const Error obstacle = search.obstacle();
+      const Error obstacle = locator.obstacle();
       throw Error(obstacle.code(),
                   fmt::format("found no writer within OpenTimeoutSecs={}: {}",
                               options.open_timeout.count(), obstacle.what()),
                   /*timed_out=*/true);
     } else if (!wait.spin()) {
-      search.sleep(wait.longest_sleep());
+      locator.sleep(wait.longest_sleep());
     }
   }
 }
@@ -164,7 +89,7 @@ void ClientLink::poll(bool thoroughly) {
   while (const auto event = connection.monitor.next())
     closed |= event->kind == ZMQ_EVENT_DISCONNECTED;
   while (receive(connection.socket, socket_->parts))
-    if (const ByteView frame = view(socket_->parts.front()); !frame.empty())  // else a roll call
+    if (const ByteView frame = view(socket_->parts.front()); !frame.empty())  // else a ping
       channel_->frame_arrived(frame, deliver);
   channel_->drain_ring(deliver);
   closed_ |= closed;
@@ -175,7 +100,7 @@ void ClientLink::require_open() const {
     fail(ErrorCode::peer_lost,
          "lost the writer ({}): it died, or one side was silent for PeerTimeoutSecs={}; see the "
          "writer's log",
-         writer_.describe(), peer_timeout_.count());
+         describe(writer_), peer_timeout_.count());
 }
 
 bool ClientLink::await(FunctionRef<bool()> done, Wait::Subject what,
@@ -192,14 +117,11 @@ bool ClientLink::await(FunctionRef<bool()> done, Wait::Subject what,
     wait.set_deadline(deadline());
     if (wait.expired()) return false;
     if (spinning) continue;
-    if (Ring* ring = channel_->ring()) {
-      ring->set_asleep(true);
+    const auto is_done = [&] {
       channel_->drain_ring([this](ByteView message) { take_in(message); });
-      if (!done()) sleep(wait.longest_sleep());
-      ring->set_asleep(false);
-    } else {
-      sleep(wait.longest_sleep());
-    }
+      return done();
+    };
+    sleep_on_rings(*channel_, is_done, [&] { sleep(wait.longest_sleep()); });
   }
 }
 
@@ -218,7 +140,7 @@ void ClientLink::take_in(ByteView bytes) {
     closed_ = true;
     const bool incompatible = failure->code() == std::uint32_t(ErrorCode::incompatible);
     fail(incompatible ? ErrorCode::incompatible : ErrorCode::peer_lost, "the writer{} {}",
-         welcomed_ ? " (" + writer_.describe() + ")" : "", wire::text(failure->text()));
+         welcomed_ ? " (" + describe(writer_) + ")" : "", wire::text(failure->text()));
   }
   already_read_ |= message.body_as_AlreadyRead() != nullptr;
   if (already_read_ || message.body_as_Goodbye() != nullptr) {
@@ -227,7 +149,7 @@ void ClientLink::take_in(ByteView bytes) {
   }
   if (const auto* welcome = message.body_as_Welcome()) {
     wire::require(!std::exchange(welcomed_, true), "a second welcome");
-    writer_ = Job::from(*welcome->job());
+    writer_ = job_from(*welcome->job());
     if (const ByteView token = wire::bytes(welcome->ring_token());
         use_ring_ && token.size() == sizeof(Key))
       if (auto ring = Ring::connect_to(wire::text(welcome->ring_name()), load<Key>(token)))

@@ -6,6 +6,7 @@
 
 #include "control/link/ordered_channel.hpp"
 #include "control/protocol/job_info.hpp"
+#include "control/rendezvous/contact.hpp"
 #include "runtime/wait.hpp"
 
 namespace sluice::control {
@@ -25,13 +26,13 @@ class ClientLink {
 
   // Returns once the writer has sent its Welcome. `restart` is called before each attempt, since
   // a writer may go away before that.
-  ClientLink(const ClientOptions& options, const Job& self, bool observer, const Log& log,
+  ClientLink(const ClientOptions& options, const JobInfo& self, bool observer, const Log& log,
              Receiver receiver, FunctionRef<void()> restart);
   ClientLink(const ClientLink&) = delete;
   ClientLink& operator=(const ClientLink&) = delete;
   ~ClientLink();
 
-  [[nodiscard]] const Job& writer() const { return writer_; }
+  [[nodiscard]] const JobInfo& writer() const { return writer_; }
 
   // A message that is not urgent may wait until the writer next needs it.
   template <class Build>
@@ -50,7 +51,7 @@ class ClientLink {
  private:
   struct Socket;
 
-  void connect(const ClientOptions& options, const Job& self, bool observer,
+  void connect(const ClientOptions& options, const JobInfo& self, bool observer,
                FunctionRef<void()> restart);
   void take_in(ByteView bytes);
   void send_bytes(ByteView message, bool urgent);
@@ -63,7 +64,7 @@ class ClientLink {
   std::unique_ptr<Socket> socket_;
   std::optional<OrderedChannel> channel_;
   wire::Builder builder_;
-  Job writer_;
+  JobInfo writer_;
   bool welcomed_ = false;
   bool already_read_ = false;
   bool closed_ = false;

@@ -12,7 +12,7 @@ struct Connection {
              Seconds peer_timeout);
 
   TcpEndpoint endpoint;
-  base::CloseSocketsOnFork uninherited;
+  CloseSocketsOnFork uninherited;
   zmq::socket_t socket;
   Monitor monitor;
 };

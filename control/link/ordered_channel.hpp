@@ -15,6 +15,10 @@ class OrderedChannel {
   void use(Ring ring) { ring_.emplace(std::move(ring)); }
   Ring* ring() { return ring_ ? &*ring_ : nullptr; }
 
+  void set_asleep(bool asleep) {
+    if (ring_) ring_->set_asleep(asleep);
+  }
+
   void send(ByteView message, bool urgent, SendFrame by_socket) {
     const std::uint64_t number = sent_++;
     if (!ring_ || !ring_->push(number, message, urgent)) by_socket(bytes_of(number), message);

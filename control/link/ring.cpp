@@ -7,7 +7,10 @@
 #include <algorithm>
 #include <atomic>
 
+#include "base/descriptor_passing.hpp"
+#include "base/system_error.hpp"
 #include "control/protocol/wire.hpp"
+#include "control/rendezvous/contact.hpp"
 
 namespace sluice::control {
 
@@ -46,7 +49,8 @@ struct RingEntry {
 constexpr std::size_t most_silent_callers = 16;
 
 Descriptor unix_socket() {
-  return own(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), "open a socket");
+  return Descriptor(checked(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
+                            "cannot open a socket"));
 }
 
 // An abstract name leaves nothing behind.
@@ -65,22 +69,6 @@ bool is_same_user(const Descriptor& socket) {
          peer.uid == geteuid();
 }
 
-// The one message on the socket: a token and a descriptor.
-struct Parcel {
-  Parcel() = default;
-  Parcel(const Parcel&) = delete;
-  Parcel& operator=(const Parcel&) = delete;
-
-  Key token{};
-  iovec body{token.data(), token.size()};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> attachment{};
-  // No room for padding, in which the kernel would deliver a second descriptor.
-  msghdr header{.msg_iov = &body,
-                .msg_iovlen = 1,
-                .msg_control = attachment.data(),
-                .msg_controllen = CMSG_LEN(sizeof(int))};
-};
-
 }  // namespace
 
 std::optional<Ring> Ring::connect_to(std::string_view listener, const Key& token) {
@@ -88,13 +76,7 @@ std::optional<Ring> Ring::connect_to(std::string_view listener, const Key& token
   if (!attach(connect, bell, listener) || !is_same_user(bell)) return std::nullopt;
   Ring ring(std::move(bell), SharedMemory::create("sluice-ring", 2 * sizeof(Lane)), 0);
 
-  Parcel parcel;
-  parcel.token = token;
-  cmsghdr* rights = CMSG_FIRSTHDR(&parcel.header);
-  *rights = {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-  const int memory = ring.memory_.fd();
-  std::memcpy(CMSG_DATA(rights), &memory, sizeof memory);
-  if (sendmsg(ring.bell(), &parcel.header, MSG_NOSIGNAL) < 0) return std::nullopt;
+  if (send_with_descriptor(ring.bell(), token, ring.memory_.fd()) < 0) return std::nullopt;
   return ring;
 }
 
@@ -165,16 +147,14 @@ void RingListener::answer(FunctionRef<void(const Key&, Ring)> arrived) {
     if (is_same_user(caller)) callers_.push_back(std::move(caller));
   }
   for (Descriptor& caller : callers_) {
-    Parcel parcel;
-    const ssize_t received = recvmsg(caller.get(), &parcel.header, MSG_CMSG_CLOEXEC);
-    if (received < 0 && (errno == EAGAIN || errno == EINTR)) continue;
+    Key token{};
+    ReceivedMessage received = receive_with_descriptor(caller.get(), token);
+    if (received.size < 0 && errno == EAGAIN) continue;
     Descriptor bell = std::move(caller);
-    const cmsghdr* rights = received < 0 ? nullptr : CMSG_FIRSTHDR(&parcel.header);
-    if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) continue;
-    Descriptor memory(load<int>(std::as_bytes(std::span(CMSG_DATA(rights), sizeof(int)))));
+    if (!received.descriptor) continue;
     try {
-      arrived(parcel.token, Ring(std::move(bell), std::move(memory)));
-    } catch (const Error&) {
+      arrived(token, Ring(std::move(bell), std::move(received.descriptor)));
+    } catch (const std::runtime_error&) {
       // That reader's messages stay on its socket.
     }
   }

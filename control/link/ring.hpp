@@ -7,7 +7,8 @@
 #include <deque>
 #include <optional>
 
-#include "control/rendezvous/contact.hpp"
+#include "base/function_ref.hpp"
+#include "control/protocol/key.hpp"
 #include "runtime/shared_memory.hpp"
 
 namespace sluice::control {
@@ -25,7 +26,6 @@ class Ring {
   // Copies out the next message, if there is one and it has this number.
   bool pop(std::uint64_t sequence, Bytes& message);
 
-  // Set this, look for messages once more, and only then sleep.
   void set_asleep(bool asleep);
   // -1 once the other end has closed.
   [[nodiscard]] int bell() const { return bell_.get(); }
@@ -43,6 +43,15 @@ class Ring {
   std::uint64_t written_ = 0;
   std::uint64_t read_ = 0;
 };
+
+// A ring's bell rings only for a sleeper. So this says that it sleeps, looks once more, and only
+// then does. `rings` is whatever has a set_asleep for all of them.
+template <class Rings>
+void sleep_on_rings(Rings& rings, FunctionRef<bool()> has_news, FunctionRef<void()> sleep) {
+  rings.set_asleep(true);
+  if (!has_news()) sleep();
+  rings.set_asleep(false);
+}
 
 // Where a writer receives the rings that its readers make.
 class RingListener {

@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include "base/network.hpp"
+#include "base/random.hpp"
+
 namespace sluice::control {
 namespace {
 
@@ -81,8 +84,7 @@ Deadline ServerLink::service(SessionHandler& handler, std::vector<pollfd>& descr
 
 void ServerLink::set_asleep(bool asleep) {
   asleep_ = asleep;
-  for (auto& [id, session] : sessions_)
-    if (Ring* ring = session.channel.ring()) ring->set_asleep(asleep);
+  for (auto& [id, session] : sessions_) session.channel.set_asleep(asleep);
 }
 
 void ServerLink::track_connections() {
@@ -146,7 +148,7 @@ bool ServerLink::sweep(SessionHandler& handler) {
 }
 
 // ZeroMQ tells that a connection has closed, but not whose. Sending tells whose, though only a
-// little later, so the roll is called again at growing intervals.
+// little later, so they are pinged again at growing intervals.
 void ServerLink::ping_sessions() {
   for (auto& [id, session] : sessions_) send_frame(session, {});
   ping_interval_ = std::clamp<Clock::duration>(2 * ping_interval_, std::chrono::milliseconds(1),

@@ -48,7 +48,7 @@ class ServerLink final : public SessionSender {
   void ping_sessions();
   void attach(const Key& token, Ring ring);
 
-  std::list<base::CloseSocketsOnFork> uninherited_;
+  std::list<CloseSocketsOnFork> uninherited_;
   zmq::context_t context_ = open_context();
   zmq::socket_t socket_;
   Contact contact_;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "runtime/shared_memory.hpp"
+#include "runtime/thread.hpp"
 
 namespace sluice::control {
 namespace {

@@ -6,7 +6,7 @@ RecordPtr Catalog::make(wire::RecordKind kind, ByteView body, std::vector<Record
   auto record = std::make_unique<const Record>(
       Record{++last_id_, kind, std::move(parts), Bytes(body.begin(), body.end())});
   {
-    // StagingSpan is made now, since a deleter must not fail.
+    // Room is made now, since a deleter must not fail.
     const std::lock_guard lock(mutex_);
     if (++alive_ + dead_.size() > dead_.capacity()) dead_.reserve(2 * (alive_ + dead_.size()));
   }

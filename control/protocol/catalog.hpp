@@ -5,7 +5,7 @@
 #include <mutex>
 #include <unordered_set>
 
-#include "control/callback.hpp"
+#include "base/function_ref.hpp"
 #include "control/protocol/wire.hpp"
 
 namespace sluice::control {

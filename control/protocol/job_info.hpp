@@ -1,37 +1,31 @@
+// Who is at one end of a stream.
 #pragma once
 
 #include <unistd.h>
 
 #include <cerrno>
+#include <sluice/observer.hpp>
 
+#include "base/network.hpp"
 #include "control/protocol/wire.hpp"
-#include "runtime/shared_memory.hpp"
 
 namespace sluice::control {
 
-// Who is at one end of a stream.
-struct Job {
-  std::string program;
-  std::string host;
-  std::int64_t pid = 0;
-  int ranks = 0;
+inline JobInfo this_job(int ranks) {
+  return {program_invocation_short_name, host_name(), getpid(), ranks};
+}
 
-  static Job this_one(int ranks) {
-    return {program_invocation_short_name, host_name(), getpid(), ranks};
-  }
+inline JobInfo job_from(const wire::Job& job) {
+  return {job.program()->str(), job.host()->str(), job.pid(), job.ranks()};
+}
 
-  static Job from(const wire::Job& job) {
-    return {job.program()->str(), job.host()->str(), job.pid(), job.ranks()};
-  }
+inline wire::Offset<wire::Job> add_job(wire::Builder& builder, const JobInfo& job) {
+  const auto program = builder.CreateString(job.program);
+  return wire::CreateJob(builder, program, builder.CreateString(job.host), job.pid, job.ranks);
+}
 
-  wire::Offset<wire::Job> add_to(wire::Builder& builder) const {
-    const auto program_text = builder.CreateString(program);
-    return wire::CreateJob(builder, program_text, builder.CreateString(host), pid, ranks);
-  }
-
-  [[nodiscard]] std::string describe() const {
-    return fmt::format("{}, pid {} on {}", program, pid, host);
-  }
-};
+inline std::string describe(const JobInfo& job) {
+  return fmt::format("{}, pid {} on {}", job.program, job.pid, job.host);
+}
 
 }  // namespace sluice::control

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
-#include "control/rendezvous/contact.hpp"
+#include "base/bytes.hpp"
+#include "control/protocol/key.hpp"
 
 namespace sluice::control {
 

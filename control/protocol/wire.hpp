@@ -1,19 +1,15 @@
 // Building and reading the buffers of wire.fbs. Whatever fails a check is a protocol error.
 #pragma once
 
-#include <bit>
-
-#include "control/bytes.hpp"
+#include "base/bytes.hpp"
 #include "control/protocol/wire_generated.h"
 #include "runtime/failure.hpp"
 
 namespace sluice::wire {
 
-static_assert(std::endian::native == std::endian::little, "vectors are read in place");
-
 constexpr std::uint32_t protocol_version = 2;
-constexpr std::uint64_t largest_message_to_writer = 64 * control::KiB;
-constexpr std::uint64_t largest_message_to_reader = 1024 * control::MiB;
+constexpr std::uint64_t largest_message_to_writer = 64 * KiB;
+constexpr std::uint64_t largest_message_to_reader = 1024 * MiB;
 
 using Builder = flatbuffers::FlatBufferBuilder;
 template <class T>
@@ -22,19 +18,19 @@ template <class T>
 using Vector = flatbuffers::Vector<T>;
 
 inline void require(bool condition, const char* otherwise) {
-  if (!condition) control::fail(ErrorCode::protocol, "the peer sent nonsense: {}", otherwise);
+  if (!condition) fail(ErrorCode::protocol, "the peer sent nonsense: {}", otherwise);
 }
 
 inline bool is_aligned(const void* data) { return reinterpret_cast<std::uintptr_t>(data) % 8 == 0; }
 
 // For a buffer from this job, or one that has been verified before.
 template <class Root>
-const Root& trusted(control::ByteView bytes) {
+const Root& trusted(ByteView bytes) {
   return *flatbuffers::GetRoot<Root>(bytes.data());
 }
 
 template <class Root>
-const Root& verified(control::ByteView bytes) {
+const Root& verified(ByteView bytes) {
   require(
       bytes.size() >= 8 && bytes.size() <= largest_message_to_reader && is_aligned(bytes.data()),
       "a buffer of an impossible size or alignment");
@@ -55,9 +51,8 @@ std::span<const Item> items(const Vector<T>* vector) {
   return {reinterpret_cast<const Item*>(vector->Data()), vector->size()};
 }
 
-inline control::ByteView bytes(const Vector<std::uint8_t>* vector) {
-  return vector == nullptr ? control::ByteView()
-                           : std::as_bytes(std::span(vector->data(), vector->size()));
+inline ByteView bytes(const Vector<std::uint8_t>* vector) {
+  return vector == nullptr ? ByteView() : std::as_bytes(std::span(vector->data(), vector->size()));
 }
 
 inline std::string_view text(const flatbuffers::String* string) {
@@ -65,7 +60,7 @@ inline std::string_view text(const flatbuffers::String* string) {
 }
 
 // Aligned, so that it can hold a buffer of its own. Absent if it is empty.
-inline Offset<Vector<std::uint8_t>> add_bytes(Builder& builder, control::ByteView bytes) {
+inline Offset<Vector<std::uint8_t>> add_bytes(Builder& builder, ByteView bytes) {
   if (bytes.empty()) return {};
   builder.ForceVectorAlignment(bytes.size(), 1, 8);
   return builder.CreateVector(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
@@ -84,20 +79,20 @@ Offset<Vector<T>> add_list(Builder& builder, const std::vector<T>& list) {
 
 // The result is valid until the builder is cleared.
 template <class Root>
-control::ByteView finish(Builder& builder, Offset<Root> root) {
+ByteView finish(Builder& builder, Offset<Root> root) {
   builder.TrackMinAlign(8);
   builder.Finish(root);
   return std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize()));
 }
 
 template <class Table>
-control::ByteView finish_message(Builder& builder, Offset<Table> body) {
+ByteView finish_message(Builder& builder, Offset<Table> body) {
   return finish(builder, CreateMessage(builder, BodyTraits<Table>::enum_value, body.Union()));
 }
 
 // Makes it ready for another buffer. It keeps its memory, unless the last one was large.
 inline Builder& reuse(Builder& builder) {
-  if (builder.GetSize() > control::MiB) builder.Reset();
+  if (builder.GetSize() > MiB) builder.Reset();
   builder.Clear();
   return builder;
 }

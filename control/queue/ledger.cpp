@@ -39,6 +39,12 @@ const Decisions& Ledger::published(StepNumber step, std::uint64_t bytes) {
   return conclude();
 }
 
+const Decisions& Ledger::dropped() {
+  begin_event();
+  ++totals_.dropped;
+  return conclude();
+}
+
 const Decisions& Ledger::joined(ReaderId reader, bool latest_only) {
   begin_event();
   const bool pulls = latest_only || policy_.distribution == Distribution::on_demand;
@@ -136,6 +142,11 @@ const Decisions& Ledger::finished() {
     free_if_idle(entries_.begin()->first);
   }
   return conclude();
+}
+
+Admission Ledger::admit(std::uint64_t bytes) const {
+  if (has_room(bytes)) return Admission::queue;
+  return policy_.discard_when_full ? Admission::drop : Admission::wait;
 }
 
 bool Ledger::has_room(std::uint64_t bytes) const {

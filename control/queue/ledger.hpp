@@ -9,21 +9,15 @@
 #include <set>
 #include <vector>
 
+#include "control/queue/queue_policy.hpp"
+
 namespace sluice::control {
 
 using StepNumber = std::uint64_t;
 using ReaderId = std::uint64_t;
 
-enum class Distribution { all_to_all, round_robin, on_demand };
-
-struct QueuePolicy {
-  std::uint64_t step_limit = 2;    // 0 is none
-  std::uint64_t memory_limit = 0;  // 0 is none
-  std::uint64_t required_readers = 0;
-  std::uint64_t reserve_limit = 0;
-  bool first_is_precious = false;
-  Distribution distribution = Distribution::all_to_all;
-};
+// What becomes of a new step.
+enum class Admission { queue, drop, wait };
 
 struct Decisions {
   struct Delivery {
@@ -63,6 +57,7 @@ class Ledger {
 
   struct Totals {
     std::uint64_t queued = 0;
+    std::uint64_t dropped = 0;
     std::uint64_t unread = 0;
     std::uint64_t unread_by_choice = 0;  // those of them that a latest-only reader passed over
     std::uint64_t skipped = 0;
@@ -72,6 +67,7 @@ class Ledger {
 
   // Each event's decisions are valid until the next event. Step numbers must rise.
   const Decisions& published(StepNumber step, std::uint64_t bytes);
+  const Decisions& dropped();
   const Decisions& joined(ReaderId reader, bool latest_only);
   const Decisions& requested(ReaderId reader);
   // Takes back the request, and the step that answered it.
@@ -84,7 +80,8 @@ class Ledger {
   // Frees every step. A reader that held one, or might yet have been dealt one, is cut short.
   const Decisions& finished();
 
-  [[nodiscard]] bool has_room(std::uint64_t bytes) const;
+  // For a step of which one rank holds at most this many bytes.
+  [[nodiscard]] Admission admit(std::uint64_t bytes) const;
   // Steps are kept for a required reader that is not there.
   [[nodiscard]] bool lacks_reader() const;
   // No reader holds a step, and none is kept for one.
@@ -105,6 +102,7 @@ class Ledger {
     bool exposed = false;  // to a reader that did not leave cleanly
   };
 
+  [[nodiscard]] bool has_room(std::uint64_t bytes) const;
   [[nodiscard]] bool is_precious(StepNumber step) const;
   [[nodiscard]] bool goes_to_all(StepNumber step) const;
   [[nodiscard]] bool short_of_readers() const;

@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/random.hpp"
 #include "control/protocol/wire.hpp"
-#include "runtime/shared_memory.hpp"
 
 namespace sluice::control {
 namespace {

@@ -1,18 +1,16 @@
 // What a reader needs to reach a writer, and its two spellings.
 #pragma once
 
-#include <array>
 #include <optional>
 
-#include "control/bytes.hpp"
+#include "base/bytes.hpp"
+#include "control/protocol/key.hpp"
 #include "control/rendezvous/tcp_endpoint.hpp"
 
 namespace sluice::control {
 
 constexpr int contact_format = 1;
 constexpr std::uint64_t largest_contact = MiB;
-
-using Key = std::array<std::byte, 32>;
 
 struct Contact {
   std::string run;  // tells this run from earlier ones of the same name

@@ -6,6 +6,8 @@
 
 #include <optional>
 
+#include "base/network.hpp"
+#include "base/system_error.hpp"
 #include "runtime/failure.hpp"
 #include "runtime/wait.hpp"
 

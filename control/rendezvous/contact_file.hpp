@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <sluice/error.hpp>
 
+#include "base/descriptor.hpp"
 #include "control/rendezvous/contact.hpp"
-#include "runtime/shared_memory.hpp"
 
 namespace sluice::control {
 

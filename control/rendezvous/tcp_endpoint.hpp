@@ -1,4 +1,4 @@
-// This host's IP addresses.
+// Where a process listens.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "control/callback.hpp"
+#include "base/function_ref.hpp"
 
 namespace sluice::control {
 
@@ -22,9 +22,6 @@ struct TcpEndpoint {
 
   bool operator==(const TcpEndpoint&) const = default;
 };
-
-// The interfaces that are up and have an address.
-std::vector<std::string> interface_names();
 
 std::vector<std::string> own_addresses();
 

@@ -46,21 +46,13 @@ void ControlServer::await_readers(std::uint64_t count, std::string_view whereabo
 ByteView ControlServer::publish(const StepDescription& step) {
   Lock lock(mutex_);
   catch_up();
-  const auto has_room = [&] { return protocol_.ledger().has_room(step.largest_share); };
-  if (!has_room()) {
-    if (options_.discard_when_full) {
-      protocol_.drop(step);
-      return decision(false);
-    }
-    protocol_.set_state(wire::State::blocked);
-    try {
-      await_releases(lock, has_room, "room in the queue", /*limit=*/Seconds(-1));
-    } catch (const Error&) {
-      protocol_.set_state(wire::State::running);
-      throw;
-    }
-    protocol_.set_state(wire::State::running);
+  const auto admission = [&] { return protocol_.ledger().admit(step.largest_share); };
+  if (admission() == Admission::drop) {
+    protocol_.drop(step);
+    return decision(false);
   }
+  if (admission() == Admission::wait)
+    await_room(lock, [&] { return admission() == Admission::queue; });
   try {
     protocol_.publish(step);
     catch_up();
@@ -143,12 +135,21 @@ bool ControlServer::await(Lock& lock, FunctionRef<bool()> done, Wait::Subject wh
     }
     lock.lock();
     if (spinning) continue;
-    link_->set_asleep(true);
-    catch_up();
-    if (!done()) serviced_.wait_for(lock, wait.longest_sleep());
-    link_->set_asleep(false);
+    const auto is_done = [&] { return catch_up(), done(); };
+    sleep_on_rings(*link_, is_done, [&] { serviced_.wait_for(lock, wait.longest_sleep()); });
   }
   return true;
+}
+
+void ControlServer::await_room(Lock& lock, FunctionRef<bool()> has_room) {
+  protocol_.set_state(wire::State::blocked);
+  try {
+    await_releases(lock, has_room, "room in the queue", /*limit=*/Seconds(-1));
+  } catch (const Error&) {
+    protocol_.set_state(wire::State::running);
+    throw;
+  }
+  protocol_.set_state(wire::State::running);
 }
 
 // Waits for live readers for `limit`, and for a required one that is missing, OpenTimeoutSecs. Each

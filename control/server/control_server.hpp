@@ -4,7 +4,9 @@
 
 #include <condition_variable>
 
+#include "control/rendezvous/contact.hpp"
 #include "control/server/writer_protocol.hpp"
+#include "runtime/thread.hpp"
 
 namespace sluice::control {
 
@@ -12,7 +14,6 @@ class ServerLink;
 
 struct ServerOptions {
   QueuePolicy queue;
-  bool discard_when_full = false;
   std::string interface;
   bool use_rings = true;
   Seconds open_timeout{60};  // negative is for ever
@@ -47,6 +48,7 @@ class ControlServer {
              FunctionRef<Deadline()> deadline);
   bool await_releases(Lock& lock, FunctionRef<bool()> done, std::string_view purpose,
                       Seconds limit);
+  void await_room(Lock& lock, FunctionRef<bool()> has_room);
   void report_unread() const;
   ByteView decision(bool queued);
 

@@ -58,7 +58,7 @@ void WriterProtocol::lost(SessionId session, std::string_view cause) {
   account_for_blocking();
   if (const Peer& peer = found->second; peer.reader)
     log_(Log::warning, "lost reader {} ({}), which held {} steps: {}", *peer.reader,
-         peer.job.describe(), ledger_.accounts().at(*peer.reader).held(), cause);
+         describe(peer.job), ledger_.accounts().at(*peer.reader).held(), cause);
   // A reader that was only frozen finds this in its ring when it wakes.
   send_failure(session, ErrorCode::peer_lost, fmt::format("evicted this reader: {}", cause));
   end_session(session, /*cleanly=*/false);
@@ -77,9 +77,8 @@ void WriterProtocol::publish(const StepDescription& step) {
 }
 
 void WriterProtocol::drop(const StepDescription& step) {
-  ++dropped_;
   remember(step);
-  forget_dead_records();
+  carry_out(ledger_.dropped());
   log_(Log::debug, "dropped step {}: the queue is full", step.number);
 }
 
@@ -120,8 +119,7 @@ std::string WriterProtocol::describe_holders() const {
   for (const auto& [reader, account] : ledger_.accounts())
     if (account.held() > 0)
       holders.push_back(fmt::format("reader {} ({}), which holds {} steps", reader,
-                                    peers_.at(sessions_.at(reader)).job.describe(),
-                                    account.held()));
+                                    describe(peers_.at(sessions_.at(reader)).job), account.held()));
   return holders.empty() ? "a reader, none of which has asked for a step" : listed(holders, "; ");
 }
 
@@ -134,15 +132,15 @@ void WriterProtocol::greet(SessionId session, const wire::Hello& hello) {
                              wire::protocol_version, hello.protocol()));
     return sender_.hang_up(session);
   }
-  Peer newcomer{Job::from(*hello.job()), hello.observer(), hello.command()};
+  Peer newcomer{job_from(*hello.job()), hello.observer(), hello.command()};
   if (!newcomer.observer && has_already_read(newcomer)) {
-    log_(Log::info, "{} has read this run, and waits for the next", newcomer.job.describe());
+    log_(Log::info, "{} has read this run, and waits for the next", describe(newcomer.job));
     send(session, wire::CreateAlreadyRead(builder_));
     return sender_.hang_up(session);
   }
   Peer& peer = peers_.emplace(session, std::move(newcomer)).first->second;
   const std::optional<RingTicket> ticket = sender_.admit(session);
-  const auto job = introduction_.job.add_to(builder_);
+  const auto job = add_job(builder_, introduction_.job);
   if (peer.observer) return send(session, wire::CreateWelcome(builder_, job));
 
   send_missing_records(session, peer, {introduction_.roster.get()});
@@ -170,7 +168,7 @@ void WriterProtocol::join(SessionId session, Peer& peer, const wire::Join& join)
   if (state_ == wire::State::closed) return;
   peer.reader = ++last_reader_;
   sessions_.emplace(*peer.reader, session);
-  log_(Log::info, "reader {} has joined: {}, with {} ranks", *peer.reader, peer.job.describe(),
+  log_(Log::info, "reader {} has joined: {}, with {} ranks", *peer.reader, describe(peer.job),
        peer.job.ranks);
   carry_out(ledger_.joined(*peer.reader, join.latest_only()));
   // Last, so that a reader whose open has returned finds the steps that were waiting for it.
@@ -247,7 +245,7 @@ void WriterProtocol::report_status(SessionId session, Peer& peer, bool with_cont
   for (const auto& [reader, account] : ledger_.accounts()) {
     const Peer& other = peers_.at(sessions_.at(reader));
     readers.push_back(wire::CreateReaderStatus(
-        builder_, reader, other.job.add_to(builder_), account.held(), account.released,
+        builder_, reader, add_job(builder_, other.job), account.held(), account.released,
         account.skipped, optional_field(account.last_released), other.blocked_writer.count()));
   }
   const wire::Counts totals = counts();
@@ -291,7 +289,7 @@ void WriterProtocol::account_for_blocking() {
 }
 
 wire::Counts WriterProtocol::counts_for(std::uint64_t skipped) const {
-  return {ledger_.totals().queued, dropped_, ledger_.totals().unread, skipped};
+  return {ledger_.totals().queued, ledger_.totals().dropped, ledger_.totals().unread, skipped};
 }
 
 }  // namespace sluice::control

@@ -23,7 +23,7 @@ struct StepDescription {
 
 // What every reader is told on arrival.
 struct Introduction {
-  Job job;
+  JobInfo job;
   RecordPtr roster;
   Key plane_secret;
 };
@@ -57,7 +57,7 @@ class WriterProtocol final : public SessionHandler {
 
  private:
   struct Peer {
-    Job job;
+    JobInfo job;
     bool observer = false;
     std::uint64_t command = 0;
     std::optional<ReaderId> reader{};  // once it has joined
@@ -112,7 +112,6 @@ class WriterProtocol final : public SessionHandler {
   Clock::time_point opened_ = Clock::now();
   Clock::time_point accounted_until_;
   Seconds blocked_{};
-  std::uint64_t dropped_ = 0;
   std::uint64_t bytes_queued_ = 0;
   std::optional<StepNumber> latest_step_;
   RecordPtr latest_layout_;

@@ -6,6 +6,7 @@ namespace sluice::dataplane::sockets {
 
 struct SocketsPlane {
   static constexpr std::uint64_t merge_below = 256;
+  static constexpr std::uint64_t traits = SLUICE_TRAIT_NO_FABRIC;
 
   static std::unique_ptr<plugin::Context> open(const plugin::Config& config) {
     return config.role == SLUICE_ROLE_WRITER ? open_writer(config) : open_reader(config);

@@ -13,7 +13,6 @@ enum class StepStatus { ok, not_ready, end_of_stream };
 
 // One selection, for the untyped call. Fill it in by name: later releases add members at the end.
 struct GetRequest {
-  std::size_t struct_size = sizeof(GetRequest);
   std::string_view name;
   Type type;
   // Read from this block alone, with `start` counted from its corner. An empty `start` and `count`

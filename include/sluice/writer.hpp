@@ -11,7 +11,6 @@ enum class StepOutcome { queued, dropped };
 
 // One block, for the untyped calls. Fill it in by name: later releases add members at the end.
 struct PutRequest {
-  std::size_t struct_size = sizeof(PutRequest);
   std::string_view name;
   Kind kind = Kind::global_array;
   Type type;

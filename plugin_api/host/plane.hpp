@@ -35,6 +35,7 @@ class Plane {
 
   [[nodiscard]] const std::string& name() const { return plugin_.name; }
   [[nodiscard]] std::uint64_t merge_below() const { return plugin_.table.merge_below; }
+  [[nodiscard]] bool has(std::uint64_t trait) const { return (plugin_.table.traits & trait) != 0; }
   [[nodiscard]] bool can_map() const { return plugin_.table.map != nullptr; }
 
   ByteView address();

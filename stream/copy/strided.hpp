@@ -1,9 +1,14 @@
 // A box of elements on its way from one buffer to another, as nested loops around a run of bytes.
 #pragma once
 
-#include "stream/model/limits.hpp"
+#include <cstdint>
+
+#include "base/bytes.hpp"
 
 namespace sluice::stream {
+
+// Of every block in a region: a cache line.
+constexpr std::uint64_t block_alignment = 64;
 
 // One loop. The strides are in bytes.
 struct Axis {

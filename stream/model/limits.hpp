@@ -1,27 +1,11 @@
-// The names from control/ that the whole folder uses, and its limits.
 #pragma once
 
 #include <sluice/types.hpp>
 
-#include "control/bytes.hpp"
-#include "control/callback.hpp"
+#include "base/bytes.hpp"
 #include "runtime/failure.hpp"
 
-namespace sluice::control {
-class Log;
-}
-
 namespace sluice::stream {
-
-using control::Bytes;
-using control::ByteView;
-using control::fail;
-using control::FunctionRef;
-using control::KiB;
-using control::listed;
-using control::Log;
-using control::MiB;
-using control::round_up;
 
 // docs/api.md lists these.
 namespace limits {
@@ -39,8 +23,5 @@ inline void require_within(std::uint64_t amount, std::uint64_t limit, const char
   if (amount > limit)
     fail(ErrorCode::limit_exceeded, "{} would be {}, and the limit is {}", what, amount, limit);
 }
-
-// Of every block in a region.
-constexpr std::uint64_t block_alignment = 64;
 
 }  // namespace sluice::stream

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/spelling.hpp"
+#include "base/spelling.hpp"
 #include "stream/model/codec.hpp"
 
 namespace sluice::stream {
@@ -40,7 +40,15 @@ Box take_box(const Variable& variable, std::size_t dimensions, DimsView& extents
   return {{start.begin(), start.end()}, {count.begin(), count.end()}};
 }
 
+std::vector<ByteView> bodies_of(std::span<const control::RecordPtr> records) {
+  std::vector<ByteView> bodies;
+  for (const control::RecordPtr& record : records) bodies.emplace_back(record->body);
+  return bodies;
+}
+
 }  // namespace
+
+StepLayout::StepLayout(const control::Record& record) : StepLayout(bodies_of(record.parts)) {}
 
 StepLayout::StepLayout(std::span<const ByteView> layouts) {
   Declarations declared;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <unordered_map>
 
+#include "control/protocol/catalog.hpp"
 #include "stream/model/block_index.hpp"
 
 namespace sluice::stream {
@@ -19,6 +20,8 @@ class StepLayout {
  public:
   // One wire::RankLayout for each rank. Everything in them is checked.
   explicit StepLayout(std::span<const ByteView> layouts);
+  // From a step_layout record.
+  explicit StepLayout(const control::Record& record);
   StepLayout(const StepLayout&) = delete;
   StepLayout& operator=(const StepLayout&) = delete;
 

@@ -20,15 +20,15 @@ std::uint64_t volume(DimsView count) {
   std::uint64_t elements = 1;
   for (const std::uint64_t each : count)
     if (__builtin_mul_overflow(elements, each, &elements))
-      control::fail(ErrorCode::limit_exceeded, "the volume of {} needs more than 64 bits",
-                    stream::to_text(count));
+      fail(ErrorCode::limit_exceeded, "the volume of {} needs more than 64 bits",
+           stream::to_text(count));
   return elements;
 }
 
 Box slab(const Dims& shape, int part, int parts, std::size_t axis) {
   if (axis >= shape.size() || part < 0 || part >= parts)
-    control::fail(ErrorCode::invalid_argument, "there is no slab {} of {} along axis {} of {}",
-                  part, parts, axis, stream::to_text(shape));
+    fail(ErrorCode::invalid_argument, "there is no slab {} of {} along axis {} of {}", part, parts,
+         axis, stream::to_text(shape));
   const auto cut = [length = shape[axis], n = std::uint64_t(parts)](std::uint64_t i) {
     return length / n * i + length % n * i / n;  // length * i / n, without overflow
   };

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <sluice/error.hpp>
 
-#include "runtime/spelling.hpp"
+#include "base/text.hpp"
 #include "stream/options/option_value.hpp"
 
 namespace sluice::stream {

@@ -7,8 +7,8 @@
 #include <optional>
 #include <sstream>
 
+#include "base/spelling.hpp"
 #include "runtime/failure.hpp"
-#include "runtime/spelling.hpp"
 
 namespace sluice::stream {
 namespace {
@@ -94,8 +94,7 @@ unsigned OptionValue::file_mode() const {
 std::size_t OptionValue::choice(std::initializer_list<std::string_view> names) const {
   const auto* found = std::ranges::find(names, lower_case(text), lower_case);
   if (found == names.end())
-    reject(fmt::format("did you mean {}? The values are {}", nearest(text, names),
-                       control::listed(names)));
+    reject(fmt::format("did you mean {}? The values are {}", nearest(text, names), listed(names)));
   return static_cast<std::size_t>(found - names.begin());
 }
 
@@ -121,12 +120,6 @@ void OptionValue::reject(std::string_view advice) const {
 bool is_plane_name(std::string_view name) {
   return !name.empty() && name.size() <= 64 &&
          name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") == std::string_view::npos;
-}
-
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
 std::string_view unquoted(std::string_view text) {

@@ -32,7 +32,6 @@ struct OptionValue {
 };
 
 bool is_plane_name(std::string_view name);
-std::string_view trimmed(std::string_view text);
 // Trimmed, and without the quotes around it.
 std::string_view unquoted(std::string_view text);
 // Cut short, if it is too long for a message.

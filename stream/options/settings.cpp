@@ -4,8 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "base/spelling.hpp"
 #include "runtime/failure.hpp"
-#include "runtime/spelling.hpp"
 #include "stream/options/option_text.hpp"
 #include "stream/options/option_value.hpp"
 
@@ -65,7 +65,7 @@ constexpr auto option_table = std::to_array<KnownOption>({
   {"QueueLimit",                  [](auto& s, auto& v) { s.queue.step_limit = step_limit(v); }},
   {"QueueMemoryLimit",            [](auto& s, auto& v) { set_memory_limit(s, v); }},
   {"QueueFullPolicy",             [](auto& s, auto& v) {
-                                    s.discard_when_full = v.choice({"Block", "Discard"}) == 1; }},
+                                    s.queue.discard_when_full = v.choice({"Block", "Discard"}) == 1; }},
   {"ReserveQueueLimit",           [](auto& s, auto& v) { s.queue.reserve_limit = reserve_limit(v); }},
   {"FirstTimestepPrecious",       [](auto& s, auto& v) { s.queue.first_is_precious = v.boolean(); }},
   {"StepDistributionMode",        [](auto& s, auto& v) { s.queue.distribution = distribution(v); }},
@@ -172,11 +172,6 @@ std::vector<std::string_view> known_options() {
   std::vector<std::string_view> names(option_table.size());
   std::ranges::transform(option_table, names.begin(), &KnownOption::name);
   return names;
-}
-
-std::string environment(const char* variable) {
-  const char* value = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): Sluice sets none.
-  return value == nullptr ? "" : value;
 }
 
 }  // namespace sluice::stream

@@ -8,7 +8,7 @@
 #include <sluice/plugin_types.hpp>
 #include <span>
 
-#include "control/queue/ledger.hpp"
+#include "control/queue/queue_policy.hpp"
 
 namespace sluice::stream {
 
@@ -37,7 +37,6 @@ struct Settings {
 
   control::QueuePolicy queue;
   bool automatic_memory_limit = false;
-  bool discard_when_full = false;
   bool latest_only = false;
 };
 
@@ -52,7 +51,5 @@ plugin::Config plane_config(const Settings& settings, std::string_view plane);
 std::vector<plugin::Config> plane_configs(const Settings& settings, std::string_view plane);
 
 std::vector<std::string_view> known_options();
-// Empty if it is not set.
-std::string environment(const char* variable);
 
 }  // namespace sluice::stream

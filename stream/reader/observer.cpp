@@ -1,13 +1,11 @@
 #include <sluice/observer.hpp>
 
-#include "stream/context.hpp"
+#include "stream/model/attribute_table.hpp"
 #include "stream/model/codec.hpp"
-#include "stream/model/record_cache.hpp"
+#include "stream/reader/writer_session.hpp"
 
 namespace sluice {
 namespace {
-
-JobInfo job_info(const control::Job& job) { return {job.program, job.host, job.pid, job.ranks}; }
 
 std::optional<std::uint64_t> optional_from(flatbuffers::Optional<std::uint64_t> field) {
   return field.has_value() ? std::optional(field.value()) : std::nullopt;
@@ -15,12 +13,12 @@ std::optional<std::uint64_t> optional_from(flatbuffers::Optional<std::uint64_t> 
 
 ReaderStatus reader_status(const wire::ReaderStatus& reader) {
   return {reader.id(),
-          job_info(control::Job::from(*reader.job())),
+          control::job_from(*reader.job()),
           reader.held(),
           reader.released(),
           reader.skipped(),
           optional_from(reader.last_released()),
-          control::Seconds(reader.blocked_seconds())};
+          Seconds(reader.blocked_seconds())};
 }
 
 }  // namespace
@@ -30,9 +28,10 @@ class [[gnu::visibility("hidden")]] Observer::Impl {
   Impl(std::string_view name, const Options& options)
       : context_("observer", name, options, nullptr),
         link_(
-            context_.client_options(), control::Job::this_one(1), /*observer=*/true, context_.log(),
-            [this](const wire::Message& message, control::ByteView) { receive(message); }, [] {}) {
-    status_.writer = job_info(link_.writer());
+            stream::client_options(context_), control::this_job(1), /*observer=*/true,
+            context_.log(), [this](const wire::Message& message, ByteView) { receive(message); },
+            [] {}) {
+    status_.writer = link_.writer();
   }
 
   [[nodiscard]] const stream::StreamContext& context() const { return context_; }
@@ -43,15 +42,16 @@ class [[gnu::visibility("hidden")]] Observer::Impl {
       link_.send([&](wire::Builder& builder) { return wire::CreateQuery(builder, with_contents); });
       ++questions_;
       link_.await([this] { return answers_ >= questions_ || closed(); },
-                  [] { return std::string("the writer's status"); }, [] { return control::never; });
+                  [] { return std::string("the writer's status"); }, [] { return never; });
     }
     status_.variables.clear();
     status_.attributes.clear();
-    if (with_contents && has_contents_) {
-      const std::span<const Variable> variables = records_.layout().variables();
-      status_.variables.assign(variables.begin(), variables.end());
+    if (!with_contents) return status_;
+    if (layout_) {
+      const stream::StepLayout layout(*layout_);
+      status_.variables.assign(layout.variables().begin(), layout.variables().end());
     }
-    if (with_contents) status_.attributes = records_.attributes();
+    status_.attributes = attributes_.all();
     return status_;
   } catch (const std::exception&) {
     throw stream::labelled_error("observer", context_.name());
@@ -67,8 +67,8 @@ class [[gnu::visibility("hidden")]] Observer::Impl {
     if (status == nullptr) return;
     ++answers_;
     status_.state = static_cast<WriterState>(status->state());
-    status_.age = control::Seconds(status->age_seconds());
-    status_.blocked = control::Seconds(status->blocked_seconds());
+    status_.age = Seconds(status->age_seconds());
+    status_.blocked = Seconds(status->blocked_seconds());
     status_.step = optional_from(status->step());
     status_.counts = stream::from_wire(*status->counts());
     status_.bytes_queued = status->bytes_queued();
@@ -77,17 +77,15 @@ class [[gnu::visibility("hidden")]] Observer::Impl {
     status_.readers.clear();
     for (const wire::ReaderStatus* reader : *status->readers())
       status_.readers.push_back(reader_status(*reader));
-    has_contents_ = false;
-    if (status->attributes() != 0) records_.select_attributes(status->attributes());
-    if (status->layout() == 0) return;
-    records_.select_layout(status->layout());
-    has_contents_ = true;
+    if (status->attributes() != 0) attributes_.select(*records_.attributes(status->attributes()));
+    layout_ = status->layout() != 0 ? records_.layout(status->layout()) : nullptr;
   }
 
   stream::StreamContext context_;
   stream::RecordCache records_;
   StreamStatus status_;
-  bool has_contents_ = false;
+  stream::RecordPtr layout_;
+  stream::AttributeTable attributes_;
   std::uint64_t questions_ = 0;
   std::uint64_t answers_ = 0;
   control::ClientLink link_;

@@ -1,43 +1,60 @@
-// Where the bytes of the step in hand lie: its chunks in the writer's regions, and its values.
+// One step as a reader holds it: what is in it, and where the bytes lie.
 #pragma once
 
 #include "stream/model/record_cache.hpp"
-#include "stream/transport/router.hpp"
+#include "stream/model/step_layout.hpp"
+#include "stream/transport/remote_region.hpp"
 
 namespace sluice::stream {
 
-class StepPlacement {
- public:
-  struct Chunk {
-    std::shared_ptr<RemoteRegion> region;
-    std::uint64_t offset;
-  };
+struct Chunk {
+  RemoteRegionPtr region;
+  std::uint64_t offset;
+};
 
-  // The announcement outlives the step.
-  void select(const RecordCache& mirror, const wire::Announce& announce, std::size_t writer_ranks);
-  void forget(RecordId id);
+struct StepPlacement {
+  std::vector<Chunk> chunks;
+  std::vector<std::size_t> first_chunk;  // of each rank, and then the end
+};
+
+class Step {
+ public:
+  [[nodiscard]] std::uint64_t number() const { return number_; }
+  [[nodiscard]] const StepCounts& counts() const { return counts_; }
+  // Steps with the same version share their layout.
+  [[nodiscard]] std::uint64_t layout_version() const { return layout_version_; }
+  [[nodiscard]] StepLayout& layout() const { return *layout_; }
+  // An attribute_set, or null.
+  [[nodiscard]] const Record* attributes() const { return attributes_.get(); }
 
   // Throws unless the chunk exists and has this many bytes.
   [[nodiscard]] const Chunk& chunk(int rank, std::size_t index, std::uint64_t bytes) const;
-  [[nodiscard]] ByteView value(const StepLayout& layout, const Variable& variable,
-                               std::size_t block) const;
+  // With no block, the last of the lowest rank that has one.
+  [[nodiscard]] ByteView value(std::string_view name, Type type,
+                               std::optional<std::size_t> block) const;
+
+  // Lets go of the writer's regions, and of all but the numbers above.
+  void clear();
 
  private:
-  struct Placement {
-    std::vector<Chunk> chunks;
-    std::vector<std::size_t> first_chunk;  // of each rank, and then the end
-  };
-  struct Values {
+  friend class StepDecoder;
+
+  // The ranks up to `end_rank` have these values.
+  struct ValueRun {
     std::uint64_t end_rank;
     ByteView bytes;
   };
 
-  Placement decode(const Record& placement, std::size_t writer_ranks);
+  void take_values(const wire::Announce& announce);
 
-  std::unordered_map<RecordId, std::shared_ptr<RemoteRegion>> regions_;
-  std::unordered_map<RecordId, Placement> placements_;
-  const Placement* placement_ = nullptr;
-  std::vector<Values> values_;
+  std::uint64_t number_ = 0;
+  StepCounts counts_;
+  std::uint64_t layout_version_ = 0;
+  std::shared_ptr<StepLayout> layout_;
+  std::shared_ptr<const StepPlacement> placement_;
+  RecordPtr attributes_;
+  Bytes values_;
+  std::vector<ValueRun> value_runs_;
 };
 
 }  // namespace sluice::stream

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "base/function_ref.hpp"
 #include "stream/model/block_index.hpp"
 
 namespace sluice::stream {

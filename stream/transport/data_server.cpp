@@ -6,6 +6,9 @@
 #include <map>
 #include <mutex>
 
+#include "base/network.hpp"
+#include "base/random.hpp"
+#include "runtime/thread.hpp"
 #include "runtime/wait.hpp"
 
 namespace sluice::stream {
@@ -19,14 +22,13 @@ class PlaneThread {
         log_(log),
         thread_([this](const std::stop_token& stop, int stop_fd) { serve(stop, stop_fd); }) {}
 
-  void register_memory(const control::SharedMemory& memory,
-                       RegisteredRegion::PlaneRegistration& each) {
+  void register_memory(const SharedMemory& memory, RegisteredRegion::PlaneRegistration& each) {
     const auto lock = take_turn();
     if (!plane_) throw plugin::Failure(SLUICE_FAILED, "it has stopped serving");
     auto made =
         std::make_unique<Registration>(plane_->register_memory(memory.bytes(), memory.fd()));
-    control::append(each.address, plane_->address());
-    control::append(each.key, made->key);
+    append(each.address, plane_->address());
+    append(each.key, made->key);
     const Registration* const handle = made.get();
     registrations_.emplace(handle, std::move(made));
     each.registration = {handle, {this}};
@@ -80,10 +82,9 @@ class PlaneThread {
   static void sleep(const sluice_wait& wait, int stop_fd) {
     std::array descriptors{pollfd{wait.fd, POLLIN, 0}, pollfd{stop_fd, POLLIN, 0}};
     constexpr std::int64_t hour_us = 3'600'000'000;
-    control::sleep_on(descriptors,
-                      std::chrono::microseconds(wait.longest_sleep_us < 0
-                                                    ? hour_us
-                                                    : std::min(wait.longest_sleep_us, hour_us)));
+    sleep_on(descriptors,
+             std::chrono::microseconds(
+                 wait.longest_sleep_us < 0 ? hour_us : std::min(wait.longest_sleep_us, hour_us)));
   }
 
   std::unique_ptr<host::Plane> plane_;  // null once it has failed
@@ -92,7 +93,7 @@ class PlaneThread {
   std::mutex mutex_;
   std::atomic<int> waiting_ = 0;
   std::atomic<bool> has_warned_ = false;
-  control::BackgroundThread thread_;
+  BackgroundThread thread_;
 };
 
 void RegisteredRegion::Deregister::operator()(const Registration* registration) const {
@@ -108,10 +109,9 @@ wire::Offset<wire::Vector<wire::Offset<wire::Access>>> RegisteredRegion::describ
       const auto address = wire::add_bytes(builder, with_addresses ? each.address : ByteView());
       list.push_back(
           wire::CreateAccess(builder, name, address, wire::add_bytes(builder, each.key)));
-    } else if (with_addresses || each.refusal.is_failure()) {
-      list.push_back(wire::CreateAccess(builder, name, {}, {},
-                                        builder.CreateString(each.refusal.text),
-                                        each.refusal.is_failure()));
+    } else if (with_addresses || each.reason.is_failure()) {
+      list.push_back(wire::CreateAccess(
+          builder, name, {}, {}, builder.CreateString(each.reason.text), each.reason.is_failure()));
     }
   }
   return builder.CreateVector(list);
@@ -119,49 +119,49 @@ wire::Offset<wire::Vector<wire::Offset<wire::Access>>> RegisteredRegion::describ
 
 DataServer::DataServer(const Settings& settings, const PlaneIdentity& identity, const Log& log)
     : log_(log),
-      slots_(configured_planes(settings)),
+      configured_(configured_planes(settings)),
       liveness_port_(settings.network_interface),
-      nonce_(control::SharedMemory::create("sluice-nonce", 4 * KiB)) {
-  for (ConfiguredPlane& slot : slots_) open_plane(slot, settings, identity, log);
-  require_a_plane(slots_, settings);
-  for (ConfiguredPlane& slot : slots_) {
-    if (slot.refusal && slot.refusal->is_failure())
-      log(Log::warning, "going on without the {} plane, which failed: {}", slot.name,
-          slot.refusal->text);
-    served_.push_back(slot.plane ? std::make_unique<PlaneThread>(std::move(slot.plane), log)
-                                 : nullptr);
+      nonce_(SharedMemory::create("sluice-nonce", 4 * KiB)) {
+  for (ConfiguredPlane& plane : configured_) open_plane(plane, settings, identity, log);
+  require_a_plane(configured_, settings);
+  for (ConfiguredPlane& plane : configured_) {
+    if (plane.skipped && plane.skipped->is_failure())
+      log(Log::warning, "going on without the {} plane, which failed: {}", plane.name,
+          plane.skipped->text);
+    served_.push_back(plane.context ? std::make_unique<PlaneThread>(std::move(plane.context), log)
+                                    : nullptr);
   }
-  control::fill_random(nonce_.bytes().first(nonce_size));
+  fill_random(nonce_.bytes().first(nonce_size));
   registered_nonce_ = register_memory(nonce_);
 }
 
 DataServer::~DataServer() = default;
 
-RegisteredRegion DataServer::register_memory(control::SharedMemory& memory) {
+RegisteredRegion DataServer::register_memory(SharedMemory& memory) {
   RegisteredRegion registered;
-  std::vector<std::string> refusals;
-  for (std::size_t i = 0; i < slots_.size(); ++i) {
+  std::vector<std::string> reasons;
+  for (std::size_t i = 0; i < configured_.size(); ++i) {
     PlaneThread* served = served_[i].get();
     RegisteredRegion::PlaneRegistration& each =
         registered.planes_.emplace_back(RegisteredRegion::PlaneRegistration{
-            .plane = slots_[i].name, .refusal = slots_[i].refusal.value_or(SkipReason())});
+            .plane = configured_[i].name, .reason = configured_[i].skipped.value_or(SkipReason())});
     try {
       if (served != nullptr) served->register_memory(memory, each);
     } catch (const plugin::Failure& failure) {
-      each.refusal = SkipReason::from(failure);
+      each.reason = SkipReason::from(failure);
     }
-    if (!each.registration) refusals.push_back(each.plane + ": " + each.refusal.text);
+    if (!each.registration) reasons.push_back(each.plane + ": " + each.reason.text);
   }
   // Only now, since a plane may map the memory for itself.
   memory.seal_against_writing();
-  if (refusals.size() == slots_.size())
+  if (reasons.size() == configured_.size())
     fail(ErrorCode::resource_exhausted, "no plane can register {} bytes ({})",
-         memory.bytes().size(), listed(refusals, "; "));
-  for (std::size_t i = 0; i < slots_.size(); ++i)
+         memory.bytes().size(), listed(reasons, "; "));
+  for (std::size_t i = 0; i < configured_.size(); ++i)
     if (const RegisteredRegion::PlaneRegistration& each = registered.planes_[i];
-        served_[i] && each.refusal.is_failure() && served_[i]->may_warn())
+        served_[i] && each.reason.is_failure() && served_[i]->may_warn())
       log_(Log::warning, "the {} plane cannot register {} bytes, so readers will take another: {}",
-           each.plane, memory.bytes().size(), each.refusal.text);
+           each.plane, memory.bytes().size(), each.reason.text);
   return registered;
 }
 
@@ -170,7 +170,7 @@ Bytes DataServer::describe() const {
   std::vector<std::string> urls;
   for (const control::TcpEndpoint& endpoint : liveness_port_.endpoints())
     urls.push_back(endpoint.url());
-  const auto host = builder.CreateString(control::host_name());
+  const auto host = builder.CreateString(host_name());
   const auto nonce = wire::add_bytes(builder, nonce_.bytes().first(nonce_size));
   const auto planes = registered_nonce_.describe(builder, /*with_addresses=*/true);
   const ByteView rank = wire::finish(

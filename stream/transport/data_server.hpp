@@ -2,6 +2,7 @@
 #pragma once
 
 #include "control/protocol/wire.hpp"
+#include "runtime/shared_memory.hpp"
 #include "stream/transport/liveness.hpp"
 #include "stream/transport/planes.hpp"
 
@@ -29,7 +30,7 @@ class RegisteredRegion {
     Bytes address{};
     Bytes key{};
     std::unique_ptr<const Registration, Deregister> registration{};
-    SkipReason refusal{};  // without a registration
+    SkipReason reason{};  // without a registration
   };
   std::vector<PlaneRegistration> planes_;
 };
@@ -39,17 +40,17 @@ class DataServer {
   DataServer(const Settings& settings, const PlaneIdentity& identity, const Log& log);
   ~DataServer();
 
-  // Throws only if no plane takes the memory. The registered must go before the server.
-  RegisteredRegion register_memory(control::SharedMemory& memory);
+  // Throws only if no plane takes the memory. The region must go before the server.
+  RegisteredRegion register_memory(SharedMemory& memory);
   // A wire::Rank.
   [[nodiscard]] Bytes describe() const;
 
  private:
   const Log& log_;
-  std::vector<ConfiguredPlane> slots_;
-  std::vector<std::unique_ptr<PlaneThread>> served_;  // null where the slot was refused
-  control::LivenessPort liveness_port_;
-  control::SharedMemory nonce_;
+  std::vector<ConfiguredPlane> configured_;
+  std::vector<std::unique_ptr<PlaneThread>> served_;  // null where the plane is skipped
+  LivenessPort liveness_port_;
+  SharedMemory nonce_;
   RegisteredRegion registered_nonce_;
 };
 

@@ -10,13 +10,13 @@
 #include "runtime/failure.hpp"
 #include "runtime/wait.hpp"
 
-namespace sluice::control {
+namespace sluice::stream {
 namespace {
 
 using namespace std::chrono_literals;
 using Resolved = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
 
-Resolved resolve(const TcpEndpoint& endpoint) {
+Resolved resolve(const control::TcpEndpoint& endpoint) {
   const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   const int status =
@@ -32,7 +32,7 @@ int tcp_socket(const addrinfo& address) {
 // One attempt to connect. It ends in a reset, so that it leaves nothing behind on either host.
 class ConnectionAttempt {
  public:
-  explicit ConnectionAttempt(const TcpEndpoint& endpoint) {
+  explicit ConnectionAttempt(const control::TcpEndpoint& endpoint) {
     const Resolved address = resolve(endpoint);
     link_ = Descriptor(tcp_socket(*address));
     const linger reset{.l_onoff = 1, .l_linger = 0};
@@ -61,13 +61,13 @@ class ConnectionAttempt {
   int outcome_ = 0;
 };
 
-std::vector<int> try_to_connect(const std::vector<TcpEndpoint>& endpoints,
+std::vector<int> try_to_connect(const std::vector<control::TcpEndpoint>& endpoints,
                                 Clock::duration patience) {
   std::vector<ConnectionAttempt> attempts(endpoints.begin(), endpoints.end());
   const Deadline deadline = Clock::now() + patience;
   std::vector<int> outcomes;
   outcomes.reserve(attempts.size());
-  for (ConnectionAttempt& knock : attempts) outcomes.push_back(knock.outcome(deadline));
+  for (ConnectionAttempt& attempt : attempts) outcomes.push_back(attempt.outcome(deadline));
   return outcomes;
 }
 
@@ -84,15 +84,16 @@ std::ptrdiff_t likeness(const std::string& address, const std::vector<std::strin
 }  // namespace
 
 LivenessPort::LivenessPort(const std::string& interface) {
-  endpoints_ = listen_on(interface, [this](const TcpEndpoint& endpoint) {
+  endpoints_ = control::listen_on(interface, [this](const control::TcpEndpoint& endpoint) {
     const std::string action = "listen on " + endpoint.address;
     const Resolved address = resolve(endpoint);
-    Descriptor listener = own(tcp_socket(*address), action);
+    Descriptor listener(tcp_socket(*address));
     sockaddr_in6 bound{};  // An IPv4 address has its port in the same place.
     socklen_t size = sizeof bound;
-    // A knock that sends nothing then never enters the queue, which nobody would empty.
+    // An attempt that sends nothing then never enters the queue, which nobody would empty.
     const int seconds = 60;
-    if (setsockopt(listener.get(), IPPROTO_TCP, TCP_DEFER_ACCEPT, &seconds, sizeof seconds) != 0 ||
+    if (!listener ||
+        setsockopt(listener.get(), IPPROTO_TCP, TCP_DEFER_ACCEPT, &seconds, sizeof seconds) != 0 ||
         bind(listener.get(), address->ai_addr, address->ai_addrlen) != 0 ||
         listen(listener.get(), SOMAXCONN) != 0 ||
         getsockname(listener.get(), reinterpret_cast<sockaddr*>(&bound), &size) != 0)
@@ -102,11 +103,11 @@ LivenessPort::LivenessPort(const std::string& interface) {
   });
 }
 
-LivenessProbe::LivenessProbe(const std::vector<TcpEndpoint>& lit) {
+LivenessProbe::LivenessProbe(const std::vector<control::TcpEndpoint>& alive) {
   // Of another host's addresses, those that this one has too lead nowhere but here.
-  std::vector<TcpEndpoint> tried = lit;
-  const std::vector<std::string> own = own_addresses();
-  const auto is_own = [&](const TcpEndpoint& each) {
+  std::vector<control::TcpEndpoint> tried = alive;
+  const std::vector<std::string> own = control::own_addresses();
+  const auto is_own = [&](const control::TcpEndpoint& each) {
     return std::ranges::count(own, each.address) > 0;
   };
   if (!std::ranges::all_of(tried, is_own)) std::erase_if(tried, is_own);
@@ -116,17 +117,17 @@ LivenessProbe::LivenessProbe(const std::vector<TcpEndpoint>& lit) {
     if (outcomes[i] == EMFILE || outcomes[i] == ENFILE) fail_system("open a socket", outcomes[i]);
     if (outcomes[i] == 0) answered_.push_back(tried[i].address);
   }
-  for (const TcpEndpoint& endpoint : lit)
+  for (const control::TcpEndpoint& endpoint : alive)
     if (std::ranges::count(answered_, endpoint.address) == 0)
       unanswered_.push_back(endpoint.address);
 }
 
-bool LivenessProbe::is_dead(std::vector<TcpEndpoint> liveness_port) const {
-  std::erase_if(liveness_port, [this](const TcpEndpoint& endpoint) {
+bool LivenessProbe::is_dead(std::vector<control::TcpEndpoint> port) const {
+  std::erase_if(port, [this](const control::TcpEndpoint& endpoint) {
     return likeness(endpoint.address, answered_) <= likeness(endpoint.address, unanswered_);
   });
-  const std::vector<int> outcomes = try_to_connect(liveness_port, 100ms);
+  const std::vector<int> outcomes = try_to_connect(port, 100ms);
   return std::ranges::count(outcomes, ECONNREFUSED) > 0 && std::ranges::count(outcomes, 0) == 0;
 }
 
-}  // namespace sluice::control
+}  // namespace sluice::stream

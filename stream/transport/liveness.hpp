@@ -2,38 +2,38 @@
 // refuses connections to a port from the moment that its owner dies.
 #pragma once
 
+#include "base/descriptor.hpp"
 #include "control/rendezvous/tcp_endpoint.hpp"
-#include "runtime/shared_memory.hpp"
 
-namespace sluice::control {
+namespace sluice::stream {
 
 // Listens, and never accepts or reads.
 class LivenessPort {
  public:
   explicit LivenessPort(const std::string& interface);
 
-  [[nodiscard]] const std::vector<TcpEndpoint>& endpoints() const { return endpoints_; }
+  [[nodiscard]] const std::vector<control::TcpEndpoint>& endpoints() const { return endpoints_; }
 
  private:
   std::vector<Descriptor> sockets_;
-  std::vector<TcpEndpoint> endpoints_;
+  std::vector<control::TcpEndpoint> endpoints_;
 };
 
 // A firewall refuses too, and so does another host with the same private address. A refusal
-// therefore counts only on a network where a liveness_port that was known to be lit has answered.
+// therefore counts only on a network where a port of a live process has answered.
 class LivenessProbe {
  public:
   LivenessProbe() = default;
   // Takes at most 50 ms.
-  explicit LivenessProbe(const std::vector<TcpEndpoint>& lit);
+  explicit LivenessProbe(const std::vector<control::TcpEndpoint>& alive);
 
   [[nodiscard]] bool is_unusable() const { return answered_.empty(); }
   // Takes at most 100 ms.
-  [[nodiscard]] bool is_dead(std::vector<TcpEndpoint> liveness_port) const;
+  [[nodiscard]] bool is_dead(std::vector<control::TcpEndpoint> port) const;
 
  private:
   std::vector<std::string> answered_;
   std::vector<std::string> unanswered_;
 };
 
-}  // namespace sluice::control
+}  // namespace sluice::stream

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <sluice/installation.hpp>
 
+#include "base/spelling.hpp"
 #include "control/rendezvous/tcp_endpoint.hpp"
-#include "runtime/log.hpp"
-#include "runtime/spelling.hpp"
+#include "runtime/failure.hpp"
 
 namespace sluice::stream {
 namespace {
@@ -44,57 +44,58 @@ void check_plane_names(const Settings& settings, std::span<const std::string> in
 }
 
 std::vector<ConfiguredPlane> configured_planes(const Settings& settings) {
-  std::vector<ConfiguredPlane> slots;
-  slots.reserve(settings.transports.size());
-  for (const std::string& name : settings.transports) slots.push_back({name});
-  return slots;
+  std::vector<ConfiguredPlane> planes;
+  planes.reserve(settings.transports.size());
+  for (const std::string& name : settings.transports) planes.push_back({name});
+  return planes;
 }
 
-void open_plane(ConfiguredPlane& slot, const Settings& settings, const PlaneIdentity& identity,
+void open_plane(ConfiguredPlane& plane, const Settings& settings, const PlaneIdentity& identity,
                 const Log& log) {
-  std::vector<plugin::Config> configs = plane_configs(settings, slot.name);
+  if (plane.context || plane.skipped) return;
+  std::vector<plugin::Config> configs = plane_configs(settings, plane.name);
   for (plugin::Config& config : configs) try {
       config.role = identity.role;
       config.host_rank = identity.host_rank;
       config.secret = identity.secret;
-      config.log = [&log, name = slot.name](int level, const std::string& text) {
+      config.log = [&log, name = plane.name](int level, const std::string& text) {
         log(static_cast<Log::Level>(std::clamp<int>(level, Log::warning, Log::debug)), "{}: {}",
             name, text);
       };
-      slot.plane =
-          std::make_unique<host::Plane>(host::load_plane(slot.name, search_path()), config);
+      plane.context =
+          std::make_unique<host::Plane>(host::load_plane(plane.name, search_path()), config);
       return;
     } catch (const plugin::Failure& failure) {
       if (&config != &configs.back()) {
-        log(Log::info, "the {} plane passes over FABRIC_PROVIDER or FABRIC_IFACE: {}", slot.name,
+        log(Log::info, "the {} plane passes over FABRIC_PROVIDER or FABRIC_IFACE: {}", plane.name,
             failure.what());
       } else if (failure.status() == SLUICE_INVALID) {
-        fail(ErrorCode::invalid_option, "the {} plane: {}", slot.name, failure.what());
+        fail(ErrorCode::invalid_option, "the {} plane: {}", plane.name, failure.what());
       } else {
-        slot.refusal = SkipReason::from(failure);
-        log(Log::info, "the {} plane is not in use: {}", slot.name, failure.what());
+        plane.skipped = SkipReason::from(failure);
+        log(Log::info, "the {} plane is not in use: {}", plane.name, failure.what());
       }
     }
 }
 
-void require_a_plane(std::span<const ConfiguredPlane> slots, const Settings& settings) {
-  if (std::ranges::all_of(slots,
-                          [](const ConfiguredPlane& slot) { return slot.refusal.has_value(); })) {
+void require_a_plane(std::span<const ConfiguredPlane> planes, const Settings& settings) {
+  if (std::ranges::all_of(planes,
+                          [](const ConfiguredPlane& plane) { return plane.skipped.has_value(); })) {
     std::vector<std::string> reasons;
     ErrorCode code = ErrorCode::no_route;
-    for (const ConfiguredPlane& slot : slots) {
-      reasons.push_back(fmt::format("{}: {}", slot.name, slot.refusal->text));
-      if (slot.refusal->status == SLUICE_EXHAUSTED) code = ErrorCode::resource_exhausted;
+    for (const ConfiguredPlane& plane : planes) {
+      reasons.push_back(fmt::format("{}: {}", plane.name, plane.skipped->text));
+      if (plane.skipped->status == SLUICE_EXHAUSTED) code = ErrorCode::resource_exhausted;
     }
     fail(code, "no plane of DataTransport works here ({}); run `sluice probe`",
          listed(reasons, "; "));
   }
-  // The two planes that know no fabric domains take a strange name for another plane's.
-  const bool fabric_is_open = std::ranges::any_of(slots, [](const ConfiguredPlane& slot) {
-    return slot.plane && slot.name != "shm" && slot.name != "sockets";
+  // Planes that know no fabric domains take a strange name for another plane's.
+  const bool fabric_is_open = std::ranges::any_of(planes, [](const ConfiguredPlane& plane) {
+    return plane.context && !plane.context->has(SLUICE_TRAIT_NO_FABRIC);
   });
-  const bool fabric_failed = std::ranges::any_of(slots, [](const ConfiguredPlane& slot) {
-    return slot.refusal && slot.refusal->is_failure();
+  const bool fabric_failed = std::ranges::any_of(planes, [](const ConfiguredPlane& plane) {
+    return plane.skipped && plane.skipped->is_failure();
   });
   if (!fabric_is_open && !fabric_failed)
     control::require_interface("DataInterface", settings.data_interface);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plugin_api/host/plane.hpp"
-#include "stream/model/limits.hpp"
+#include "runtime/log.hpp"
 #include "stream/options/settings.hpp"
 
 namespace sluice::stream {
@@ -22,8 +22,8 @@ struct SkipReason {
 // One entry of DataTransport.
 struct ConfiguredPlane {
   std::string name;
-  std::unique_ptr<host::Plane> plane{};
-  std::optional<SkipReason> refusal{};  // with no plane either, it has not been tried
+  std::unique_ptr<host::Plane> context{};
+  std::optional<SkipReason> skipped{};  // with no context either, it has not been tried
   bool fell_silent = false;             // a link of it timed out, and none has answered since
 };
 
@@ -43,11 +43,12 @@ void check_plane_names(const Settings& settings, std::span<const std::string> in
 // Untried.
 std::vector<ConfiguredPlane> configured_planes(const Settings& settings);
 
-// Gives the slot its plane or its refusal. Throws invalid_option if the plane blames an option.
-void open_plane(ConfiguredPlane& slot, const Settings& settings, const PlaneIdentity& identity,
+// Gives an untried plane its context, or a reason to be skipped. Throws invalid_option if the plane
+// blames an option.
+void open_plane(ConfiguredPlane& plane, const Settings& settings, const PlaneIdentity& identity,
                 const Log& log);
 
-// Throws if every slot has been refused, or if none can make sense of DataInterface.
-void require_a_plane(std::span<const ConfiguredPlane> slots, const Settings& settings);
+// Throws if every plane is skipped, or if none can make sense of DataInterface.
+void require_a_plane(std::span<const ConfiguredPlane> planes, const Settings& settings);
 
 }  // namespace sluice::stream

@@ -4,20 +4,20 @@
 
 namespace sluice::stream {
 
-void RowCursor::start(std::span<const StridedCopy> tasks) {
-  tasks_ = tasks;
-  enter_task();
+void RowCursor::start(std::span<const StridedCopy> copies) {
+  copies_ = copies;
+  enter_copy();
 }
 
 RowCursor::Row RowCursor::row() const {
-  const StridedCopy& task = tasks_.front();
-  Row row{task.from + bytes_done_, task.to + bytes_done_, task.run - bytes_done_, {1, 0, 0}};
+  const StridedCopy& copy = copies_.front();
+  Row row{copy.from + bytes_done_, copy.to + bytes_done_, copy.run - bytes_done_, {1, 0, 0}};
   for (std::size_t i = 0; i < position_.size(); ++i) {
-    row.from += position_[i] * static_cast<std::uint64_t>(task.axes[i].from);
-    row.to += static_cast<std::int64_t>(position_[i]) * task.axes[i].to;
+    row.from += position_[i] * static_cast<std::uint64_t>(copy.axes[i].from);
+    row.to += static_cast<std::int64_t>(position_[i]) * copy.axes[i].to;
   }
   if (!position_.empty() && bytes_done_ == 0) {
-    row.axis = task.axes.back();
+    row.axis = copy.axes.back();
     row.axis.count -= position_.back();
   }
   return row;
@@ -27,15 +27,15 @@ void RowCursor::skip_runs(std::uint64_t runs) {
   bytes_done_ = 0;
   for (std::size_t i = position_.size(); i-- > 0; runs = 1) {
     position_[i] += runs;
-    if (position_[i] < tasks_.front().axes[i].count) return;
+    if (position_[i] < copies_.front().axes[i].count) return;
     position_[i] = 0;
   }
-  tasks_ = tasks_.subspan(1);
-  enter_task();
+  copies_ = copies_.subspan(1);
+  enter_copy();
 }
 
-void RowCursor::enter_task() {
-  position_.assign(done() ? 0 : tasks_.front().axes.size(), 0);
+void RowCursor::enter_copy() {
+  position_.assign(done() ? 0 : copies_.front().axes.size(), 0);
   bytes_done_ = 0;
 }
 

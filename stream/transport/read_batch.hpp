@@ -19,7 +19,7 @@ struct StridedCopy {
   Axes axes;
 };
 
-// Walks through tasks a row at a time. A row is what is left of the innermost loop.
+// Walks through copies a row at a time. A row is what is left of the innermost loop.
 class RowCursor {
  public:
   struct Row {
@@ -29,8 +29,8 @@ class RowCursor {
     Axis axis;
   };
 
-  void start(std::span<const StridedCopy> tasks);
-  [[nodiscard]] bool done() const { return tasks_.empty(); }
+  void start(std::span<const StridedCopy> copies);
+  [[nodiscard]] bool done() const { return copies_.empty(); }
   // After skip_bytes, the row is only the rest of that run.
   [[nodiscard]] Row row() const;
   void skip_runs(std::uint64_t runs);
@@ -38,9 +38,9 @@ class RowCursor {
   void skip_bytes(std::uint64_t bytes) { bytes_done_ += bytes; }
 
  private:
-  void enter_task();
+  void enter_copy();
 
-  std::span<const StridedCopy> tasks_;
+  std::span<const StridedCopy> copies_;
   std::vector<std::uint64_t> position_;
   std::uint64_t bytes_done_ = 0;
 };

@@ -1,87 +1,97 @@
 // Moves a reader rank's bytes: many reads in flight, over whichever links work. When a link fails
-// or stalls, its regions are read again over the next.
+// or stalls, its regions are read again over the next, and the link is probed again later.
+//
+// Nothing moves but in progress and wait. If either throws, no read is pending afterwards, and both
+// throw the same from then on.
 #pragma once
 
-#include <deque>
+#include <list>
+#include <memory_resource>
+#include <unordered_map>
 
-#include "stream/transport/read_batch.hpp"
-#include "stream/transport/router.hpp"
+#include "stream/transport/read_window.hpp"
 
 namespace sluice::stream {
 
 class TransferEngine {
  public:
-  TransferEngine(Router& router, control::Seconds peer_timeout, const Log& log)
-      : router_(router), peer_timeout_(peer_timeout), log_(log) {}
+  using Ticket = std::uint64_t;
 
-  // Has the next run map the region, if that is possible.
-  void reach(RemoteRegion& region);
-  // Copies now if the region is mapped, and otherwise in the next run.
-  void copy(RemoteRegion& region, const StridedCopy& task);
-  // Whether it returns or throws, no read is pending afterwards. While it waits it calls
-  // `check_writer`, which may throw.
-  void run(FunctionRef<void()> check_writer);
+  TransferEngine(Router& router, Seconds peer_timeout, const Log& log)
+      : router_(router), peer_timeout_(peer_timeout), log_(log) {}
+  TransferEngine(const TransferEngine&) = delete;
+  TransferEngine& operator=(const TransferEngine&) = delete;
+  ~TransferEngine() { abort(); }
+
+  // Copies now if the region is mapped, and otherwise under the next ticket.
+  void add(const RemoteRegionPtr& region, const StridedCopy& copy);
+  // Has the next ticket map the region, if that is possible.
+  void add_mapping(const RemoteRegionPtr& region);
+  // For all that was added since the last. Axes and destinations are borrowed until it is done.
+  Ticket submit();
+
+  // Does what can be done without waiting, and returns whether there was anything.
+  bool progress(Clock::time_point now);
+  [[nodiscard]] bool is_done(Ticket ticket) const;
+  // While it waits it calls `check_writer`, which may throw.
+  void wait(Ticket ticket, FunctionRef<void()> check_writer);
+  // Starts no more of the ticket's reads. It is done once those in flight are.
+  void cancel(Ticket ticket);
 
  private:
-  // All that is wanted of one region.
-  struct Job {
-    RemoteRegion* region = nullptr;
-    std::vector<StridedCopy> tasks;
-    RowCursor cursor;
-    Link* link = nullptr;
-    std::size_t reads = 0;  // that are in flight, or wait to be
-    control::Seconds started{};
-    control::Seconds on_link_since{};
-    bool done = false;
-  };
-  struct Read {
-    Job* job = nullptr;  // null while it is free
-    bool in_flight = false;
-    bool is_probe = false;
-    ReadBatch batch;
-  };
+  using Fetches = std::list<RegionFetch>;
 
-  static constexpr std::size_t most_reads = 32;
-  static constexpr std::size_t most_active_jobs = 16;
+  static constexpr std::size_t most_active_fetches = 16;
 
-  Job& job_for(RemoteRegion& region);
-  void pump(FunctionRef<void()> check_writer);
-  bool advance(Job& job);
-  bool map(Job& job);
-  bool issue(Job& job);
-  Read& claim(Job& job);
-  void release(Read& read);
-  void release_unsent(const Job& job);
+  RegionFetch& fetch_for(const RemoteRegionPtr& region);
+  void start_fetches();
+  bool advance_fetches();
+  bool advance(RegionFetch& fetch);
+  void change_link(RegionFetch& fetch);
+  void start_probe(RankRoutes& routes, PlaneLink& link);
+  void retry_better_link(const RegionFetch& fetch);
+  bool post_reads();
+  void retire(Fetches& list, Fetches::iterator fetch);
+
   bool collect();
-  bool collect_from(ConfiguredPlane& slot);
-  bool accept(const Read& read);
-  void note_progress(const Job& job);
-  void fail_link(Job& job, SkipReason refusal);
-  void fail_plane(ConfiguredPlane& slot, const SkipReason& refusal, bool close);
-  [[nodiscard]] control::Seconds patience(const Job& job, control::Seconds link_silent_since) const;
+  bool collect_from(ConfiguredPlane& plane);
+  std::optional<SkipReason> accept(const Read& read, const sluice_completion& completion);
+  void fail_link(RankRoutes& routes, PlaneLink& link, SkipReason reason, Seconds silence = {});
+  void fail_plane(ConfiguredPlane& plane, const SkipReason& reason);
+
   void watch_for_stalls();
-  void close_plane_if_stuck(const Job& job);
-  void sleep(control::Clock::duration longest);
+  [[nodiscard]] Seconds patience(const RegionFetch& fetch, Seconds link_silent_since) const;
+  void check_liveness();
+  void drop_dead_reads();
+
+  void sleep(Clock::duration longest);
+  void give_up();
   void abort() noexcept;
-  void tick();
   std::span<ConfiguredPlane* const> planes_in_use();
+  [[nodiscard]] Seconds now() const { return clock_.elapsed(); }
 
   Router& router_;
-  control::Seconds peer_timeout_;
+  Seconds peer_timeout_;
   const Log& log_;
-  std::deque<Job> jobs_;  // kept for their memory; the first job_count_ are in use
-  std::size_t job_count_ = 0;
-  std::vector<Job*> active_;
-  std::array<Read, most_reads> reads_;
+  RunClock clock_;
+  std::optional<Error> failure_;
+
+  // Fetches go round these, so that a steady step allocates nothing.
+  Fetches added_;
+  Fetches waiting_;
+  Fetches active_;
+  Fetches spare_;
+  std::pmr::unsynchronized_pool_resource memory_;
+  std::pmr::unordered_map<const RemoteRegion*, RegionFetch*> added_by_region_{&memory_};
+  std::pmr::map<Ticket, std::size_t> unfinished_{&memory_};  // each ticket's fetches
+  Ticket last_ticket_ = 0;
+
+  ReadWindow window_;
   std::vector<ConfiguredPlane*> planes_;
   std::vector<pollfd> descriptors_;
-
-  // Counts only the time that this process has been running, so that it never takes its own
-  // suspension for a peer's silence.
-  control::Seconds now_{};
-  control::Clock::time_point last_tick_;
-  control::Seconds next_beacon_check_{};
-  std::size_t beacon_checks_ = 0;
+  Clock::time_point next_retry_;
+  Seconds next_liveness_check_{};
+  std::size_t liveness_checks_ = 0;
 };
 
 }  // namespace sluice::stream

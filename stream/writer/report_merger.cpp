@@ -19,7 +19,7 @@ void for_each_blob(const wire::Vector<wire::Offset<wire::Blob>>* blobs,
 }
 
 bool holds(const control::RecordPtr& record, ByteView body) {
-  return record && control::same_bytes(record->body, body);
+  return record && same_bytes(record->body, body);
 }
 
 }  // namespace
@@ -137,13 +137,13 @@ void ReportMerger::collect_values(Reports reports) {
   ByteView previous;
   for (const ByteView report : reports) {
     const ByteView values = wire::bytes(as_report(report).values());
-    if (!value_runs_.empty() && control::same_bytes(values, previous)) {
+    if (!value_runs_.empty() && same_bytes(values, previous)) {
       value_runs_.back() = {value_runs_.back().ranks() + 1, values.size()};
       continue;
     }
     require_within(values_.size() + values.size(), limits::step_value_bytes,
                    "the bytes of the step's distinct values");
-    control::append(values_, values);
+    append(values_, values);
     value_runs_.emplace_back(1, values.size());
     previous = values;
   }

@@ -15,7 +15,7 @@ constexpr std::uint64_t patience_otherwise = 2;
 
 // Rounds up, so that steps whose sizes wander can share slots.
 std::uint64_t size_class(std::uint64_t bytes) {
-  if (bytes >= control::huge_page_size / 2) return round_up(bytes, control::huge_page_size);
+  if (bytes >= huge_page_size / 2) return round_up(bytes, huge_page_size);
   return round_up(bytes, std::max(std::bit_floor(bytes) / 8, 4 * KiB));
 }
 
@@ -33,11 +33,10 @@ bool suits(std::uint64_t slot_size, std::uint64_t wanted) {
 }  // namespace
 
 StagingPool::Region::Region(std::uint64_t own_number, std::uint64_t size_of_slot,
-                            std::uint64_t slots, DataServer& server,
-                            const control::MemoryGuard& guard)
+                            std::uint64_t slots, DataServer& server, const MemoryGuard& guard)
     : number(own_number),
       slot_size(size_of_slot),
-      memory(control::SharedMemory::create("sluice-staging", slot_size * slots, guard)),
+      memory(SharedMemory::create("sluice-staging", slot_size * slots, guard)),
       registered(server.register_memory(memory)) {}
 
 // Closing a registration revokes nothing on some fabrics, so a late read must find no new bytes at
@@ -119,7 +118,7 @@ void StagingPool::add_region(std::uint64_t wanted) {
   const ByteView description = wire::finish(
       builder, wire::CreateRegion(builder, rank_, region.number, region.memory.bytes().size(),
                                   region.registered->describe(builder)));
-  control::append(changes_.added[region.number], description);
+  append(changes_.added[region.number], description);
   for (std::uint64_t slot = slots; slot-- > 0;) free_slots_.push_back({&region, slot * slot_size});
 }
 

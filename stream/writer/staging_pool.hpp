@@ -10,16 +10,15 @@
 
 namespace sluice::stream {
 
-class StagingPool {
+class StagingPool final : public StagingMemory {
  public:
   StagingPool(DataServer& server, int rank, RegionChanges& changes,
-              control::MemoryGuard guard = control::MemoryGuard())
+              MemoryGuard guard = MemoryGuard())
       : server_(server), rank_(rank), changes_(changes), guard_(std::move(guard)) {}
   StagingPool(const StagingPool&) = delete;
   StagingPool& operator=(const StagingPool&) = delete;
 
-  // For the open step.
-  StagingSpan take(std::uint64_t bytes);
+  StagingSpan take(std::uint64_t bytes) override;
   [[nodiscard]] std::span<const wire::Chunk> chunks() const { return chunks_; }
   // The open step is published, and counts as `bytes`.
   void commit(std::uint64_t step, std::uint64_t bytes);
@@ -35,14 +34,14 @@ class StagingPool {
  private:
   struct Region {
     Region(std::uint64_t own_number, std::uint64_t size_of_slot, std::uint64_t slots,
-           DataServer& server, const control::MemoryGuard& guard);
+           DataServer& server, const MemoryGuard& guard);
     Region(const Region&) = delete;
     Region& operator=(const Region&) = delete;
     ~Region();
 
     std::uint64_t number;
     std::uint64_t slot_size;
-    control::SharedMemory memory;
+    SharedMemory memory;
     std::optional<RegisteredRegion> registered;
     std::uint64_t slots_in_use = 0;
     std::uint64_t idle_since = 0;
@@ -67,7 +66,7 @@ class StagingPool {
   DataServer& server_;
   int rank_;
   RegionChanges& changes_;
-  control::MemoryGuard guard_;
+  MemoryGuard guard_;
   std::list<Region> regions_;
   std::uint64_t regions_made_ = 0;
   std::vector<Slot> free_slots_;  // the last is the warmest

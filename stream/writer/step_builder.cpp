@@ -94,7 +94,7 @@ void StepBuilder::reshape(std::string_view name, DimsView shape) {
 void StepBuilder::end() {
   forget_rest();
   if (changed_) encode_layout();
-  control::append(values_, texts_);
+  append(values_, texts_);
 }
 
 void StepBuilder::layout_accepted() {
@@ -159,16 +159,16 @@ void StepBuilder::put_value(const PutRequest& request, const Put* same, std::uin
                  limits::rank_metadata_bytes, "the bytes of this rank's values");
   const StagingSpan room{.offset = values_.size()};
   if (is_string) {
-    control::append(values_, control::bytes_of(wire::Text(texts_.size(), data.size())));
-    control::append(texts_, data);
+    append(values_, bytes_of(wire::Text(texts_.size(), data.size())));
+    append(texts_, data);
   } else {
-    control::append(values_, data);
+    append(values_, data);
   }
   record(request, same, bytes, room);
 }
 
 std::byte* StepBuilder::place(const PutRequest& request, const Put* same, std::uint64_t bytes) {
-  const StagingSpan room = bytes == 0 ? StagingSpan() : take_room_(bytes);
+  const StagingSpan room = bytes == 0 ? StagingSpan() : staging_.take(bytes);
   record(request, same, bytes, room);
   array_bytes_ += bytes;
   return room.address;

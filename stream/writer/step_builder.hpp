@@ -4,7 +4,6 @@
 #pragma once
 
 #include <deque>
-#include <functional>
 #include <sluice/writer.hpp>
 #include <unordered_map>
 
@@ -21,10 +20,18 @@ struct StagingSpan {
   std::byte* address = nullptr;
 };
 
+class StagingMemory {
+ public:
+  // For the open step.
+  virtual StagingSpan take(std::uint64_t bytes) = 0;
+
+ protected:
+  ~StagingMemory() = default;
+};
+
 class StepBuilder {
  public:
-  explicit StepBuilder(std::function<StagingSpan(std::uint64_t bytes)> take_room)
-      : take_room_(std::move(take_room)) {}
+  explicit StepBuilder(StagingMemory& staging) : staging_(staging) {}
 
   void begin();
   // If one of these throws, it has done nothing.
@@ -72,7 +79,7 @@ class StepBuilder {
   void forget_rest();
   void encode_layout();
 
-  std::function<StagingSpan(std::uint64_t)> take_room_;
+  StagingMemory& staging_;
   // The puts from `made_` on, and what only they use, are the last step's.
   std::vector<Put> puts_;
   std::size_t made_ = 0;

@@ -23,10 +23,10 @@ std::string told(const control::Decisions& decisions) {
 TEST(Ledger, AnEmptyQueueAdmitsAnyStep) {
   Ledger ledger({.step_limit = 0, .memory_limit = 10});
   ledger.joined(1, false);
-  EXPECT_TRUE(ledger.has_room(1000));
+  EXPECT_EQ(ledger.admit(1000), control::Admission::queue);
   ledger.published(0, 6);
-  EXPECT_TRUE(ledger.has_room(4));
-  EXPECT_FALSE(ledger.has_room(5));
+  EXPECT_EQ(ledger.admit(4), control::Admission::queue);
+  EXPECT_EQ(ledger.admit(5), control::Admission::wait);
 }
 
 TEST(Ledger, ALateReaderGetsThePreciousStepTheReserveAndTheQueue) {
@@ -69,7 +69,7 @@ TEST(Ledger, ALatestOnlyReaderNeverFillsTheDefaultQueue) {
   ledger.requested(1);
   EXPECT_EQ(told(ledger.published(0, 1)), "1<-0");
   for (int step = 1; step < 10; ++step) {
-    ASSERT_TRUE(ledger.has_room(1));
+    EXPECT_EQ(ledger.admit(1), control::Admission::queue);
     ledger.published(step, 1);
   }
   ledger.released(1, 0);

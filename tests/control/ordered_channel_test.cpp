@@ -31,20 +31,19 @@ TEST(OrderedChannel, KeepsOrderWhicheverWayMessagesGo) {
     OrderedChannel reader;
     OrderedChannel writer;
     join_by_ring(reader, writer);
-    std::deque<control::Bytes> socket;
-    std::deque<control::Bytes> expected;
-    const auto check = [&](control::ByteView message) {
-      ENSURE(control::same_bytes(message, expected.front()));
+    std::deque<Bytes> socket;
+    std::deque<Bytes> expected;
+    const auto check = [&](ByteView message) {
+      ENSURE(same_bytes(message, expected.front()));
       expected.pop_front();
     };
     for (int events = 0; events < 30 || !expected.empty(); ++events) {
       if (events < 30 && one_in(2)) {
         expected.emplace_back(pick(0, one_in(3) ? 90'000 : 200), std::byte(++all));
-        writer.send(expected.back(), false,
-                    [&](control::ByteView number, control::ByteView message) {
-                      control::append(socket.emplace_back(number.begin(), number.end()), message);
-                      ++by_socket;
-                    });
+        writer.send(expected.back(), false, [&](ByteView number, ByteView message) {
+          append(socket.emplace_back(number.begin(), number.end()), message);
+          ++by_socket;
+        });
       } else if (!socket.empty() && (events >= 30 || one_in(2))) {
         reader.frame_arrived(socket.front(), check);
         socket.pop_front();
@@ -74,7 +73,7 @@ TEST(OrderedChannel, RingsTheBellOnlyWhenItMust) {
 
 TEST(OrderedChannel, RefusesAFrameOutOfSequence) {
   EXPECT_TRUE(fails_with(ErrorCode::protocol, "sequence", [] {
-    OrderedChannel().frame_arrived(control::bytes_of(std::uint64_t{1}), [](control::ByteView) {});
+    OrderedChannel().frame_arrived(bytes_of(std::uint64_t{1}), [](ByteView) {});
   }));
 }
 

@@ -7,7 +7,6 @@
 
 namespace sluice::fuzz {
 
-using control::ByteView;
 using control::SessionId;
 
 // The writer's real protocol, with a function in the place of its sockets.
@@ -21,9 +20,9 @@ class ScriptedWriter final : public control::SessionSender {
                  catalog, *this, quiet_log()) {}
 
  private:
-  static const control::Log& quiet_log() {
-    static control::Log log("fuzz");
-    log.set_verbosity(control::Log::warning - 1);
+  static const Log& quiet_log() {
+    static Log log("fuzz");
+    log.set_verbosity(Log::warning - 1);
     return log;
   }
 
@@ -41,16 +40,16 @@ class ScriptedWriter final : public control::SessionSender {
 
 // Finishes the message whose body `create` makes from the arguments.
 template <class Create, class... Arguments>
-control::Bytes message_of(Create create, Arguments... arguments) {
+Bytes message_of(Create create, Arguments... arguments) {
   wire::Builder builder;
   builder.ForceDefaults(true);  // So that every field is there to be mutated.
   const ByteView bytes = wire::finish_message(builder, create(builder, arguments...));
   return {bytes.begin(), bytes.end()};
 }
 
-inline control::Bytes hello(bool observer) {
+inline Bytes hello(bool observer) {
   return message_of([&](wire::Builder& builder) {
-    const auto job = control::Job{"reader", "host", 2, 1}.add_to(builder);
+    const auto job = control::add_job(builder, {"reader", "host", 2, 1});
     return wire::CreateHello(builder, wire::protocol_version, job, observer);
   });
 }

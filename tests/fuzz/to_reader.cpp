@@ -2,13 +2,16 @@
 // stands in for the writer's regions, so no address in a message is ever dialed.
 #include <cstring>
 
+#include "control/protocol/batch.hpp"
+#include "stream/model/attribute_table.hpp"
 #include "stream/reader/planner.hpp"
-#include "stream/reader/step.hpp"
+#include "stream/reader/step_decoder.hpp"
 #include "stream/transport/read_batch.hpp"
 #include "stream/writer/report_builder.hpp"
 #include "stream/writer/report_merger.hpp"
 #include "tests/fuzz/errors.hpp"
 #include "tests/fuzz/scripted_writer.hpp"
+#include "tests/support/plain_staging.hpp"
 
 namespace sluice::fuzz {
 namespace {
@@ -30,8 +33,8 @@ class SeedRank {
   explicit SeedRank(std::uint32_t rank) : rank_(rank) {
     wire::Builder builder;
     const auto planes = builder.CreateVector(std::vector<wire::Offset<wire::Access>>());
-    control::append(report_.regions().added[1],
-                    wire::finish(builder, wire::CreateRegion(builder, rank, 1, 256, planes)));
+    append(report_.regions().added[1],
+           wire::finish(builder, wire::CreateRegion(builder, rank, 1, 256, planes)));
     report_.set_attribute({"count", type_of<char>, true, Bytes(3), {}});
     report_.set_attribute({"units", string_type, false, {}, {"K"}});
   }
@@ -41,7 +44,7 @@ class SeedRank {
     const Dims start{2 * rank_, 0};
     const Dims count{2, width};
     const Bytes elements(2 * width * sizeof(float));
-    used_ = 0;
+    staging_.restart();
     builder_.begin();
     builder_.put(
         {.name = "T", .type = type_of<float>, .shape = shape, .start = start, .count = count},
@@ -58,11 +61,8 @@ class SeedRank {
  private:
   std::uint64_t rank_;
   Bytes region_ = Bytes(192);
-  std::uint64_t used_ = 0;
-  StepBuilder builder_{[this](std::uint64_t bytes) {
-    const std::uint64_t offset = std::exchange(used_, used_ + bytes);
-    return StagingSpan{0, offset, &region_.at(offset)};
-  }};
+  test::PlainStaging staging_{region_};
+  StepBuilder builder_{staging_};
   ReportBuilder report_;
 };
 
@@ -70,21 +70,20 @@ class ScriptedReader {
  public:
   void hear(ByteView bytes) {
     const auto& message = wire::verified<wire::Message>(bytes);
-    if (const auto* records = message.body_as_Records())
-      records_.apply(*records, [this](RecordId id) { source_.forget(id); });
-    if (const auto* announce = message.body_as_Announce()) read_step(*announce);
+    if (message.body_as_Records() == nullptr && message.body_as_Announce() == nullptr) return;
+    control::append_message(heard_, bytes);
+    if (message.body_as_Announce() != nullptr) read_step();
   }
 
   [[nodiscard]] int pieces_copied() const { return pieces_copied_; }
 
  private:
-  void read_step(const wire::Announce& announce) {
-    const bool layout_changed = records_.select_layout(announce.layout());
-    wire::require(records_.layout().ranks() == writer_ranks, "another number of ranks");
-    records_.select_attributes(announce.attributes());
-    source_.select(records_, announce, writer_ranks);
-    plans_.begin_step(!layout_changed);
-    for (const Variable& variable : records_.layout().variables()) {
+  void read_step() {
+    const std::uint64_t last_layout = step_.layout_version();
+    decoder_.decode(std::exchange(heard_, {}), step_);
+    attributes_.select(*step_.attributes());
+    plans_.begin_step(step_.layout_version() == last_layout);
+    for (const Variable& variable : step_.layout().variables()) {
       for (std::size_t block = 0; block < variable.blocks.size(); ++block)
         read_block(variable, block);
       if (variable.kind == Kind::global_array) read_corner(variable);
@@ -93,11 +92,11 @@ class ScriptedReader {
 
   void read_block(const Variable& variable, std::size_t block) {
     if (variable.kind == Kind::value) {
-      const std::string copy(text_of(source_.value(records_.layout(), variable, block)));
+      const std::string copy(text_of(step_.value(variable.name, variable.type, block)));
       expect(variable.type == string_type || copy.size() == variable.type.size, "a value is whole");
     } else {
       get({.name = variable.name, .type = variable.type, .block = block},
-          records_.layout().place(variable, block).bytes);
+          step_.layout().place(variable, block).bytes);
     }
   }
 
@@ -113,15 +112,15 @@ class ScriptedReader {
   void get(const GetRequest& request, std::uint64_t bytes) {
     const Plan* plan = nullptr;
     if (!accepts({ErrorCode::not_covered, ErrorCode::limit_exceeded},
-                 [&] { plan = &plans_.plan(records_.layout(), request, bytes); }))
+                 [&] { plan = &plans_.plan(step_.layout(), request, bytes); }))
       return;
     Bytes mapped(bytes <= largest_copied ? bytes : 0);
     Bytes fetched = mapped;
     std::uint64_t planned = 0;
     for (const Piece& piece : plan->pieces) {
       planned += piece.bytes;
-      const auto& chunk = source_.chunk(piece.writer_rank, piece.chunk, piece.block_end);
-      const std::uint64_t size = chunk.region->description->size();
+      const auto& chunk = step_.chunk(piece.writer_rank, piece.chunk, piece.block_end);
+      const std::uint64_t size = chunk.region->description().size();
       expect(chunk.offset <= size && piece.block_end <= size - chunk.offset,
              "a block lies within its region");
       if (mapped.empty() || piece.block_end > largest_copied) continue;
@@ -149,8 +148,10 @@ class ScriptedReader {
     }
   }
 
-  RecordCache records_;
-  StepPlacement source_;
+  Bytes heard_;
+  StepDecoder decoder_{{}, writer_ranks};
+  Step step_;
+  AttributeTable attributes_;
   PlanCache plans_;
   ReadBatch batch_;
   int pieces_copied_ = 0;

@@ -17,7 +17,7 @@ control::QueuePolicy policy_of(unsigned bits) {
           .distribution = static_cast<control::Distribution>((bits >> 5) % 3)};
 }
 
-std::string act(Action action, unsigned peer = 0, const control::Bytes& message = {}) {
+std::string act(Action action, unsigned peer = 0, const Bytes& message = {}) {
   return event(action * peers + peer, message);
 }
 

@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "control/bytes.hpp"
+#include "base/bytes.hpp"
 #include "tests/support/unit.hpp"
 
 namespace sluice::test {
@@ -17,7 +17,7 @@ class SpareMemoryTest : public testing::Test {
     create_directories(file.parent_path());
     ASSERT_TRUE(std::ofstream(file) << text);
   }
-  [[nodiscard]] control::SpareMemory spare() const { return control::spare_memory(root_.path()); }
+  [[nodiscard]] SpareMemory spare() const { return spare_memory(root_.path()); }
 
  private:
   ScratchFolder root_;
@@ -62,13 +62,13 @@ TEST_F(SpareMemoryTest, FindsAContainersLimitAtTheTopAndNeverWrapsAround) {
 // A job's memory, of which each rank takes what its guard allows. All look before any takes.
 class MemoryGuardTest : public testing::Test {
  protected:
-  static constexpr std::uint64_t MiB = control::MiB;
+  static constexpr std::uint64_t MiB = MiB;
   static constexpr std::uint64_t limit = 1024 * MiB;
 
   // Gives the number of ranks that got all they wanted. The others give back what they had.
   std::size_t take_together(const std::vector<std::uint64_t>& wanted) {
-    const control::MemoryGuard guard(wanted.size(), [this] {
-      return control::SpareMemory{limit - used_, "a limit", limit};
+    const MemoryGuard guard(wanted.size(), [this] {
+      return SpareMemory{limit - used_, "a limit", limit};
     });
     std::map<std::size_t, std::uint64_t> left;
     for (const std::uint64_t bytes : wanted) left.emplace(left.size(), bytes);

@@ -7,9 +7,9 @@
 namespace sluice::test {
 namespace {
 
-using control::LivenessPort;
-using control::LivenessProbe;
 using control::TcpEndpoint;
+using stream::LivenessPort;
+using stream::LivenessProbe;
 
 TEST(LivenessPort, IsSeenOutOnlyOnceItIsGone) {
   std::optional<LivenessPort> liveness_port(std::in_place, "lo");

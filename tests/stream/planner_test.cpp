@@ -70,7 +70,7 @@ class Staged {
   }
 
   [[nodiscard]] stream::StepLayout arrange() const {
-    return stream::StepLayout(std::vector<stream::ByteView>(layouts_.begin(), layouts_.end()));
+    return stream::StepLayout(std::vector<ByteView>(layouts_.begin(), layouts_.end()));
   }
 
   stream::Plan plan(const GetRequest& request, std::uint64_t buffer_size) {
@@ -103,10 +103,10 @@ class Staged {
     return traffic;
   }
 
-  stream::Bytes region;
+  Bytes region;
 
  private:
-  std::vector<stream::Bytes> layouts_;
+  std::vector<Bytes> layouts_;
 };
 
 std::vector<stream::StridedCopy> tasks_of(const stream::Plan& plan, std::span<std::byte> out) {
@@ -138,7 +138,7 @@ TEST(Planner, AgreesWithANaiveModel) {
   for_all([&] {
     Dims shape(pick(0, 4));
     for (std::uint64_t& length : shape) length = pick(1, shape.size() > 2 ? 5 : 24);
-    Staged staged(control::MiB);
+    Staged staged(MiB);
     std::map<Dims, Cell> model;
     Cell next = 0;
     for (std::uint64_t ranks = pick(1, 5); ranks > 0; --ranks)
@@ -267,13 +267,13 @@ class PlannerTraffic : public testing::Test {
   }
 
   const Dims shape_{80, 128, 128};  // 5 MiB
-  Staged staged_{5 * control::MiB};
+  Staged staged_{5 * MiB};
 };
 
 TEST_F(PlannerTraffic, AWholeBlockIsAFewLargeReads) {
   const auto traffic = read({{0, 0, 0}, shape_});
   EXPECT_EQ(traffic.segments, 2);
-  EXPECT_EQ(traffic.bytes, 5 * control::MiB);
+  EXPECT_EQ(traffic.bytes, 5 * MiB);
 }
 
 TEST_F(PlannerTraffic, AThinSliceFetchesOnlyItself) {

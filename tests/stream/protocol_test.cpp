@@ -7,9 +7,6 @@
 namespace sluice::test {
 namespace {
 
-using stream::Bytes;
-using stream::ByteView;
-
 struct Rank {
   stream::StepBuilder builder{[](std::uint64_t) { return stream::StagingSpan(); }};
   stream::ReportBuilder reporter;
@@ -20,7 +17,7 @@ class Rig final : private control::SessionSender {
  public:
   explicit Rig(std::size_t ranks) : ranks_(ranks), merger_(catalog_, ranks) {
     say([](auto& b) {
-      return wire::CreateHello(b, wire::protocol_version, control::Job().add_to(b));
+      return wire::CreateHello(b, wire::protocol_version, control::add_job(b, {}));
     });
     say([](auto& b) { return wire::CreateJoin(b); });
   }
@@ -76,7 +73,7 @@ class Rig final : private control::SessionSender {
   void hang_up(control::SessionId /*session*/) override {}
   std::optional<control::RingTicket> admit(control::SessionId /*session*/) override { return {}; }
 
-  control::Log log_{"test"};
+  Log log_{"test"};
   control::Catalog catalog_;
   std::deque<Rank> ranks_;
   stream::ReportMerger merger_;
@@ -93,8 +90,7 @@ class Rig final : private control::SessionSender {
 
 template <class T>
 void put_value(Rank& rank, const std::string& name, T value) {
-  rank.builder.put({.name = name, .kind = Kind::value, .type = type_of<T>},
-                   control::bytes_of(value));
+  rank.builder.put({.name = name, .kind = Kind::value, .type = type_of<T>}, bytes_of(value));
 }
 
 Attribute text_attribute(const std::string& name, const std::string& text) {
@@ -201,7 +197,7 @@ TEST(Protocol, RefusesWhatAReaderCannotMean) {
 
 TEST(Protocol, TellsAnotherVersionWhatIsWrong) {
   Rig rig(1);
-  rig.say([](auto& b) { return wire::CreateHello(b, 99, control::Job().add_to(b)); }, 2);
+  rig.say([](auto& b) { return wire::CreateHello(b, 99, control::add_job(b, {})); }, 2);
   EXPECT_THAT(rig.last_failure, testing::HasSubstr("version 2, and this side 99"));
 }
 

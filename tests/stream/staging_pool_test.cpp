@@ -8,8 +8,6 @@
 namespace sluice::test {
 namespace {
 
-using control::MiB;
-
 class PoolTest : public testing::Test {
  protected:
   // Stages one step of these blocks, and frees the one before.
@@ -38,7 +36,7 @@ class PoolTest : public testing::Test {
   }
 
   ScopedVariable planes_{"SLUICE_PLUGIN_PATH", SLUICE_PLANE_DIR};
-  control::Log log_{"test"};
+  Log log_{"test"};
   stream::DataServer server_{
       stream::parse_settings({{"DataTransport", "shm"}, {"NetworkInterface", "lo"}}),
       {SLUICE_ROLE_WRITER, 0, {}},

@@ -179,6 +179,12 @@ typedef struct sluice_finding {
 
 typedef void (*sluice_finding_sink)(void* user, const sluice_finding* finding);
 
+enum {
+  /* The plane knows no fabric domains: to it, DataInterface is a network interface or nothing. If
+   * all open planes say so, the host refuses a name that is neither. */
+  SLUICE_TRAIT_NO_FABRIC = 1
+};
+
 typedef struct sluice_plugin {
   uint32_t size;
   /* Each segment costs about as much as moving this many bytes. The host gathers shorter runs,
@@ -251,6 +257,9 @@ typedef struct sluice_plugin {
   /* Reports the candidates that open would consider, best first, those it would pass over, and
    * notes. It opens none of them, so that a tool can try each in a process of its own. */
   sluice_status (*survey)(const sluice_open_args*, sluice_finding_sink, void* user, sluice_error*);
+
+  /* SLUICE_TRAIT_ flags. A host ignores those that it does not know. */
+  uint64_t traits;
 } sluice_plugin;
 
 /* The only symbol that a plugin exports. The table lives as long as the process. */

@@ -4,8 +4,9 @@
 //   struct MyPlane {
 //     static constexpr std::uint64_t merge_below = 256;
 //     static std::unique_ptr<sluice::plugin::Context> open(const sluice::plugin::Config&);
-//     static std::vector<sluice::plugin::Finding> survey(const sluice::plugin::Config&);  //
-//     optional
+//     // Optional:
+//     static constexpr std::uint64_t traits = SLUICE_TRAIT_NO_FABRIC;
+//     static std::vector<sluice::plugin::Finding> survey(const sluice::plugin::Config&);
 //   };
 //   const sluice_plugin* sluice_plugin_v1() { return sluice::plugin::table<MyPlane>(); }
 #pragma once
@@ -246,7 +247,9 @@ constexpr sluice_plugin make_table() {
                       nullptr,
                       forget,
                       describe,
-                      nullptr};
+                      nullptr,
+                      0};
+  if constexpr (requires { Plane::traits; }) table.traits = Plane::traits;
   if constexpr (requires { requires Plane::maps; }) table.map = map;
   if constexpr (requires { &Plane::survey; }) table.survey = survey<Plane>;
   return table;

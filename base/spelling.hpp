@@ -2,14 +2,12 @@
 #pragma once
 
 #include <span>
-#include <string>
 #include <string_view>
 
-namespace sluice::stream {
+namespace sluice::inline base {
 
-std::string lower_case(std::string_view text);
 // Empty if there are no candidates.
 std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates);
 bool resembles(std::string_view word, std::string_view candidate);
 
-}  // namespace sluice::stream
+}  // namespace sluice::inline base

@@ -1,10 +1,12 @@
-#include "runtime/spelling.hpp"
+#include "base/spelling.hpp"
 
 #include <algorithm>
 #include <numeric>
 #include <vector>
 
-namespace sluice::stream {
+#include "base/text.hpp"
+
+namespace sluice::inline base {
 namespace {
 
 // Levenshtein's, over the start of each word, so that a long one costs no time.
@@ -26,14 +28,6 @@ std::size_t edit_distance(std::string_view first, std::string_view second) {
 
 }  // namespace
 
-// Not std::tolower, which follows the program's locale.
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower)
-    if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
-  return lower;
-}
-
 std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates) {
   const auto best = std::ranges::min_element(
       candidates, {}, [&](std::string_view candidate) { return edit_distance(word, candidate); });
@@ -44,4 +38,4 @@ bool resembles(std::string_view word, std::string_view candidate) {
   return !candidate.empty() && edit_distance(word, candidate) <= (candidate.size() + 4) / 4;
 }
 
-}  // namespace sluice::stream
+}  // namespace sluice::inline base

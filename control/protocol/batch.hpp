@@ -1,0 +1,24 @@
+// A batch is messages laid end to end, each after its 8-byte size, for a reader's rank 0 to pass to
+// the others. Rank 0 has verified them.
+#pragma once
+
+#include "base/function_ref.hpp"
+#include "control/protocol/wire.hpp"
+
+namespace sluice::control {
+
+inline void append_message(Bytes& batch, ByteView message) {
+  append_value(batch, std::uint64_t{message.size()});
+  append(batch, message);
+  batch.resize(round_up(batch.size(), 8));
+}
+
+inline void for_each_message(ByteView batch, FunctionRef<void(const wire::Message&)> visit) {
+  while (!batch.empty()) {
+    const auto size = load<std::uint64_t>(batch);
+    visit(wire::trusted<wire::Message>(batch.subspan(sizeof size, size)));
+    batch = batch.subspan(sizeof size + round_up(size, 8));
+  }
+}
+
+}  // namespace sluice::control

@@ -1,0 +1,20 @@
+// The options that say which steps a writer keeps, and for whom.
+#pragma once
+
+#include <cstdint>
+
+namespace sluice::control {
+
+enum class Distribution { all_to_all, round_robin, on_demand };
+
+struct QueuePolicy {
+  std::uint64_t step_limit = 2;    // 0 is none
+  std::uint64_t memory_limit = 0;  // 0 is none
+  std::uint64_t required_readers = 0;
+  std::uint64_t reserve_limit = 0;
+  bool first_is_precious = false;
+  Distribution distribution = Distribution::all_to_all;
+  bool discard_when_full = false;
+};
+
+}  // namespace sluice::control

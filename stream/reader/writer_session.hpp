@@ -1,0 +1,43 @@
+// A reader rank's connection to one run of a writer: its control link, records, routes and reads.
+#pragma once
+
+#include "control/client/reader_protocol.hpp"
+#include "stream/context.hpp"
+#include "stream/reader/step_decoder.hpp"
+#include "stream/transport/transfer_engine.hpp"
+
+namespace sluice::stream {
+
+// Steps must be cleared before their session goes.
+class WriterSession {
+ public:
+  // Collective. Finds the writer, and joins it.
+  static std::unique_ptr<WriterSession> open(StreamContext& context);
+
+  // `introduction` is the batch that ends with the writer's Welcome.
+  WriterSession(ByteView introduction, const StreamContext& context);
+
+  // On rank 0, until the session has hung up.
+  control::ReaderProtocol& protocol() { return *protocol_; }
+  // Dropping the link tells the writer to pass this reader's steps on. Views stay valid.
+  void hang_up() { protocol_.reset(); }
+
+  StepDecoder& decoder() { return decoder_; }
+  Router& router() { return router_; }
+  TransferEngine& engine() { return engine_; }
+  void wait(TransferEngine::Ticket ticket);
+
+ private:
+  struct Welcome;
+  WriterSession(Welcome welcome, const StreamContext& context);
+
+  std::unique_ptr<control::ReaderProtocol> protocol_;
+  Router router_;
+  StepDecoder decoder_;
+  TransferEngine engine_;
+};
+
+// How a reader or an observer finds its writer.
+control::ClientOptions client_options(const StreamContext& context);
+
+}  // namespace sluice::stream

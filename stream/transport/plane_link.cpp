@@ -1,0 +1,117 @@
+#include "stream/transport/plane_link.hpp"
+
+namespace sluice::stream {
+namespace {
+
+using Accesses = wire::Vector<wire::Offset<wire::Access>>;
+
+const wire::Access* access_by(const Accesses& planes, std::string_view name) {
+  for (const wire::Access* access : planes)
+    if (wire::text(access->plane()) == name) return access;
+  return nullptr;
+}
+
+SkipReason writers_reason(const wire::Access* access, const char* if_absent) {
+  if (access == nullptr) return {SLUICE_UNAVAILABLE, if_absent};
+  return {access->failed() ? SLUICE_FAILED : SLUICE_UNAVAILABLE,
+          fmt::format("on the writer: {}", wire::text(access->refusal()))};
+}
+
+bool may_pass(sluice_status status) {
+  return status != SLUICE_UNAVAILABLE && status != SLUICE_INVALID && status != SLUICE_DENIED;
+}
+
+}  // namespace
+
+const wire::Access* granted(const Accesses& planes, std::string_view name) {
+  const wire::Access* access = access_by(planes, name);
+  return access != nullptr && access->refusal() == nullptr ? access : nullptr;
+}
+
+PlaneLink::PlaneLink(ConfiguredPlane& plane, const wire::Rank& writer)
+    : plane_(&plane), writer_(&writer), offer_(granted(*writer.planes(), plane.name)) {
+  if (offer_ == nullptr)
+    rule_out(writers_reason(access_by(*writer.planes(), plane.name),
+                            "it is not in the writer's DataTransport"));
+}
+
+bool PlaneLink::is_choice_for(const wire::Region& region) const {
+  return health_.is_choice() && granted(*region.planes(), plane_->name) != nullptr;
+}
+
+SkipReason PlaneLink::reason_to_skip(const wire::Region& region) const {
+  if (!health_.is_choice()) return reason_;
+  const wire::Access* access = access_by(*region.planes(), plane_->name);
+  // The link has come back since this region's bytes went another way.
+  if (access != nullptr && access->refusal() == nullptr) return reason_;
+  return writers_reason(access, "the writer's memory is not registered with it");
+}
+
+std::string PlaneLink::detail() const {
+  const host::Plane::Peer& peer = mapper_ ? mapper_ : peer_;
+  if (!peer) return {};
+  for (const plugin::Finding& finding : plane_->context->describe(peer.get()))
+    if (finding.verdict == SLUICE_FINDING_CHOSEN)
+      return finding.subject + (finding.detail.empty() ? "" : ", " + finding.detail);
+  return {};
+}
+
+std::uint64_t PlaneLink::start_probe() {
+  constexpr std::uint64_t longest_nonce = 64;
+  health_.probe_started();
+  return std::min<std::uint64_t>(writer_->nonce()->size(), longest_nonce);
+}
+
+bool PlaneLink::finish_probe(ByteView bytes, Clock::time_point now) {
+  if (!same_bytes(bytes, wire::bytes(writer_->nonce()))) return false;
+  health_.probe_passed(now);
+  if (!health_.is_up()) return true;
+  mapper_is_suspect_ = mapper_ != nullptr;
+  if (!mapper_ && plane_->context->can_map()) mapper_ = std::move(peer_);
+  return true;
+}
+
+bool PlaneLink::read(const wire::Region* region, std::span<const sluice_segment> segments,
+                     std::uint64_t token) {
+  host::Plane& plane = *plane_->context;
+  if (!peer_) peer_ = plane.connect(wire::bytes(offer_->address()));
+  return plane.read(peer_, region != nullptr ? key_of(*region) : wire::bytes(offer_->key()),
+                    segments, token);
+}
+
+std::optional<ByteView> PlaneLink::map(const wire::Region& region) try {
+  const std::optional<ByteView> memory = plane_->context->map(mapper_, key_of(region));
+  if (memory && memory->size() < region.size())
+    throw plugin::Failure(SLUICE_FAILED, "the mapping is smaller than the region");
+  return memory;
+} catch (const plugin::Failure& failure) {
+  if (mapper_is_suspect_) throw plugin::Failure(SLUICE_UNAVAILABLE, failure.what());
+  throw;
+}
+
+void PlaneLink::forget(const wire::Region& region) {
+  if (plane_->skipped || granted(*region.planes(), plane_->name) == nullptr) return;
+  for (const host::Plane::Peer* peer : {&peer_, &mapper_})
+    if (*peer) plane_->context->forget(*peer, key_of(region));
+}
+
+void PlaneLink::fail(SkipReason reason, Clock::time_point now, Seconds silence) {
+  if (health_.state() == LinkHealth::State::down) return;
+  if (health_.is_up()) has_warned_ = false;
+  if (!may_pass(reason.status)) return rule_out(std::move(reason));
+  reason_ = std::move(reason);
+  health_.failed(now, silence);
+  peer_.reset();
+}
+
+void PlaneLink::rule_out(SkipReason reason) {
+  if (health_.state() != LinkHealth::State::down) reason_ = std::move(reason);
+  health_.ruled_out();
+  peer_.reset();
+}
+
+ByteView PlaneLink::key_of(const wire::Region& region) const {
+  return wire::bytes(granted(*region.planes(), plane_->name)->key());
+}
+
+}  // namespace sluice::stream

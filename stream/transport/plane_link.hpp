@@ -1,0 +1,70 @@
+// One plane to one writer rank. It is up once a read of the writer's nonce has proved it.
+#pragma once
+
+#include "control/protocol/wire.hpp"
+#include "stream/transport/link_health.hpp"
+#include "stream/transport/planes.hpp"
+
+namespace sluice::stream {
+
+// The writer's entry for a plane, if that offers a way in; otherwise null.
+const wire::Access* granted(const wire::Vector<wire::Offset<wire::Access>>& planes,
+                            std::string_view name);
+
+// Calls that reach the plane throw plugin::Failure.
+class PlaneLink {
+ public:
+  PlaneLink(ConfiguredPlane& plane, const wire::Rank& writer);
+
+  [[nodiscard]] ConfiguredPlane& plane() const { return *plane_; }
+  [[nodiscard]] const LinkHealth& health() const { return health_; }
+  [[nodiscard]] bool is_choice_for(const wire::Region& region) const;
+  // Why it is not.
+  [[nodiscard]] SkipReason reason_to_skip(const wire::Region& region) const;
+  // The provider and domain, or the address.
+  [[nodiscard]] std::string detail() const;
+
+  // Returns how many bytes the probe must read.
+  std::uint64_t start_probe();
+  // False if they are not the writer's nonce.
+  bool finish_probe(ByteView bytes, Clock::time_point now);
+  // Of the nonce, if `region` is null. False is back-pressure.
+  bool read(const wire::Region* region, std::span<const sluice_segment> segments,
+            std::uint64_t token);
+
+  [[nodiscard]] bool can_map() const { return mapper_ != nullptr; }
+  // Empty while the mapping is on its way. SLUICE_UNAVAILABLE means that the region must be read.
+  std::optional<ByteView> map(const wire::Region& region);
+  // The writer has dropped the region.
+  void forget(const wire::Region& region);
+
+  // Pending reads will complete soon, and mappings stay. The first reason stands.
+  void fail(SkipReason reason, Clock::time_point now, Seconds silence = {});
+  void rule_out(SkipReason reason);
+  // Before the plane is closed.
+  void drop_mappings() { mapper_.reset(); }
+
+  // On the transfer engine's clock: when it last delivered, or failed.
+  [[nodiscard]] Seconds last_event() const { return last_event_; }
+  void note_event(Seconds now) { last_event_ = now; }
+  // True once for each time that it goes out of use.
+  bool may_warn() { return !std::exchange(has_warned_, true); }
+
+ private:
+  [[nodiscard]] ByteView key_of(const wire::Region& region) const;
+
+  ConfiguredPlane* plane_;
+  const wire::Rank* writer_;
+  const wire::Access* offer_;  // null if the writer makes none
+  LinkHealth health_;
+  SkipReason reason_;  // while it is no choice
+  host::Plane::Peer peer_;
+  // Stopping reads takes a disconnect, which would unmap the program's views. So on a plane that
+  // maps, the first peer to pass a probe comes here for good, and any reads get another.
+  host::Plane::Peer mapper_;
+  bool mapper_is_suspect_ = false;  // it dates from before a failure
+  Seconds last_event_{};
+  bool has_warned_ = false;
+};
+
+}  // namespace sluice::stream

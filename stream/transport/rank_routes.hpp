@@ -1,0 +1,48 @@
+// All the links to one writer rank, in the order of DataTransport, and the user's account of them.
+#pragma once
+
+#include <sluice/reader.hpp>
+
+#include "stream/transport/plane_link.hpp"
+
+namespace sluice::stream {
+
+// "shm, not rdma (there is no device), sockets".
+std::string planes_of(const wire::Rank& writer);
+
+class RankRoutes {
+ public:
+  RankRoutes(int rank, const wire::Rank& writer, std::span<ConfiguredPlane> planes, const Log& log);
+
+  [[nodiscard]] const wire::Rank& writer() const { return writer_; }
+  // "writer rank 3 on node7".
+  [[nodiscard]] std::string name() const;
+  [[nodiscard]] const Route& route() const { return route_; }
+  std::span<PlaneLink> links() { return links_; }
+
+  // Null if no link is left.
+  PlaneLink* first_choice(const wire::Region& region);
+  [[nodiscard]] std::size_t choices(const wire::Region& region) const;
+  // A link that is better than `in_use`, and has been down long enough; or null.
+  PlaneLink* due_for_retry(const PlaneLink& in_use, Clock::time_point now);
+
+  void count(std::uint64_t bytes) { route_.bytes += bytes; }
+  // On the transfer engine's clock.
+  [[nodiscard]] Seconds last_progress() const { return last_progress_; }
+  void note_progress(PlaneLink& link, Seconds now);
+  // The link has delivered a region. If that is a change of plane after a failure, a warning says
+  // so.
+  void confirm(const wire::Region& region, const PlaneLink& link);
+  // No link is left. Returns the error that says why.
+  Error give_up(const wire::Region& region);
+
+ private:
+  const wire::Rank& writer_;
+  const Log& log_;
+  std::vector<PlaneLink> links_;
+  const PlaneLink* in_use_ = nullptr;
+  Route route_;
+  Seconds last_progress_{};
+};
+
+}  // namespace sluice::stream
