@@ -54,15 +54,12 @@ struct Memory {
 };
 
 // Ranks whose chunks all lie in one region.
-class Staged {
+class Staged final : private stream::StagingMemory {
  public:
   explicit Staged(std::size_t region_size) { region.reserve(region_size); }
 
   void add_rank(const std::function<void(stream::StepBuilder&)>& puts) {
-    stream::StepBuilder builder([this](std::uint64_t bytes) {
-      region.resize(region.size() + bytes);
-      return stream::StagingSpan{0, region.size() - bytes, region.data() + region.size() - bytes};
-    });
+    stream::StepBuilder builder(*this);
     builder.begin();
     puts(builder);
     builder.end();
@@ -106,6 +103,11 @@ class Staged {
   Bytes region;
 
  private:
+  stream::StagingSpan take(std::uint64_t bytes) override {
+    region.resize(region.size() + bytes);
+    return {0, region.size() - bytes, region.data() + region.size() - bytes};
+  }
+
   std::vector<Bytes> layouts_;
 };
 

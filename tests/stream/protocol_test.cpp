@@ -1,14 +1,17 @@
 // From puts on the writer's ranks to a reader's cache, with messages as plain calls.
-#include "stream/model/record_cache.hpp"
+#include "stream/model/attribute_table.hpp"
+#include "stream/model/step_layout.hpp"
 #include "stream/writer/report_builder.hpp"
 #include "stream/writer/report_merger.hpp"
+#include "tests/support/plain_staging.hpp"
 #include "tests/support/unit.hpp"
 
 namespace sluice::test {
 namespace {
 
 struct Rank {
-  stream::StepBuilder builder{[](std::uint64_t) { return stream::StagingSpan(); }};
+  PlainStaging staging;
+  stream::StepBuilder builder{staging};
   stream::ReportBuilder reporter;
 };
 
@@ -32,6 +35,7 @@ class Rig final : private control::SessionSender {
   std::uint64_t step(const std::function<void(int rank, Rank&)>& puts, bool dropped = false) {
     std::vector<ByteView> reports;
     for (Rank& rank : ranks_) {
+      rank.staging.restart();
       rank.builder.begin();
       puts(static_cast<int>(reports.size()), rank);
       rank.builder.end();
@@ -66,8 +70,8 @@ class Rig final : private control::SessionSender {
       cache.apply(*news, [this](auto /*id*/) { --records; });
     }
     if (const auto* announce = message.body_as_Announce()) {
-      cache.select_layout(announce->layout());
-      cache.select_attributes(announce->attributes());
+      layout.emplace(*cache.layout(announce->layout()));
+      attributes.select(*cache.attributes(announce->attributes()));
     }
   }
   void hang_up(control::SessionId /*session*/) override {}
@@ -82,6 +86,8 @@ class Rig final : private control::SessionSender {
 
  public:
   stream::RecordCache cache;
+  std::optional<stream::StepLayout> layout;
+  stream::AttributeTable attributes;
   std::uint64_t records = 0;  // that the reader holds
   std::string last_failure;
   control::WriterProtocol protocol{
@@ -127,7 +133,7 @@ TEST(Protocol, BothSidesForgetLayoutsThatNoStepUses) {
       rank.reporter.set_attribute(text_attribute(std::to_string(i), ""));
     });
   EXPECT_LE(rig.records, 8);
-  EXPECT_EQ(rig.cache.layout().variables()[0].name, "data/99");
+  EXPECT_EQ(rig.layout->variables()[0].name, "data/99");
 }
 
 TEST(Protocol, DroppedStepsLeaveNothingBehind) {
@@ -147,8 +153,8 @@ TEST(Protocol, ADroppedStepsAttributesAndLayoutSurvive) {
       },
       /*dropped=*/true);
   rig.step([](int /*number*/, Rank& rank) { put_value(rank, "x", 2); });
-  EXPECT_EQ(rig.cache.attributes().at(0).strings.at(0), "rank 0");
-  EXPECT_EQ(rig.cache.layout().variable("x").blocks.size(), 2);
+  EXPECT_EQ(rig.attributes.all().at(0).strings.at(0), "rank 0");
+  EXPECT_EQ(rig.layout->variable("x").blocks.size(), 2);
 }
 
 TEST(Protocol, ALayoutFollowsEveryKindOfChange) {
@@ -163,7 +169,7 @@ TEST(Protocol, ALayoutFollowsEveryKindOfChange) {
         for (const std::string& name : names) put_value(rank, name, 0);
       });
       std::size_t blocks = 0;
-      for (const Variable& variable : rig.cache.layout().variables()) {
+      for (const Variable& variable : rig.layout->variables()) {
         ENSURE(!variable.blocks.empty() &&
                std::ssize(variable.blocks) == std::ranges::count(names, variable.name));
         blocks += variable.blocks.size();
@@ -182,7 +188,7 @@ TEST(Protocol, RanksThatDisagreeSpoilOnlyThatStep) {
                            });
                          }));
   rig.step([](int /*number*/, Rank& rank) { put_value(rank, "x", 1.0); });
-  EXPECT_EQ(rig.cache.layout().variable("x").type, type_of<double>);
+  EXPECT_EQ(rig.layout->variable("x").type, type_of<double>);
 }
 
 TEST(Protocol, RefusesWhatAReaderCannotMean) {
