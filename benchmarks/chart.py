@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 TIMES = "\N{MULTIPLICATION SIGN}"
 TICKS = [1, 2, 5, 10, 20, 50]
-SERIES = {"one host": (3, "#1f6fb2"), "sockets": (7, "#e08a1e")}  # the table's column, a colour
+SERIES = {"one host": (3, "#1f6fb2"), "sockets": (6, "#e08a1e")}  # the table's column, a colour
 
 
 def speed_table() -> list[list[str]]:
