@@ -35,7 +35,7 @@ def sides(sample):
 
 
 def compile_sample(shell, sample, *arguments):
-    includes = [f"-I{folder}" for folder in SOURCE.glob("*/include")]
+    includes = [f"-I{SOURCE / folder}" for folder in ("include", "plugin_api/include")]
     source = shell.folder / f"line{sample.line}.{sample.language}"
     source.write_text(f'#line {sample.line + 1} "{sample.page}"\n{sample.code}')
     shell.run(*COMPILERS[sample.language], "-Wall", "-Werror", *includes, source, *arguments)
