@@ -76,7 +76,7 @@ class Trial {
 
   void publish() {
     const std::uint64_t bytes = pick(0, 100);
-    if (closed_ || !ledger_.admit(bytes) == control::Admission::queue) return;
+    if (closed_ || ledger_.admit(bytes) != control::Admission::queue) return;
     live_[published_] = bytes;
     heed(ledger_.published(published_++, bytes));
     ENSURE(policy_.step_limit == 0 || ledger_.depth() <= policy_.step_limit);

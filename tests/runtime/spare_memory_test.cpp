@@ -62,7 +62,6 @@ TEST_F(SpareMemoryTest, FindsAContainersLimitAtTheTopAndNeverWrapsAround) {
 // A job's memory, of which each rank takes what its guard allows. All look before any takes.
 class MemoryGuardTest : public testing::Test {
  protected:
-  static constexpr std::uint64_t MiB = MiB;
   static constexpr std::uint64_t limit = 1024 * MiB;
 
   // Gives the number of ranks that got all they wanted. The others give back what they had.

@@ -1,4 +1,4 @@
-#include "dataplane/rdma/provider.hpp"
+#include "dataplane/rdma/discovery/provider.hpp"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>

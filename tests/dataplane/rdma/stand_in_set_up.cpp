@@ -16,7 +16,6 @@ namespace sluice::test::fake {
 namespace {
 
 using Lock = std::lock_guard<std::mutex>;
-using rdma::environment;
 
 template <class Object>
 Object& as(fid* handle) {
