@@ -87,7 +87,9 @@ def test_close_does_not_wait_for_the_dead(lab, ring, end):
     getattr(victim, end)()
     closing.result()
     assert writer.counts()["unread"] == 1
-    assert len(writer.warnings) == 1
+    lost, unread = writer.warnings
+    assert "lost reader 1" in lost
+    assert "1 of 1 steps went unread" in unread
 
 
 def test_a_broken_job_gives_up_its_steps_though_its_first_rank_lives_on(lab, ring):

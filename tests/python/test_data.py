@@ -94,7 +94,8 @@ def test_values_and_strings(send):
 
 def test_each_put_of_a_value_is_a_block(send):
     step = send(lambda step: [step.put("n", n) for n in (4, 5, 6)])
-    assert [step["n"], step.value("n", 1), step.value("n", -1)] == [4, 5, 6]
+    assert [step.value("n", 0), step.value("n", 1), step.value("n", -1)] == [4, 5, 6]
+    assert step["n"] == 6
     with pytest.raises(sluice.NotFoundError, match="no block 3"):
         step.value("n", 3)
 

@@ -31,7 +31,7 @@ IN_CHILD = {
     "opens its own": "sluice.Writer('own', RendezvousReaderCount=0).close()",
     "is refused their use": """import pytest
     for call in (writer.close, reader.next_step, reader.close):
-        with pytest.raises(sluice.Error, match="of 's' belongs to the parent process"):
+        with pytest.raises(sluice.Error, match="'s': .* belongs to the parent process"):
             call()""",
 }
 
