@@ -139,8 +139,10 @@ TEST_F(Shm, AnUnsealedMemfdIsNotRegistered) {
 #if !defined(__SANITIZE_ADDRESS__)
 TEST_F(Shm, ALackOfResourcesIsNamedAndPasses) {
   // As the library does. Otherwise the writer, which shares these limits, would need a descriptor.
-  ASSERT_EQ(fcntl(pair_.region.memfd.get(), F_ADD_SEALS, F_SEAL_FUTURE_WRITE), 0);
-  pair_.reader.fetch(pair_.peer, pair_.writer.expose(KiB), {});
+  auto& first = pair_.writer.expose(KiB);
+  for (const int memfd : {first.memfd.get(), pair_.region.memfd.get()})
+    ASSERT_EQ(fcntl(memfd, F_ADD_SEALS, F_SEAL_FUTURE_WRITE), 0);
+  pair_.reader.fetch(pair_.peer, first, {});
   const auto failure_under = [&](const Limit& /*limit*/) {
     return conformance::failure_of([&] { map(); });
   };

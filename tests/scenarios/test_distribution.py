@@ -106,4 +106,5 @@ def test_three_readers_share_the_steps(lab, shared_mode):
 def test_the_survivor_of_two_required_readers_gets_every_step(lab, shared_mode):
     writer, survivor = lab.pair(RequiredReaderCount=2, FirstTimestepPrecious=True)
     lab.reader().kill()
+    writer.wait_for_log("lost reader")  # A step that was dealt to the dead would come out of turn.
     stream(writer, survivor, steps=10)
