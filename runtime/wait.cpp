@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <ctime>
 #include <sluice/interrupt.hpp>
 #include <utility>
 
@@ -20,6 +21,12 @@ constexpr Clock::duration attention_interval = 100ms;
 constexpr Clock::duration longest_polling_interval = 5ms;
 
 thread_local const std::function<bool()>* interruption = nullptr;
+
+Clock::duration thread_time() {
+  timespec time{};
+  if (clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time) != 0) fail_system("read the clock", errno);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
 
 }  // namespace
 
@@ -63,12 +70,31 @@ Clock::duration Wait::polling_interval() const {
   return std::min({(now_ - last_event_) / 16, longest_polling_interval, longest_sleep()});
 }
 
+void Wait::poll_until(FunctionRef<bool()> done, std::size_t looks) {
+  while (spin())
+    if (done()) return;
+  for (;;) {
+    const Clock::duration before = thread_time();
+    for (std::size_t look = 0; look < looks; ++look) {
+      if (done()) return;
+      spin();
+    }
+    for (const Deadline next = now_ + pause_after(thread_time() - before); now_ < next; spin())
+      sleep_on({}, std::min(next - now_, longest_sleep()));
+  }
+}
+
+// Where looking is dear, a long wait looks less often, and so keeps to 4% of a core.
+Clock::duration Wait::pause_after(Clock::duration work) const {
+  return std::max(polling_interval(), std::min(24 * work, (now_ - last_event_) / 8));
+}
+
 void Wait::attend() {
   last_attended_ = now_;
   if (interruption != nullptr && *interruption && (*interruption)())
     fail(ErrorCode::interrupted, "interrupted while waiting for {}", what_());
   if (now_ - start_ < report_after_) return;
-  log_(Log::warning, "waiting for {} ({} s so far)", what_(), (now_ - start_) / 1s);
+  log_(level_, "waiting for {} ({} s so far)", what_(), (now_ - start_) / 1s);
   report_after_ = 3 * (now_ - start_);
 }
 

@@ -1,4 +1,4 @@
-// How the library waits: it spins briefly, then sleeps, can be interrupted, and is never silent.
+// How the library waits: it spins briefly, then sleeps, can be interrupted, and says what for.
 #pragma once
 
 #include <poll.h>
@@ -54,6 +54,9 @@ class Wait {
 
   [[nodiscard]] bool expired() const { return now_ >= deadline_; }
   void set_deadline(Deadline deadline) { deadline_ = deadline; }
+  // A long wait is logged as `info`, since a live peer may take its time. A wait for someone who is
+  // missing deserves a warning, from one rank.
+  void set_level(Log::Level level) { level_ = level; }
 
   // Yields the core and gives true while the wait is young. Later it gives false: time to sleep.
   bool spin();
@@ -65,12 +68,18 @@ class Wait {
   // For a sleep that nothing ends: short beside the wait so far, and long enough to idle cheaply.
   [[nodiscard]] Clock::duration polling_interval() const;
 
+  // The whole loop, with no deadline, for what has no descriptor. `done` may need as many as
+  // `looks` calls to take in what has already arrived, so it gets that many between two sleeps.
+  void poll_until(FunctionRef<bool()> done, std::size_t looks);
+
  private:
   void attend();
+  [[nodiscard]] Clock::duration pause_after(Clock::duration work) const;
 
   const Log& log_;
   Subject what_;
   Deadline deadline_;
+  Log::Level level_ = Log::info;
   Clock::time_point start_ = Clock::now();
   Clock::time_point now_ = start_;
   Clock::time_point last_event_ = start_;

@@ -1,5 +1,5 @@
 // Drives the real collective, builder, merger, protocol, cache and planner with simulated jobs.
-// There is no MPI, ZeroMQ or plane, so the times leave out every network.
+// The network among the ranks is a model. There is no ZeroMQ or plane.
 #include <numeric>
 
 #include "benchmarks/core/simulated_job.hpp"

@@ -1,11 +1,21 @@
 #include "benchmarks/core/simulated_job.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
+#include <bit>
 #include <system_error>
 #include <utility>
 
 namespace sluice::benchmark {
 namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr Clock::duration latency = 2us;
+constexpr Clock::duration time_per_message = 300ns;
+constexpr std::uint64_t bytes_per_nanosecond = 12;  // 100 Gb/s
 
 SimulatedJob* starting_job = nullptr;  // makecontext cannot pass a pointer
 
@@ -15,8 +25,8 @@ void check(int status, const char* call) {
 
 }  // namespace
 
-// In each operation a rank offers its bytes and yields, takes what is its due, and yields again.
-// The ranks run in turn, so each yield is a barrier.
+// The ranks run in turn, rank 0 first. In each operation it lays out its buffers, the others move
+// their own bytes, and all yield once. Then rank 0 pays for its messages, in test.
 class SimulatedJob::Member final : public Cohort {
  public:
   explicit Member(SimulatedJob& job) : job_(job), rank_(job.running_) {}
@@ -25,54 +35,101 @@ class SimulatedJob::Member final : public Cohort {
   [[nodiscard]] int size() const override { return static_cast<int>(job_.fibers_.size()); }
 
   void start_broadcast(std::span<std::byte> data) override {
-    offer(data);
     if (rank_ == 0)
-      job_.tally_.broadcast += data.size();
+      job_.root_bytes_ = data;
     else
-      std::ranges::copy(job_.fibers_[0].offered, data.begin());
+      std::ranges::copy(job_.root_bytes_, data.begin());
     job_.yield();
+    if (rank_ != 0) return;
+    job_.tally_.broadcast += data.size();
+    expect(depth(), depth() * data.size(), latency);
   }
 
   void start_gather(std::span<const std::byte> mine, std::span<std::byte> all) override {
-    offer(mine);
-    for (std::size_t from = 0; from * mine.size() < all.size(); ++from)
-      take(from, all.subspan(from * mine.size()));
+    if (rank_ == 0) job_.root_bytes_ = all;
+    std::ranges::copy(mine, job_.root_bytes_.subspan(rank_ * mine.size()).begin());
     job_.yield();
+    if (rank_ == 0) take_in(job_.fibers_.size() - 1, all.size() - mine.size(), {});
   }
 
   void start_gather_uneven(std::span<const std::byte> mine,
                            std::span<const std::span<std::byte>> parts) override {
-    offer(mine);
-    for (std::size_t from = 1; from < parts.size(); ++from)
-      if (!parts[from].empty()) take(from, parts[from]);
+    if (rank_ == 0) job_.root_parts_ = parts;
+    std::ranges::copy(mine, job_.root_parts_[rank_].begin());
     job_.yield();
+    if (rank_ != 0) return;
+    std::uint64_t messages = 0;
+    std::uint64_t bytes = 0;
+    for (const std::span<std::byte> part : parts) {
+      messages += part.empty() ? 0 : 1;
+      bytes += part.size();
+    }
+    take_in(messages, bytes, {});
   }
 
-  bool test() override { return true; }
+  bool start_bitwise_and(std::span<const std::uint64_t> mine,
+                         std::span<std::uint64_t> result) override {
+    if (!job_.reduces_) return false;
+    if (rank_ == 0) std::ranges::copy(mine, (job_.root_words_ = result).begin());
+    std::ranges::transform(mine, job_.root_words_, job_.root_words_.begin(), std::bit_and());
+    job_.yield();
+    if (rank_ == 0) take_in(depth(), depth() * mine.size_bytes(), latency + time_per_message);
+    return true;
+  }
+
+  bool test() override {
+    if (pending_ == 0) return true;
+    const Clock::time_point now = Clock::now();
+    if (now < next_arrival_) return false;
+    while (Clock::now() < now + cost_) continue;
+    next_arrival_ += spacing_;
+    return --pending_ == 0;
+  }
 
  private:
-  void offer(std::span<const std::byte> bytes) {
-    job_.fibers_[rank_].offered = bytes;
-    job_.yield();
+  [[nodiscard]] std::uint64_t depth() const { return std::bit_width(job_.fibers_.size() - 1); }
+
+  void take_in(std::uint64_t messages, std::uint64_t bytes, Clock::duration spacing) {
+    job_.tally_.gathered += bytes;
+    expect(messages, bytes, spacing);
   }
 
-  void take(std::size_t from, std::span<std::byte> room) {
-    std::ranges::copy(job_.fibers_[from].offered, room.begin());
-    job_.tally_.gathered += job_.fibers_[from].offered.size();
+  // In a tree, each message is due a level later than the last.
+  void expect(std::uint64_t messages, std::uint64_t bytes, Clock::duration spacing) {
+    if (messages == 0) return;
+    job_.tally_.messages += messages;
+    pending_ = messages;
+    cost_ = time_per_message + std::chrono::nanoseconds(bytes / messages / bytes_per_nanosecond);
+    spacing_ = spacing;
+    next_arrival_ = Clock::now() + latency;
   }
 
   SimulatedJob& job_;
   std::size_t rank_;
+  std::uint64_t pending_ = 0;
+  Clock::duration cost_{};
+  Clock::duration spacing_{};
+  Clock::time_point next_arrival_;
 };
 
 void SimulatedJob::run(const std::function<void(std::shared_ptr<Cohort>)>& body) {
+  // One mapping, of which a fiber touches a few pages. Linux allows too few to give each its own.
   constexpr std::size_t stack_size = 128 << 10;
+  const std::size_t size = stack_size * fibers_.size();
+  void* mapped = mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  check(mapped == MAP_FAILED ? -1 : 0, "mmap");
+  const auto unmap = [size](std::byte* first) { munmap(first, size); };
+  const std::unique_ptr<std::byte, decltype(unmap)> stacks(static_cast<std::byte*>(mapped), unmap);
+  madvise(mapped, size, MADV_NOHUGEPAGE);  // It fails only where there are no huge pages.
+
   body_ = &body;
   starting_job = this;
+  std::byte* stack = stacks.get();
   for (Fiber& fiber : fibers_) {
-    fiber.stack = std::make_unique_for_overwrite<std::byte[]>(stack_size);
     check(getcontext(&fiber.context), "getcontext");
-    fiber.context.uc_stack = {.ss_sp = fiber.stack.get(), .ss_size = stack_size};
+    fiber.context.uc_stack = {.ss_sp = std::exchange(stack, stack + stack_size),
+                              .ss_size = stack_size};
     fiber.context.uc_link = &scheduler_;
     makecontext(&fiber.context, enter, 0);
   }

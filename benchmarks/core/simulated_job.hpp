@@ -1,4 +1,8 @@
 // Thousands of ranks as fibers of one thread, so that rank 0's own time can be told apart.
+//
+// Rank 0 meets a network like Open MPI's over InfiniBand: messages have a latency, a test takes in
+// at most one, a gather is linear, and a reduction or a broadcast is a binomial tree. It waits for
+// them in real time, so its tally includes each sleep.
 #pragma once
 
 #include <ucontext.h>
@@ -7,7 +11,6 @@
 #include <deque>
 #include <functional>
 #include <sluice/cohort.hpp>
-#include <vector>
 
 namespace sluice::benchmark {
 
@@ -15,12 +18,14 @@ class SimulatedJob {
  public:
   // What rank 0 has done since the last take_tally.
   struct Tally {
-    std::uint64_t gathered = 0;
+    std::uint64_t gathered = 0;  // bytes that it took in, from gathers and reductions
     std::uint64_t broadcast = 0;
+    std::uint64_t messages = 0;
     std::chrono::duration<double> time{};
   };
 
-  explicit SimulatedJob(int ranks) : fibers_(ranks) {}
+  // A job that `reduces` has Cohort::start_bitwise_and, as MPI's does.
+  explicit SimulatedJob(int ranks, bool reduces = true) : fibers_(ranks), reduces_(reduces) {}
 
   // Runs `body` as every rank, to its end. It must not throw.
   void run(const std::function<void(std::shared_ptr<Cohort>)>& body);
@@ -31,8 +36,6 @@ class SimulatedJob {
   class Member;
   struct Fiber {
     ucontext_t context{};
-    std::unique_ptr<std::byte[]> stack;
-    std::span<const std::byte> offered;  // in the gather at hand
     bool finished = false;
   };
 
@@ -40,9 +43,14 @@ class SimulatedJob {
   void yield();
 
   std::deque<Fiber> fibers_;
+  bool reduces_;
   const std::function<void(std::shared_ptr<Cohort>)>* body_ = nullptr;
   ucontext_t scheduler_{};
   std::size_t running_ = 0;
+  // Rank 0's buffers in the operation at hand.
+  std::span<std::byte> root_bytes_;
+  std::span<const std::span<std::byte>> root_parts_;
+  std::span<std::uint64_t> root_words_;
   std::chrono::steady_clock::time_point resumed_;
   Tally tally_;
 };

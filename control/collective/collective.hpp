@@ -4,7 +4,7 @@
 #include <sluice/cohort.hpp>
 #include <sluice/error.hpp>
 
-#include "base/bytes.hpp"
+#include "control/collective/reports.hpp"
 #include "runtime/wait.hpp"
 
 namespace sluice::control {
@@ -20,7 +20,7 @@ struct Call {
 
 class Collective {
  public:
-  using Reports = std::span<const ByteView>;
+  using Reports = control::Reports;
 
   Collective(std::shared_ptr<Cohort> cohort, const Log& log);
   Collective(const Collective&) = delete;
@@ -38,22 +38,29 @@ class Collective {
 
  private:
   struct Header;
+  enum class Next : std::uint8_t;
   // What an operation in flight may touch.
   struct Buffers {
     Bytes outgoing;
+    std::vector<std::uint64_t> operand;
+    std::vector<std::uint64_t> conjunction;
     Bytes slots;
-    std::vector<Bytes> oversized;
+    Bytes oversized;
     std::vector<std::span<std::byte>> overflow;
     Bytes reply;
     Buffers* earlier_orphan = nullptr;
   };
 
   void frame(Bytes& out, Call call, FunctionRef<ByteView()> produce) const;
+  bool compare(std::size_t offset, std::size_t length);
+  Next judge_comparison(std::size_t offset);
   void gather();
-  void check_reports(Call call);
-  void broadcast();
+  void make_room_for_overflow();
+  Header answer(Next next, FunctionRef<ByteView(Reports)> decide);
+  void check_reports();
+  Header broadcast();
   std::size_t slot_for_next_time();
-  void complete(FunctionRef<void()> start);
+  void complete(FunctionRef<void()> start, std::size_t messages_at_root, std::size_t bytes = 0);
 
   std::shared_ptr<Cohort> cohort_;
   const Log& log_;
@@ -62,9 +69,11 @@ class Collective {
   std::uint32_t stream_;  // its number among those that share the cohort
   Call call_;
   bool ready_ = false;
+  bool have_met_ = false;
   bool in_flight_ = false;
   std::unique_ptr<Buffers> buffers_ = std::make_unique<Buffers>();
-  std::vector<ByteView> reports_;
+  Bytes common_;                   // what all ranks but 0 have reported
+  std::vector<ByteView> reports_;  // as Reports takes them
   std::vector<std::size_t> sizes_;
 };
 

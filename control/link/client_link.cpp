@@ -49,6 +49,7 @@ void ClientLink::connect(const ClientOptions& options, const JobInfo& self, bool
   // Even with no time to wait, a writer that is there gets time to answer.
   const Deadline handshake_deadline = std::max(deadline, deadline_after(0.5s));
   for (Wait wait(log_, what); !welcomed_;) {
+    wait.set_level(Log::warning);
     socket_->connection = locator.poll();
     wait.set_deadline(locator.is_dialling() ? handshake_deadline : deadline);
     if (socket_->connection) {

@@ -40,6 +40,7 @@ void ControlServer::await_readers(std::uint64_t count, std::string_view whereabo
     fail(ErrorCode::timeout,
          "waited OpenTimeoutSecs={} for {}; start the reader, or set RendezvousReaderCount=0",
          options_.open_timeout.count(), what());
+  has_met_readers_ = true;
   protocol_.set_state(wire::State::running);
 }
 
@@ -124,6 +125,8 @@ bool ControlServer::await(Lock& lock, FunctionRef<bool()> done, Wait::Subject wh
   Wait wait(log_, what_now);
   for (catch_up(); !done(); catch_up()) {
     wait.set_deadline(deadline());
+    const bool misses_reader = !has_met_readers_ || protocol_.ledger().lacks_reader();
+    wait.set_level(misses_reader ? Log::warning : Log::info);
     if (wait.expired()) return false;
     bool spinning = false;
     lock.unlock();

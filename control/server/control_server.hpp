@@ -59,6 +59,7 @@ class ControlServer {
   std::unique_ptr<ServerLink> link_;
   WriterProtocol protocol_;
   std::optional<Error> failure_;  // of the thread
+  bool has_met_readers_ = false;
   bool over_ = false;
   std::vector<wire::Freed> freed_;
   wire::Builder builder_;

@@ -13,6 +13,7 @@ namespace detail {
 struct CohortState {
   std::size_t slot_size = 64;
   std::uint32_t streams_opened = 0;
+  bool expects_alike = false;
   bool in_flight = false;
 };
 
@@ -47,8 +48,18 @@ class SLUICE_API Cohort {
   virtual void start_gather_uneven(std::span<const std::byte> mine,
                                    std::span<const std::span<std::byte>> parts) = 0;
 
+  // Optional, and worth having beyond some dozens of ranks: where they all have the same to say, it
+  // takes the place of the gathers. `mine` has the same size on every rank, at most 32 MiB. On the
+  // root, `result` takes the bitwise AND of all ranks'; elsewhere it is empty. A cohort that cannot
+  // do this starts nothing and returns false, on every rank.
+  virtual bool start_bitwise_and(std::span<const std::uint64_t> /*mine*/,
+                                 std::span<std::uint64_t> /*result*/) {
+    return false;
+  }
+
   // Makes progress without blocking. True when nothing is pending. Sluice also waits for this
-  // before its first operation, so a cohort may set itself up without blocking.
+  // before its first operation, so a cohort may set itself up without blocking. It need not take in
+  // more than one message a call.
   virtual bool test() = 0;
 
  private:

@@ -87,15 +87,27 @@ class MpiCohort final : public Cohort {
       });
   }
 
-  bool test() override {
-    if (requests_.empty()) return true;
+  bool start_bitwise_and(std::span<const std::uint64_t> mine,
+                         std::span<std::uint64_t> result) override {
     require_mpi();
-    int done = 0;
-    check_mpi(MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &done,
-                          MPI_STATUSES_IGNORE),
-              "MPI_Testall");
-    if (done != 0) requests_.clear();
-    return done != 0;
+    check_mpi(MPI_Ireduce(mine.data(), result.data(), static_cast<int>(mine.size()), MPI_UINT64_T,
+                          MPI_BAND, 0, *comm_, next_request()),
+              "MPI_Ireduce");
+    return true;
+  }
+
+  // A few requests at a time, since a call for each message that looked at all would be quadratic.
+  bool test() override {
+    while (!requests_.empty()) {
+      require_mpi();
+      const std::span last = std::span(requests_).last(std::min<std::size_t>(requests_.size(), 16));
+      int done = 0;
+      check_mpi(MPI_Testall(static_cast<int>(last.size()), last.data(), &done, MPI_STATUSES_IGNORE),
+                "MPI_Testall");
+      if (done == 0) return false;
+      requests_.resize(requests_.size() - last.size());
+    }
+    return true;
   }
 
  private:

@@ -46,6 +46,15 @@ class PythonCohort final : public Cohort {
     });
   }
 
+  bool start_bitwise_and(std::span<const std::uint64_t> mine,
+                         std::span<std::uint64_t> result) override {
+    with_gil([&] {
+      cohort_.attr("start_bitwise_and")(memory_of(std::as_bytes(mine)),
+                                        memory_of(std::as_writable_bytes(result)));
+    });
+    return true;
+  }
+
   bool test() override {
     bool done = false;
     with_gil([&] { done = cohort_.attr("test")().cast<bool>(); });

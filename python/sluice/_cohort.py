@@ -9,6 +9,9 @@ from ._errors import ArgumentError, from_code
 # MPI's counts have 32 bits.
 _CHUNK = 1 << 30
 
+# A call for each message that looked at all requests would be quadratic.
+_TESTED_AT_ONCE = 16
+
 # A collective cannot be cancelled, so what an unfinished one uses has to stay alive.
 _unfinished: list[object] = []
 
@@ -61,9 +64,15 @@ class MpiCohort:
             for chunk in _chunks(parts[source])
         )
 
+    def start_bitwise_and(self, mine: memoryview, result: memoryview) -> None:
+        _require_mpi()
+        room = [result, MPI.UINT64_T] if self.rank == 0 else None
+        self._requests.append(self._comm.Ireduce([mine, MPI.UINT64_T], room, MPI.BAND))
+
     def test(self) -> bool:
-        if self._requests:
+        while self._requests:
             _require_mpi()
-            if MPI.Request.Testall(self._requests):
-                self._requests.clear()
-        return not self._requests
+            if not MPI.Request.Testall(self._requests[-_TESTED_AT_ONCE:]):
+                return False
+            del self._requests[-_TESTED_AT_ONCE:]
+        return True

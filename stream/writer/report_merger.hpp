@@ -4,6 +4,7 @@
 
 #include <list>
 
+#include "control/collective/reports.hpp"
 #include "control/server/writer_protocol.hpp"
 #include "stream/model/limits.hpp"
 
@@ -14,14 +15,14 @@ class ReportMerger {
   ReportMerger(control::Catalog& catalog, std::size_t ranks);
 
   // The description points into the merger, and is valid until the next.
-  control::StepDescription merge(std::uint64_t step, std::span<const ByteView> reports);
+  control::StepDescription merge(std::uint64_t step, control::Reports reports);
 
   // Applies the reports' attribute changes, and gives the set as it then stands.
-  control::RecordPtr attributes(std::span<const ByteView> reports);
+  control::RecordPtr attributes(control::Reports reports);
 
  private:
   using RecordPtr = control::RecordPtr;
-  using Reports = std::span<const ByteView>;
+  using Reports = control::Reports;
 
   void take_changes(std::size_t rank, const wire::Report& report);
   void check_agreement() const;

@@ -3,3 +3,6 @@ if(rapidcheck_FOUND)
                   SOURCES contact_test.cpp ledger_model_test.cpp ledger_test.cpp
                           ordered_channel_test.cpp)
 endif()
+
+sluice_add_test(collective_test LABEL threaded LIBRARIES sluice_control GTest::gmock
+                SOURCES collective_test.cpp)

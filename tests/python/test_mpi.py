@@ -38,6 +38,24 @@ def test_three_ranks_stream_to_two(python):
     writer.finish()
 
 
+def test_a_job_that_is_large_enough_to_reduce(python):
+    writer = python("""
+        with sluice.Writer("s") as writer:
+            for number in range(4):
+                with writer.step() as step:
+                    step["n"] = number
+    """)
+    reader = python(
+        """
+        with sluice.Reader("s", comm=comm) as reader:
+            assert [step.value("n") for step in reader] == [0, 1, 2, 3]
+        """,
+        ranks=17,
+    )
+    reader.finish()
+    writer.finish()
+
+
 def test_an_exception_on_one_rank_publishes_no_part_of_a_step(python):
     writer = python(
         """

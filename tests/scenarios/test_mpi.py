@@ -29,6 +29,11 @@ def test_every_element_arrives(lab, plane, writers, readers):
     assert reader.planes() == [[plane] * writers] * readers
 
 
+def test_a_job_that_is_large_enough_to_reduce(lab):
+    [reader] = lab.mpiexec(reader=17)
+    stream(lab.writer(), reader.open())
+
+
 def test_one_launch_with_a_split_communicator(lab):
     writer, reader = lab.mpiexec(writer=3, reader=2)
     stream(writer.open(), reader.open())

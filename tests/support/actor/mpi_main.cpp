@@ -81,6 +81,12 @@ int MPI_Igather(const void* mine, int count, MPI_Datatype type, void* all, int e
   return PMPI_Igather(mine, count, type, all, each, all_type, root, comm, request);
 }
 
+int MPI_Ireduce(const void* mine, void* result, int count, MPI_Datatype type, MPI_Op operation,
+                int root, MPI_Comm comm, MPI_Request* request) {
+  watch(comm);
+  return PMPI_Ireduce(mine, result, count, type, operation, root, comm, request);
+}
+
 int MPI_Testall(int count, MPI_Request* requests, int* done, MPI_Status* statuses) {
   watch();
   return PMPI_Testall(count, requests, done, statuses);
