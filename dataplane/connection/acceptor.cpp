@@ -127,13 +127,16 @@ bool Acceptor::hear_hello(PendingConnection& connection) {
     refuse(socket, ReplyCode::wrong_writer);
     return false;
   }
-  const HandshakeTranscript transcript{*hello, base::random_value<Nonce>(),
-                                       local_end_of(socket).bytes};
+  const HandshakeTranscript transcript{
+      *hello, base::random_value<Nonce>(), local_end_of(socket).bytes,
+      offer_of(config_, leaves_host(socket, remote_end_of(socket)))};
+  connection.session = session_of(config_.secret, transcript);
   connection.expected = prove(config_.secret, Prover::reader, transcript);
   send_reply(socket, {.protocol = identity_.protocol,
                       .code = ReplyCode::challenge,
                       .nonce = transcript.writer_nonce,
-                      .proof = prove(config_.secret, Prover::writer, transcript)});
+                      .proof = prove(config_.secret, Prover::writer, transcript),
+                      .offer = transcript.writer_offer});
   return true;
 }
 
@@ -146,7 +149,7 @@ bool Acceptor::hear_proof(PendingConnection& connection) {
     throw Failure(SLUICE_DENIED, "it does not know the secret");
   }
   send_reply(socket, {identity_.protocol, ReplyCode::welcome});
-  admit_(connection.socket->release());
+  admit_(connection.socket->release(), connection.session);
   return false;
 }
 

@@ -18,7 +18,7 @@ class Acceptor {
   static constexpr std::size_t most_pending = 256;
   static constexpr std::chrono::milliseconds longest_handshake{5000};
 
-  using Admit = std::function<void(base::Descriptor)>;
+  using Admit = std::function<void(base::Descriptor, const Session&)>;
 
   Acceptor(Reactor& reactor, plugin::Config config, const Protocol& protocol, Admit admit);
 
@@ -33,6 +33,7 @@ class Acceptor {
     Incoming<Hello> hello;
     Incoming<Proof> proof;
     std::optional<Proof> expected;
+    Session session;
   };
   using Position = std::list<PendingConnection>::iterator;
 

@@ -63,7 +63,7 @@ class Connector::Attempt {
       socket_.reset();
       return connector_.give_up_if_all_failed();
     }
-    connector_.succeed(socket_->release(), endpoint_);
+    connector_.succeed(socket_->release(), endpoint_, session_);
   }
 
   [[nodiscard]] const std::optional<Failure>& failure() const { return failure_; }
@@ -93,7 +93,8 @@ class Connector::Attempt {
       if (errno != EINPROGRESS && errno != EINTR) throw connect_failure(endpoint_, errno);
     }
     socket_.emplace(connector_.reactor_, std::move(socket), [this] { advance(); });
-    hello_ = {connector_.writer_, base::random_value<Nonce>()};
+    hello_ = {connector_.writer_, base::random_value<Nonce>(),
+              offer_of(connector_.config_, leaves_host(socket_->fd(), endpoint_))};
     reply_ = {};
     stage_ = Stage::connecting;
   }
@@ -139,11 +140,12 @@ class Connector::Attempt {
 
   void answer(const Reply& challenge) {
     const plugin::Secret& secret = connector_.config_.secret;
-    const HandshakeTranscript transcript{hello_, challenge.nonce, endpoint_.bytes};
+    const HandshakeTranscript transcript{hello_, challenge.nonce, endpoint_.bytes, challenge.offer};
     if (!proofs_match(challenge.proof, prove(secret, Prover::writer, transcript)))
       throw Failure(SLUICE_DENIED, "it does not know this stream's secret");
     if (!say(prove(secret, Prover::reader, transcript)))
       throw Failure(SLUICE_PEER_LOST, "it takes no data");
+    session_ = session_of(secret, transcript);
     stage_ = Stage::proved;
   }
 
@@ -163,6 +165,7 @@ class Connector::Attempt {
   std::optional<Failure> failure_;
   std::optional<WatchedSocket> socket_;
   Hello hello_{};
+  Session session_;
   Incoming<Reply> reply_;
   Timer redial_;
   std::chrono::microseconds backoff_ = first_backoff;
@@ -193,11 +196,11 @@ std::string Connector::account() const {
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the original goes with its attempt.
-void Connector::succeed(base::Descriptor socket, SocketAddress endpoint) {
+void Connector::succeed(base::Descriptor socket, SocketAddress endpoint, Session session) {
   attempts_.clear();
   clock_.reset();
   try {
-    handlers_.connected(std::move(socket), endpoint);
+    handlers_.connected(std::move(socket), endpoint, session);
   } catch (const std::exception&) {
     handlers_.failed(current_failure());
   }

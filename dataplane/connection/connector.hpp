@@ -14,7 +14,7 @@ class Connector {
  public:
   // Exactly one of these is called, once, perhaps from within dial.
   struct Handlers {
-    std::function<void(base::Descriptor, const SocketAddress&)> connected;
+    std::function<void(base::Descriptor, const SocketAddress&, const Session&)> connected;
     std::function<void(const Failure&)> failed;
   };
 
@@ -29,7 +29,7 @@ class Connector {
  private:
   class Attempt;
 
-  void succeed(base::Descriptor socket, SocketAddress endpoint);
+  void succeed(base::Descriptor socket, SocketAddress endpoint, Session session);
   void give_up_if_all_failed();
   void give_up(const std::string& headline);
   void tick();

@@ -19,7 +19,27 @@ const unsigned char* for_sodium(ByteView bytes) {
   return reinterpret_cast<const unsigned char*>(bytes.data());
 }
 
+bool encrypts(const Offer& reader, const Offer& writer, bool leaves_host) {
+  if (reader.encryption == SLUICE_ENCRYPTION_REQUIRED ||
+      writer.encryption == SLUICE_ENCRYPTION_REQUIRED)
+    return true;
+  return leaves_host &&
+         (reader.encryption != SLUICE_ENCRYPTION_OFF || writer.encryption != SLUICE_ENCRYPTION_OFF);
+}
+
+std::uint32_t compression_of(const Offer& reader, const Offer& writer, bool leaves_host) {
+  for (const std::uint32_t choice :
+       {SLUICE_COMPRESSION_OFF, SLUICE_COMPRESSION_ZSTD, SLUICE_COMPRESSION_LZ4})
+    if (reader.compression == choice || writer.compression == choice) return choice;
+  return leaves_host ? SLUICE_COMPRESSION_AUTO : SLUICE_COMPRESSION_OFF;
+}
+
 }  // namespace
+
+Offer offer_of(const plugin::Config& config, bool leaves_host) {
+  return {static_cast<std::uint8_t>(config.encryption),
+          static_cast<std::uint8_t>(config.compression), static_cast<std::uint16_t>(leaves_host)};
+}
 
 Identity new_identity(const Protocol& protocol) {
   return {protocol, base::random_value<decltype(Identity::id)>()};
@@ -46,6 +66,14 @@ Proof prove(const plugin::Secret& secret, Prover prover, const HandshakeTranscri
                   for_sodium(base::bytes_of(message)), sizeof message, for_sodium(secret)) != 0)
     throw Failure(SLUICE_FAILED, "crypto_auth failed");
   return proof;
+}
+
+Session session_of(const plugin::Secret& secret, const HandshakeTranscript& transcript) {
+  const Offer& reader = transcript.hello.offer;
+  const Offer& writer = transcript.writer_offer;
+  const bool leaves_host = reader.leaves_host != 0 || writer.leaves_host != 0;
+  return {encrypts(reader, writer, leaves_host), compression_of(reader, writer, leaves_host),
+          prove(secret, Prover::session_key, transcript)};
 }
 
 bool proofs_match(const Proof& left, const Proof& right) {

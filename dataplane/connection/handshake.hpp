@@ -1,7 +1,7 @@
 // How a reader and a writer prove to each other that they know the stream's secret.
 //
-//   reader -> Hello   which writer it wants, and a nonce
-//   writer -> Reply   challenge: a nonce, and a MAC over the HandshakeTranscript
+//   reader -> Hello   which writer it wants, a nonce, and its Offer
+//   writer -> Reply   challenge: a nonce, its Offer, and a MAC over the HandshakeTranscript
 //   reader -> Proof   another MAC over the HandshakeTranscript
 //   writer -> Reply   welcome
 //
@@ -34,9 +34,20 @@ struct Identity {
   bool operator==(const Identity&) const = default;
 };
 
+// What one side wants of a connection. The proofs cover both offers, so nobody on the path can talk
+// the two out of encrypting.
+struct Offer {
+  std::uint8_t encryption = SLUICE_ENCRYPTION_AUTO;
+  std::uint8_t compression = SLUICE_COMPRESSION_AUTO;
+  std::uint16_t leaves_host = 0;  // As far as this side can tell.
+};
+
+Offer offer_of(const plugin::Config& config, bool leaves_host);
+
 struct Hello {
   Identity writer;
   Nonce nonce;
+  Offer offer{};
 };
 
 enum class ReplyCode : std::uint32_t {
@@ -54,6 +65,7 @@ struct Reply {
   std::uint32_t descriptor_limit = 0;
   Nonce nonce{};
   Proof proof{};
+  Offer offer{};
 };
 
 Identity new_identity(const Protocol& protocol);
@@ -61,7 +73,7 @@ Identity new_identity(const Protocol& protocol);
 // Throws SLUICE_INVALID unless the address is one of this protocol.
 Identity identity_in(ByteView address, const Protocol& protocol);
 
-enum class Prover : std::uint8_t { writer = 1, reader };
+enum class Prover : std::uint8_t { writer = 1, reader, session_key };
 
 // What both proofs of one connection cover. A stranger who listens on one of the writer's private
 // addresses on the reader's host gains nothing by relaying them: the writer sees another address.
@@ -69,9 +81,19 @@ struct HandshakeTranscript {
   Hello hello;
   Nonce writer_nonce;
   SocketAddress::Storage writer_end;
+  Offer writer_offer{};
 };
 
 Proof prove(const plugin::Secret& secret, Prover prover, const HandshakeTranscript& transcript);
+
+// What a handshake has settled. Both sides work out the same.
+struct Session {
+  bool encrypted = false;
+  std::uint32_t compression = SLUICE_COMPRESSION_OFF;
+  plugin::Secret key{};  // For this connection alone.
+};
+
+Session session_of(const plugin::Secret& secret, const HandshakeTranscript& transcript);
 
 // In constant time.
 bool proofs_match(const Proof& left, const Proof& right);

@@ -2,6 +2,8 @@
 
 #include <sys/socket.h>
 
+#include "base/network.hpp"
+
 namespace sluice::dataplane {
 
 base::Descriptor open_socket(int family) {
@@ -18,6 +20,19 @@ SocketAddress local_end_of(int socket) {
   checked(getsockname(socket, reinterpret_cast<sockaddr*>(end.bytes.data()), &end.size),
           "getsockname");
   return end;
+}
+
+SocketAddress remote_end_of(int socket) {
+  SocketAddress end{.size = sizeof(SocketAddress::Storage)};
+  checked(getpeername(socket, reinterpret_cast<sockaddr*>(end.bytes.data()), &end.size),
+          "getpeername");
+  return end;
+}
+
+// A connection to one of this host's own addresses comes from that same address.
+bool leaves_host(int socket, const SocketAddress& remote) {
+  const std::optional<base::IpAddress> ip = base::IpAddress::of(remote.address());
+  return ip && !ip->is_loopback() && ip != base::IpAddress::of(local_end_of(socket).address());
 }
 
 std::size_t bytes_sent(ssize_t result) {

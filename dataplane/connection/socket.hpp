@@ -16,8 +16,11 @@ using base::ByteView;
 
 base::Descriptor open_socket(int family);
 void set_option(int socket, int level, int name, int value);
-// It has no name.
+// These two have no name.
 SocketAddress local_end_of(int socket);
+SocketAddress remote_end_of(int socket);
+// Whether the socket's packets to `remote` go through a network.
+bool leaves_host(int socket, const SocketAddress& remote);
 
 // These four give the bytes moved, or 0 if the call would have blocked. A connection that has ended
 // is SLUICE_PEER_LOST.

@@ -6,25 +6,26 @@ WriterConnection::WriterConnection(ReaderShared& shared, const Identity& writer,
     : shared_(shared),
       medium_(std::move(medium)),
       connector_(shared.reactor, shared.config, writer,
-                 {[this](base::Descriptor socket, const SocketAddress& to) {
-                    open(std::move(socket), to);
+                 {[this](base::Descriptor socket, const SocketAddress& to, const Session& session) {
+                    open(std::move(socket), to, session);
                   },
                   [this](const Failure& failure) { break_off(failure); }}) {}
 
 plugin::Finding WriterConnection::describe() const {
-  std::string detail = "to " + writer_name_;
-  if (!socket_) detail = failure_ ? failure_->what() : "trying " + connector_.account();
-  return {SLUICE_FINDING_CHOSEN, medium_, detail};
+  if (socket_) return {SLUICE_FINDING_CHOSEN, medium_, "to " + writer_name_ + remarks()};
+  return {SLUICE_FINDING_CHOSEN, medium_,
+          failure_ ? failure_->what() : "trying " + connector_.account()};
 }
 
 void WriterConnection::throw_if_broken() const {
   if (failure_) throw Failure(*failure_);
 }
 
-void WriterConnection::open(base::Descriptor socket, const SocketAddress& endpoint) {
+void WriterConnection::open(base::Descriptor socket, const SocketAddress& endpoint,
+                            const Session& session) {
   if (failure_) return;
   writer_name_ = endpoint.name;
-  configure(socket.get());
+  configure(socket.get(), session);
   socket_.emplace(shared_.reactor, std::move(socket), [this] { advance(); });
   advance();
 }

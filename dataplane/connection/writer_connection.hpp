@@ -24,12 +24,14 @@ class WriterConnection : public plugin::Peer {
   std::optional<WatchedSocket> socket_;  // While it is open.
 
  private:
-  virtual void configure(int /*socket*/) {}
+  virtual void configure(int /*socket*/, const Session& /*session*/) {}
+  // What to add to the finding of an open connection.
+  [[nodiscard]] virtual std::string remarks() const { return {}; }
   // Sends and receives what it can, and awaits the rest.
   virtual void exchange() = 0;
   virtual void fail_pending(const Failure& failure) noexcept = 0;
 
-  void open(base::Descriptor socket, const SocketAddress& endpoint);
+  void open(base::Descriptor socket, const SocketAddress& endpoint, const Session& session);
 
   std::string medium_;
   std::string writer_name_;

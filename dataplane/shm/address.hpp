@@ -5,7 +5,7 @@
 
 namespace sluice::dataplane::shm {
 
-inline constexpr Protocol protocol{{"sluice-shm"}, 1};
+inline constexpr Protocol protocol{{"sluice-shm"}, 2};
 
 // Abstract sockets belong to one network namespace of one running kernel. What /proc does not tell
 // stays zero.

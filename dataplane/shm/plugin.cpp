@@ -6,7 +6,7 @@ namespace sluice::dataplane::shm {
 
 struct ShmPlane {
   static constexpr std::uint64_t merge_below = 0;
-  static constexpr std::uint64_t traits = SLUICE_TRAIT_NO_FABRIC;
+  static constexpr std::uint64_t traits = SLUICE_TRAIT_NO_FABRIC | SLUICE_TRAIT_CONFIDENTIAL;
   static constexpr bool maps = true;
 
   static std::unique_ptr<plugin::Context> open(const plugin::Config& config) {

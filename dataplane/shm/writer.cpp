@@ -55,7 +55,7 @@ class ShmWriter final : public WriterContext {
   explicit ShmWriter(const plugin::Config& config)
       : connections_(config),
         acceptor_(reactor_, config, protocol,
-                  [this](base::Descriptor socket) {
+                  [this](base::Descriptor socket, const Session& /*session*/) {
                     connections_.start(reactor_, std::move(socket), regions_);
                   }),
         address_{acceptor_.identity(), Locality::here()} {

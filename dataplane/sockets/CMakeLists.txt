@@ -1,8 +1,11 @@
 # A library of its own, so that the tests and fuzzers can speak the protocol too.
 add_library(sluice_dataplane_sockets STATIC
-            address.cpp framing.cpp io_vector.cpp network.cpp pending_reads.cpp reader.cpp
-            reader_connection.cpp response_queue.cpp send_file.cpp writer.cpp)
-target_link_libraries(sluice_dataplane_sockets PUBLIC sluice_dataplane_connection)
+            address.cpp buffer.cpp codec.cpp compression_policy.cpp frame_reader.cpp
+            frame_writer.cpp framing.cpp io_vector.cpp network.cpp pending_reads.cpp reader.cpp
+            reader_connection.cpp response_queue.cpp send_file.cpp stream.cpp tls_stream.cpp
+            writer.cpp)
+target_link_libraries(sluice_dataplane_sockets PUBLIC sluice_dataplane_connection
+                                               PRIVATE PkgConfig::Blosc PkgConfig::OpenSSL)
 
 sluice_add_plane(sockets plugin.cpp)
 target_link_libraries(sluice_plane_sockets PRIVATE sluice_dataplane_sockets)

@@ -6,6 +6,9 @@
 // An answer always has the length that was asked for, with zeros for bytes that the writer cannot
 // give, and its response code comes last. So a reader receives straight into its destinations with
 // no header to look at first, and a region can go away in mid-answer without harm to other reads.
+//
+// If the session may compress, the writer cuts all that it sends into frames, each behind a
+// FrameHeader. If the session is encrypted, all of this travels inside TLS.
 #pragma once
 
 #include <optional>
@@ -15,11 +18,12 @@
 
 namespace sluice::dataplane::sockets {
 
-inline constexpr Protocol protocol{{"sluice-tcp"}, 1};
+inline constexpr Protocol protocol{{"sluice-tcp"}, 2};
 
 struct RequestHeader {
-  static constexpr std::uint16_t expected_mark = 0x5152;
-  std::uint16_t mark = expected_mark;
+  static constexpr std::uint8_t expected_mark = 0x52;
+  std::uint8_t mark = expected_mark;
+  std::uint8_t element_size = 0;  // 0 if it is unknown.
   std::uint16_t count = 0;
   std::uint32_t sequence = 0;
   RegionId region = 0;
@@ -38,6 +42,13 @@ struct Trailer {
   ResponseCode code;
 };
 
+struct FrameHeader {
+  std::uint32_t plain_size;
+  std::uint32_t packed_size;  // 0 if the bytes follow as they are.
+};
+
+// Of a packed frame, which a reader must hold whole. Others go straight to their destinations.
+inline constexpr std::size_t longest_packed_frame = std::size_t{256} << 10;
 inline constexpr std::size_t most_ranges = 1024;
 inline constexpr std::uint64_t longest_range = std::uint64_t{1} << 48;
 inline constexpr std::size_t longest_request = sizeof(RequestHeader) + most_ranges * sizeof(Range);

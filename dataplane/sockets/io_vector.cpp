@@ -1,11 +1,7 @@
 #include "dataplane/sockets/io_vector.hpp"
 
-#include <sys/socket.h>
-
 #include <climits>
 #include <cstring>
-
-#include "dataplane/connection/socket.hpp"
 
 namespace sluice::dataplane::sockets {
 namespace {
@@ -52,16 +48,13 @@ void IoVector::pack(std::span<std::byte> piece) {
   scratch_used_ += piece.size();
 }
 
-std::size_t IoVector::send(int socket) {
+std::size_t IoVector::send(Stream& stream) {
   for (const Packed& piece : packed_) std::memcpy(piece.slot, piece.home.data(), piece.home.size());
-  const msghdr message{.msg_iov = vectors_.data(), .msg_iovlen = vectors_.size()};
-  return bytes_sent(base::uninterrupted([&] { return sendmsg(socket, &message, MSG_NOSIGNAL); }));
+  return stream.send(vectors_, false);
 }
 
-std::size_t IoVector::receive(int socket) {
-  msghdr message{.msg_iov = vectors_.data(), .msg_iovlen = vectors_.size()};
-  const std::size_t received =
-      bytes_received(base::uninterrupted([&] { return recvmsg(socket, &message, 0); }));
+std::size_t IoVector::receive(Source& source) {
+  const std::size_t received = source.receive(vectors_);
   for (const Packed& piece : packed_) {
     if (piece.position >= received) break;
     std::memcpy(piece.home.data(), piece.slot,

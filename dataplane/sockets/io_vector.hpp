@@ -1,10 +1,10 @@
 #pragma once
 
-#include <sys/uio.h>
-
 #include <memory>
 #include <span>
 #include <vector>
+
+#include "dataplane/sockets/stream.hpp"
 
 namespace sluice::dataplane::sockets {
 
@@ -24,8 +24,8 @@ class IoVector {
   [[nodiscard]] std::size_t size() const { return size_; }
 
   // Both give the bytes moved, or 0 if the call would have blocked.
-  std::size_t send(int socket);
-  std::size_t receive(int socket);
+  std::size_t send(Stream& stream);
+  std::size_t receive(Source& source);
 
  private:
   struct Packed {
@@ -41,6 +41,12 @@ class IoVector {
   std::unique_ptr<std::byte[]> scratch_;
   std::size_t scratch_used_ = 0;
   std::size_t size_ = 0;
+};
+
+// What a context's connections use by turns.
+struct Workspace {
+  IoVector io_vector;
+  Buffer::Spares spares;
 };
 
 }  // namespace sluice::dataplane::sockets

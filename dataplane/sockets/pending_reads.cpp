@@ -10,23 +10,25 @@ constexpr std::size_t most_pending_pieces = 16384;
 bool PendingReads::full() const { return pieces_.size() >= most_pending_pieces; }
 
 void PendingReads::add(RegionId region, std::span<const sluice_segment> segments,
-                       std::uint64_t token) {
+                       std::uint64_t token, std::uint64_t element_size) {
   do {
     const std::size_t count = std::min(segments.size(), most_ranges);
-    add_request(region, segments.first(count));
+    add_request(region, segments.first(count), element_size <= UINT8_MAX ? element_size : 0);
     segments = segments.subspan(count);
   } while (!segments.empty());
   completions_.promise();
   expected_.back().token = token;
 }
 
-void PendingReads::add_request(RegionId region, std::span<const sluice_segment> segments) {
+void PendingReads::add_request(RegionId region, std::span<const sluice_segment> segments,
+                               std::uint8_t element_size) {
   const std::uint32_t sequence = next_sequence_++;
-  requests_.push(RequestHeader{.count = static_cast<std::uint16_t>(segments.size()),
-                               .sequence = sequence,
-                               .region = region});
+  base::append_value(requests_, RequestHeader{.element_size = element_size,
+                                              .count = static_cast<std::uint16_t>(segments.size()),
+                                              .sequence = sequence,
+                                              .region = region});
   for (const sluice_segment& segment : segments) {
-    requests_.push(Range{segment.offset, segment.length});
+    base::append_value(requests_, Range{segment.offset, segment.length});
     if (segment.length > 0) expect({static_cast<std::byte*>(segment.destination), segment.length});
   }
   expected_.push_back({bytes_expected_ + sizeof(Trailer), sequence});
@@ -38,17 +40,25 @@ void PendingReads::expect(std::span<std::byte> piece) {
   bytes_expected_ += piece.size();
 }
 
-void PendingReads::receive(int socket, IoVector& io_vector) {
+bool PendingReads::send(Stream& stream) {
+  if (!requests_.empty())
+    requests_.erase(requests_.begin(),
+                    requests_.begin() + stream.send(std::array{piece_of(requests_)}, false));
+  return stream.flush() && requests_.empty();
+}
+
+bool PendingReads::receive(Source& source, IoVector& io_vector) {
   for (std::size_t total = 0; !empty() && total < bytes_per_turn;) {
     io_vector.clear();
     for (const std::span<std::byte> piece : pieces_)
       if (!io_vector.add(piece)) break;
-    const std::size_t received = io_vector.receive(socket);
+    const std::size_t received = io_vector.receive(source);
     consume(received);
     finish_answered();
-    if (received < io_vector.size()) return;
+    if (received < io_vector.size()) return false;
     total += received;
   }
+  return !empty();
 }
 
 void PendingReads::consume(std::size_t bytes) {

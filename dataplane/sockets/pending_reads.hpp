@@ -3,7 +3,6 @@
 #include <deque>
 
 #include "dataplane/common/completions.hpp"
-#include "dataplane/connection/socket.hpp"
 #include "dataplane/sockets/framing.hpp"
 #include "dataplane/sockets/io_vector.hpp"
 
@@ -18,11 +17,13 @@ class PendingReads {
   [[nodiscard]] bool full() const;
 
   // If this throws, the read gets no completion, and the connection is of no more use.
-  void add(RegionId region, std::span<const sluice_segment> segments, std::uint64_t token);
+  void add(RegionId region, std::span<const sluice_segment> segments, std::uint64_t token,
+           std::uint64_t element_size = 0);
   // True if no request is left to send.
-  bool send(int socket) { return requests_.flush(socket); }
-  // Receives until nothing is pending, the socket is empty or the turn is over.
-  void receive(int socket, IoVector& io_vector);
+  bool send(Stream& stream);
+  // Receives until nothing is pending, the source is dry or the turn is over. True in the last
+  // case.
+  bool receive(Source& source, IoVector& io_vector);
   void fail_all(const Failure& failure) noexcept;
 
  private:
@@ -34,13 +35,14 @@ class PendingReads {
     std::optional<std::uint64_t> token;  // On a read's last request.
   };
 
-  void add_request(RegionId region, std::span<const sluice_segment> segments);
+  void add_request(RegionId region, std::span<const sluice_segment> segments,
+                   std::uint8_t element_size);
   void expect(std::span<std::byte> piece);
   void consume(std::size_t bytes);
   void finish_answered();
 
   Completions& completions_;
-  Outgoing requests_;
+  base::Bytes requests_;
   std::deque<Expected> expected_;  // Pieces point to the trailers, so these must not move.
   std::deque<std::span<std::byte>> pieces_;
   std::uint32_t next_sequence_ = 0;

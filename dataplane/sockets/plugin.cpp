@@ -1,4 +1,4 @@
-// The sockets plane: reads over plain TCP.
+// The sockets plane: reads over TCP.
 #include "dataplane/sockets/reader.hpp"
 #include "dataplane/sockets/writer.hpp"
 
@@ -6,7 +6,8 @@ namespace sluice::dataplane::sockets {
 
 struct SocketsPlane {
   static constexpr std::uint64_t merge_below = 256;
-  static constexpr std::uint64_t traits = SLUICE_TRAIT_NO_FABRIC;
+  static constexpr std::uint64_t traits = SLUICE_TRAIT_NO_FABRIC | SLUICE_TRAIT_CONFIDENTIAL;
+  static constexpr bool counts_bytes = true;
 
   static std::unique_ptr<plugin::Context> open(const plugin::Config& config) {
     return config.role == SLUICE_ROLE_WRITER ? open_writer(config) : open_reader(config);

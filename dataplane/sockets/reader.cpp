@@ -1,17 +1,22 @@
 #include "dataplane/sockets/reader.hpp"
 
+#include <cmath>
+
 #include "dataplane/connection/writer_connection.hpp"
+#include "dataplane/sockets/codec.hpp"
+#include "dataplane/sockets/frame_reader.hpp"
 #include "dataplane/sockets/network.hpp"
 #include "dataplane/sockets/pending_reads.hpp"
+#include "dataplane/sockets/tls_stream.hpp"
 
 namespace sluice::dataplane::sockets {
 namespace {
 
 class TcpWriterConnection final : public WriterConnection {
  public:
-  TcpWriterConnection(ReaderShared& shared, IoVector& io_vector, const WriterAddress& address)
+  TcpWriterConnection(ReaderShared& shared, Workspace& workspace, const WriterAddress& address)
       : WriterConnection(shared, address.writer, "TCP"),
-        io_vector_(io_vector),
+        workspace_(workspace),
         reads_(shared.completions) {
     std::vector<SocketAddress> endpoints;
     endpoints.reserve(address.endpoints.size());
@@ -22,6 +27,11 @@ class TcpWriterConnection final : public WriterConnection {
   ~TcpWriterConnection() override { reads_.fail_all(shared_.canceled); }
 
   bool read(ByteView key, std::span<const sluice_segment> segments, std::uint64_t token) override {
+    return read_elements(key, segments, token, 0);
+  }
+
+  bool read_elements(ByteView key, std::span<const sluice_segment> segments, std::uint64_t token,
+                     std::uint64_t element_size) override {
     const RegionId region = checked_key(key, segments).id;
     throw_if_broken();
     if (reads_.full()) return false;
@@ -29,7 +39,7 @@ class TcpWriterConnection final : public WriterConnection {
     try {
       // A lone request leaves at once. Those behind it leave together, in the next poll.
       if (socket_ && !was_idle) socket_->await_writable();
-      reads_.add(region, segments, token);
+      reads_.add(region, segments, token, element_size);
     } catch (const std::exception&) {
       break_off(current_failure());
       throw;
@@ -38,13 +48,34 @@ class TcpWriterConnection final : public WriterConnection {
     return true;
   }
 
+  [[nodiscard]] std::uint64_t bytes_received() const noexcept override {
+    return stream_ ? stream_->total_received() : 0;
+  }
+
  private:
-  void configure(int socket) override { tune_connection(socket, shared_.config.peer_timeout); }
+  void configure(int socket, const Session& session) override {
+    tune_connection(socket, shared_.config.peer_timeout);
+    session_ = session;
+    stream_ = open_stream(socket, SLUICE_ROLE_READER, session, workspace_.spares);
+    if (session.compression != SLUICE_COMPRESSION_OFF) frames_.emplace(*stream_, workspace_.spares);
+  }
+
+  [[nodiscard]] std::string remarks() const override {
+    const std::string secrecy = session_.encrypted ? ", encrypted" : ", not encrypted";
+    const std::optional<double> ratio = frames_ ? frames_->ratio() : std::nullopt;
+    if (!ratio) return secrecy + ", not compressed";
+    const long tenths = std::lround(*ratio * 10);
+    return secrecy + ", compressed " + std::to_string(tenths / 10) + "." +
+           std::to_string(tenths % 10) + " to 1 by " + codec_name(session_.compression);
+  }
 
   void exchange() override {
+    if (!stream_->establish()) return socket_->await_readable();
     const bool answers_due = std::exchange(asked_, true);
-    if (!reads_.send(socket_->fd())) socket_->await_writable();
-    if (answers_due) reads_.receive(socket_->fd(), io_vector_);
+    if (!reads_.send(*stream_)) socket_->await_writable();
+    Source& answers = frames_ ? static_cast<Source&>(*frames_) : *stream_;
+    // What is left after a turn may lie in a buffer, where it does not make the socket readable.
+    if (answers_due && reads_.receive(answers, workspace_.io_vector)) socket_->await_writable();
     if (reads_.empty())
       asked_ = false;
     else
@@ -53,7 +84,10 @@ class TcpWriterConnection final : public WriterConnection {
 
   void fail_pending(const Failure& failure) noexcept override { reads_.fail_all(failure); }
 
-  IoVector& io_vector_;
+  Workspace& workspace_;
+  Session session_;
+  std::unique_ptr<Stream> stream_;
+  std::optional<FrameReader> frames_;
   PendingReads reads_;
   bool asked_ = false;  // Until a request has left, there is no point in looking for an answer.
 };
@@ -63,7 +97,7 @@ class TcpReader final : public ReaderContext {
   using ReaderContext::ReaderContext;
 
   std::unique_ptr<plugin::Peer> connect(ByteView address) override {
-    return std::make_unique<TcpWriterConnection>(shared_, io_vector_,
+    return std::make_unique<TcpWriterConnection>(shared_, workspace_,
                                                  WriterAddress::parse(address));
   }
   [[nodiscard]] std::vector<plugin::Finding> describe() const override {
@@ -71,7 +105,7 @@ class TcpReader final : public ReaderContext {
   }
 
  private:
-  IoVector io_vector_;
+  Workspace workspace_;
 };
 
 }  // namespace

@@ -15,7 +15,9 @@ class TcpWriter final : public WriterContext {
         regions_([this](RegionId region) { withdraw(region); }),
         connections_(config),
         acceptor_(reactor_, config, protocol,
-                  [this](base::Descriptor socket) { serve(std::move(socket)); }) {
+                  [this](base::Descriptor socket, const Session& session) {
+                    serve(std::move(socket), session);
+                  }) {
     const PortRange ports = port_range_in(config.options);
     address_ =
         WriterAddress{acceptor_.identity(), listen(local_addresses(config), ports)}.serialize();
@@ -48,9 +50,9 @@ class TcpWriter final : public WriterContext {
     return endpoints;
   }
 
-  void serve(base::Descriptor socket) {
+  void serve(base::Descriptor socket, const Session& session) {
     tune_connection(socket.get(), peer_timeout_);
-    connections_.start(reactor_, std::move(socket), regions_, io_vector_);
+    connections_.start(reactor_, std::move(socket), session, regions_, workspace_);
   }
 
   void withdraw(RegionId region) {
@@ -59,7 +61,7 @@ class TcpWriter final : public WriterContext {
 
   std::chrono::milliseconds peer_timeout_;
   RegionTable regions_;
-  IoVector io_vector_;
+  Workspace workspace_;
   ReaderConnections<TcpReaderConnection> connections_;
   Acceptor acceptor_;
   std::vector<plugin::Finding> findings_;

@@ -59,7 +59,9 @@ sluice_open_args args_of(const plugin::Config& config, const std::vector<sluice_
           .options = options.data(),
           .option_count = options.size(),
           .log = forward_log,
-          .log_user = const_cast<plugin::Config*>(&config)};
+          .log_user = const_cast<plugin::Config*>(&config),
+          .encryption = config.encryption,
+          .compression = config.compression};
 }
 
 }  // namespace
@@ -91,10 +93,15 @@ Plane::Peer Plane::connect(ByteView address) {
 }
 
 bool Plane::read(const Peer& peer, ByteView key, std::span<const sluice_segment> segments,
-                 std::uint64_t token) {
-  const sluice_read read{sizeof read,     peer.get(),      plugin::to_abi(key),
-                         segments.data(), segments.size(), token};
+                 std::uint64_t token, std::uint64_t element_size) {
+  const sluice_read read{sizeof read,     peer.get(), plugin::to_abi(key), segments.data(),
+                         segments.size(), token,      element_size};
   return attempt(plugin_.table.read, context_, &read);
+}
+
+std::optional<std::uint64_t> Plane::bytes_received(const Peer& peer) {
+  if (plugin_.table.bytes_received == nullptr) return std::nullopt;
+  return plugin_.table.bytes_received(context_, peer.get());
 }
 
 std::optional<ByteView> Plane::map(const Peer& peer, ByteView key) {

@@ -45,7 +45,9 @@ class Plane {
   Peer connect(ByteView address);
   // False is back-pressure.
   bool read(const Peer& peer, ByteView key, std::span<const sluice_segment> segments,
-            std::uint64_t token);
+            std::uint64_t token, std::uint64_t element_size = 0);
+  // Empty if the plane does not count them.
+  std::optional<std::uint64_t> bytes_received(const Peer& peer);
   // Empty while the mapping is on its way.
   std::optional<ByteView> map(const Peer& peer, ByteView key);
   void forget(const Peer& peer, ByteView key);

@@ -47,6 +47,17 @@ control::Distribution distribution(const OptionValue& value) {
   return static_cast<control::Distribution>(value.choice({"AllToAll", "RoundRobin", "OnDemand"}));
 }
 
+// The names are in the order of the plugin ABI's constants.
+std::uint32_t encryption(const OptionValue& value) {
+  if (value.is_among({"false", "no", "0"})) return SLUICE_ENCRYPTION_OFF;
+  return value.choice({"auto", "off", "required"});
+}
+
+std::uint32_t compression(const OptionValue& value) {
+  if (value.is_among({"false", "no", "0", "none"})) return SLUICE_COMPRESSION_OFF;
+  return value.choice({"auto", "off", "lz4", "zstd"});
+}
+
 // clang-format off
 constexpr auto option_table = std::to_array<KnownOption>({
   {"DataTransport",               [](auto& s, auto& v) { s.transports = v.plane_names(); }},
@@ -57,6 +68,8 @@ constexpr auto option_table = std::to_array<KnownOption>({
   {"NetworkInterface",            [](auto& s, auto& v) { s.network_interface = v.text; }},
   {"ControlInterface",            [](auto& s, auto& v) { s.control_interface = v.text; }},
   {"ControlRing",                 [](auto& s, auto& v) { s.control_ring = v.boolean(); }},
+  {"Encryption",                  [](auto& s, auto& v) { s.encryption = encryption(v); }},
+  {"Compression",                 [](auto& s, auto& v) { s.compression = compression(v); }},
   {"OpenTimeoutSecs",             [](auto& s, auto& v) { s.open_timeout = v.seconds(); }},
   {"PeerTimeoutSecs",             [](auto& s, auto& v) { s.peer_timeout = peer_timeout(v); }},
   {"CloseTimeoutSecs",            [](auto& s, auto& v) { s.close_timeout = v.seconds(); }},
@@ -151,6 +164,8 @@ std::vector<plugin::Config> plane_configs(const Settings& settings, std::string_
   plugin::Config config;
   config.peer_timeout = std::chrono::ceil<std::chrono::milliseconds>(settings.peer_timeout);
   config.network_interface = settings.network_interface;
+  config.encryption = settings.encryption;
+  config.compression = settings.compression;
   if (const auto own = settings.plane_options.find(plane); own != settings.plane_options.end())
     config.options = own->second;
 

@@ -24,6 +24,8 @@ struct Settings {
   std::string network_interface;
   std::string control_interface;
   bool control_ring = true;
+  std::uint32_t encryption = SLUICE_ENCRYPTION_AUTO;
+  std::uint32_t compression = SLUICE_COMPRESSION_AUTO;
   std::map<std::string, plugin::OptionList, std::less<>> plane_options;
 
   Seconds open_timeout{60};

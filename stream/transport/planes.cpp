@@ -15,6 +15,14 @@ host::SearchPath search_path() {
   return {folders.begin(), folders.end()};
 }
 
+host::Plugin load_if_allowed(const std::string& name, const Settings& settings) {
+  host::Plugin plugin = host::load_plane(name, search_path());
+  if (settings.encryption == SLUICE_ENCRYPTION_REQUIRED &&
+      (plugin.table.traits & SLUICE_TRAIT_CONFIDENTIAL) == 0)
+    throw plugin::Failure(SLUICE_UNAVAILABLE, "it cannot encrypt, and Encryption=required");
+  return plugin;
+}
+
 }  // namespace
 
 std::vector<std::string> installed_planes() { return host::installed_planes(search_path()); }
@@ -62,8 +70,7 @@ void open_plane(ConfiguredPlane& plane, const Settings& settings, const PlaneIde
         log(static_cast<Log::Level>(std::clamp<int>(level, Log::warning, Log::debug)), "{}: {}",
             name, text);
       };
-      plane.context =
-          std::make_unique<host::Plane>(host::load_plane(plane.name, search_path()), config);
+      plane.context = std::make_unique<host::Plane>(load_if_allowed(plane.name, settings), config);
       return;
     } catch (const plugin::Failure& failure) {
       if (&config != &configs.back()) {

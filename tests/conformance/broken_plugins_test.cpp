@@ -189,6 +189,10 @@ void map_a_copy(sluice_plugin& table) {
   };
 }
 
+void count_nothing(sluice_plugin& table) {
+  table.bytes_received = [](auto...) { return std::uint64_t{7}; };
+}
+
 void describe_nothing(sluice_plugin& table) {
   table.describe = [](auto...) {};
 }
@@ -236,6 +240,7 @@ const Defect defects[] = {
     {"NeverWakes", never_wake, "odd_sizes_and_offsets", timeout},
     {"NeverSleeps", never_sleep, "sleeps_when_idle", "never lets its host sleep"},
     {"MapsACopy", map_a_copy, "mapping", "does not show new bytes", "shm"},
+    {"CountsNothing", count_nothing, "counting", "does not grow"},
     {"DescribesNothing", describe_nothing, "description", "does not say"},
     {"MisreportsOptions", misreport<on_open, SLUICE_FAILED>, "unknown_option", "instead of"},
     {"MisreportsMemoryKinds", misreport<&sluice_plugin::register_memory, SLUICE_INVALID>,

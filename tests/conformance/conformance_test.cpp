@@ -1,6 +1,7 @@
 // Runs the conformance suite on one plugin, as one GoogleTest case for each check.
 //
-//   conformance_test PLUGIN [provider=NAME] [libfabric=MAJOR] [lacks=CHECK]...
+//   conformance_test PLUGIN [provider=NAME] [libfabric=MAJOR] [encrypted] [compressed]
+//   [lacks=CHECK]...
 //
 // A check may be not applicable only if `lacks` names it, and then it must be.
 #include <dlfcn.h>
@@ -50,6 +51,10 @@ int run_suite(const char* plugin, std::span<char*> arguments) {
       subject.config.fabric_provider = value;
     else if (argument.starts_with("libfabric="))
       libfabric = value;
+    else if (argument == "encrypted")
+      subject.config.encryption = SLUICE_ENCRYPTION_REQUIRED;
+    else if (argument == "compressed")
+      subject.config.compression = SLUICE_COMPRESSION_LZ4;
     else if (argument.starts_with("lacks="))
       lacking.emplace(value);
     else

@@ -62,12 +62,12 @@ bool Wire::hears_the_end() {
   return hear(room) == 0;
 }
 
-Caller::Caller(const Bytes& address) : wire(Wire::to(endpoint_in(address))) {
-  const Hello hello{base::load<Identity>(address), {}};
+Caller::Caller(const Bytes& address, const Offer& offer) : wire(Wire::to(endpoint_in(address))) {
+  const Hello hello{base::load<Identity>(address), {}, offer};
   EXPECT_TRUE(wire.say(base::bytes_of(hello)));
   challenge = wire.hear<Reply>();
   EXPECT_EQ(challenge.code, ReplyCode::challenge);
-  transcript = {hello, challenge.nonce, endpoint_in(address).bytes};
+  transcript = {hello, challenge.nonce, endpoint_in(address).bytes, challenge.offer};
 }
 
 ReplyCode Caller::answer(const Proof& proof) {
@@ -144,6 +144,13 @@ testing::AssertionResult is(const std::optional<Failure>& failure, sluice_status
   const bool says_so = std::string_view(failure->what()).find(text) != std::string_view::npos;
   return testing::AssertionResult(failure->status() == status && says_so)
          << conformance::name_of(failure->status()) << ": " << failure->what();
+}
+
+SocketPair::SocketPair() {
+  std::array<int, 2> ends{};
+  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()), "socketpair");
+  near = base::Descriptor(ends[0]);
+  far = base::Descriptor(ends[1]);
 }
 
 Limit::Limit(int resource, rlim_t value) : resource_(resource) {

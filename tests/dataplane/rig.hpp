@@ -52,7 +52,7 @@ class Wire {
 
 // A reader, by hand, that has sent its hello and heard the challenge.
 struct Caller {
-  explicit Caller(const Bytes& address);
+  explicit Caller(const Bytes& address, const Offer& offer = {});
   ReplyCode answer(const Proof& proof);
   // Answers as it should.
   Wire& enter();
@@ -95,6 +95,13 @@ template <base::Plain T>
 Bytes copy_of(const T& message) {
   return {base::bytes_of(message).begin(), base::bytes_of(message).end()};
 }
+
+// Both ends of a connection, with calls that do not block.
+struct SocketPair {
+  SocketPair();
+  base::Descriptor near;
+  base::Descriptor far;
+};
 
 // Changes one of this process's soft limits during its life.
 class Limit {

@@ -138,7 +138,7 @@ TEST_F(Sockets, EachAdvertisedAddressWorksAlone) {
     const auto& peer = pair.reader.connect(WriterAddress{address.writer, {endpoint}}.serialize());
     pair.reader.fetch(peer, pair.region, all_of(pair.region));
     EXPECT_EQ(pair.reader.plane().describe(peer.get()).at(0).detail,
-              "to " + endpoint.resolve().name);
+              "to " + endpoint.resolve().name + ", not encrypted, not compressed");
   }
 }
 

@@ -7,6 +7,8 @@
 #include "base/random.hpp"
 #include "dataplane/connection/acceptor.hpp"
 #include "dataplane/sockets/address.hpp"
+#include "dataplane/sockets/codec.hpp"
+#include "dataplane/sockets/frame_reader.hpp"
 #include "dataplane/sockets/pending_reads.hpp"
 #include "dataplane/sockets/reader_connection.hpp"
 #include "tests/fuzz/target.hpp"
@@ -19,7 +21,7 @@ using namespace dataplane::sockets;
 using base::Bytes;
 
 // The first event's kind picks the subject.
-enum Subject : unsigned { writer, reader, handshake, address, subjects };
+enum Subject : unsigned { writer, reader, handshake, address, frames, subjects };
 
 // Ids are random, so an input spells them with these.
 constexpr std::string_view region_alias = "<region>";
@@ -36,7 +38,7 @@ Bytes with_alias_resolved(Bytes bytes, std::string_view alias, ByteView value) {
 struct SocketPair {
   SocketPair() {
     std::array<int, 2> ends{};
-    checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()), "socketpair");
+    base::checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()), "socketpair");
     near = base::Descriptor(ends[0]);
     far = base::Descriptor(ends[1]);
   }
@@ -75,7 +77,7 @@ Bytes answers_to(ByteView requests, RegionId id, ByteView region) {
 
 void test_writer(const std::vector<Event>& events) {
   static Reactor reactor;
-  static IoVector io_vector;
+  static Workspace workspace;
   static Bytes memory = [] {
     Bytes bytes(3000);
     base::fill_random(bytes);
@@ -86,7 +88,7 @@ void test_writer(const std::vector<Event>& events) {
   const RegionId id = base::load<RegionKey>(region->key()).id;
   SocketPair pair;
   set_option(pair.far.get(), SOL_SOCKET, SO_SNDBUF, 4096);  // So that answers are sent in parts.
-  TcpReaderConnection connection(reactor, std::move(pair.far), regions, io_vector, [] {});
+  TcpReaderConnection connection(reactor, std::move(pair.far), {}, regions, workspace, [] {});
   Bytes said;
   static Bytes heard(most_heard);
   std::size_t heard_size = 0;
@@ -129,12 +131,13 @@ void test_reader(const std::vector<Event>& events) {
     reads.add(1, std::span(segments).subspan(i, 1), i);
   }
   const SocketPair pair;
+  PlainStream stream(pair.far.get());
   Bytes said;
   try {
     for (const Event& event : events) {
       const std::size_t sent = send_some(pair.near.get(), event.bytes);
       said.insert(said.end(), event.bytes.begin(), event.bytes.begin() + sent);
-      reads.receive(pair.far.get(), io_vector);
+      reads.receive(stream, io_vector);
     }
   } catch (const Failure& failure) {
     expect(failure.status() == SLUICE_FAILED, "a bad answer is a failure");
@@ -155,18 +158,82 @@ void test_reader(const std::vector<Event>& events) {
   }
 }
 
+// What these frames hold, worked out the plain way, up to the first that is bad or cut short.
+Bytes contents_of(ByteView framed) {
+  Bytes contents;
+  while (framed.size() >= sizeof(FrameHeader) && contents.size() < most_heard) {
+    const auto [plain, packed] = base::load<FrameHeader>(framed);
+    framed = framed.subspan(sizeof(FrameHeader));
+    const ByteView body =
+        framed.first(std::min<std::size_t>(packed ? packed : plain, framed.size()));
+    framed = framed.subspan(body.size());
+    if (packed >= plain || (packed != 0 && (plain > longest_packed_frame || body.size() < packed)))
+      break;
+    Bytes unpacked(packed != 0 ? plain : 0);
+    try {
+      if (packed != 0) unpack(Bytes(body.begin(), body.end()), unpacked);
+    } catch (const Failure&) {
+      break;
+    }
+    base::append(contents, packed != 0 ? unpacked : body);
+  }
+  return contents;
+}
+
+void test_frames(const std::vector<Event>& events) {
+  static Buffer::Spares spares;
+  const SocketPair pair;
+  PlainStream stream(pair.far.get());
+  FrameReader frame_reader(stream, spares);
+  Bytes said;
+  Bytes heard;
+  bool refused = false;
+  try {
+    for (const Event& event : events) {
+      base::append(said, std::span(event.bytes).first(send_some(pair.near.get(), event.bytes)));
+      // Frames fall on both sides of what fits the room.
+      Bytes room(700);
+      for (std::size_t size = room.size(); size == room.size() && heard.size() < most_heard;)
+        base::append(heard, std::span(room).first(size = frame_reader.receive_into(room)));
+    }
+  } catch (const Failure& failure) {
+    expect(failure.status() == SLUICE_FAILED, "a bad frame is a failure");
+    refused = true;
+  }
+  const Bytes contents = contents_of(said);
+  if (std::max(heard.size(), contents.size()) >= most_heard) return;
+  expect(
+      heard.size() <= contents.size() && std::equal(heard.begin(), heard.end(), contents.begin()),
+      "frames give only what they hold");
+  expect(refused || heard.size() == contents.size(), "sound frames give all that they hold");
+}
+
+std::string frames_seed() {
+  std::string seed = event(frames, base::bytes_of(FrameHeader{9, 0})) + event(frames, Bytes(9));
+  for (const std::uint32_t size : {600, 2000}) {
+    Bytes packed(size);
+    packed.resize(pack(size < 700 ? SLUICE_COMPRESSION_LZ4 : SLUICE_COMPRESSION_ZSTD, 4,
+                       Bytes(size), packed));
+    seed += event(frames,
+                  base::bytes_of(FrameHeader{size, static_cast<std::uint32_t>(packed.size())})) +
+            event(frames, packed);
+  }
+  return seed;
+}
+
 void test_acceptor(const std::vector<Event>& events) {
   static Reactor reactor;
-  Acceptor acceptor(reactor, {}, protocol,
-                    [](base::Descriptor) { expect(false, "only a proof lets a reader in"); });
+  Acceptor acceptor(reactor, {}, protocol, [](base::Descriptor, const Session&) {
+    expect(false, "only a proof lets a reader in");
+  });
   base::Descriptor listener = open_socket(AF_UNIX);
   const sockaddr any_free_name{AF_UNIX};
-  checked(bind(listener.get(), &any_free_name, sizeof(sa_family_t)), "bind");
-  checked(listen(listener.get(), 1), "listen");
+  base::checked(bind(listener.get(), &any_free_name, sizeof(sa_family_t)), "bind");
+  base::checked(listen(listener.get(), 1), "listen");
   const SocketAddress endpoint = local_end_of(listener.get());
   acceptor.watch(std::move(listener));
   const base::Descriptor caller = open_socket(AF_UNIX);
-  checked(connect(caller.get(), endpoint.address(), endpoint.size), "connect");
+  base::checked(connect(caller.get(), endpoint.address(), endpoint.size), "connect");
   for (const Event& event : events) {
     const Bytes bytes =
         with_alias_resolved(event.bytes, identity_alias, base::bytes_of(acceptor.identity()));
@@ -199,9 +266,9 @@ std::vector<std::string> seeds() {
   for (std::uint32_t i = 0; i < read_lengths.size(); ++i)
     answers += event(reader, Bytes(read_lengths[i], std::byte{'x'})) +
                event(reader, base::bytes_of(Trailer{i, ResponseCode::served}));
-  return {event(writer, request) + event(writer, request), answers,
+  return {event(writer, request) + event(writer, request), answers, frames_seed(),
           event(handshake, as_input(identity_alias)) + event(handshake, Nonce{}) +
-              event(handshake, Proof{}),
+              event(handshake, base::bytes_of(Offer{})) + event(handshake, Proof{}),
           event(address, WriterAddress{{protocol, {}}, {{4, 1}, {6, 2}}}.serialize())};
 }
 
@@ -213,6 +280,8 @@ void test_one(Input input) {
       return test_writer(events);
     case reader:
       return test_reader(events);
+    case frames:
+      return test_frames(events);
     case handshake:
       return test_acceptor(events);
     default:

@@ -53,6 +53,35 @@ def test_a_remote_reader_beside_a_local_one(hosts):
     assert (remote.planes(), local.planes()) == ([["sockets"] * 2] * 2, [["shm"] * 2])
 
 
+@pytest.mark.parametrize(
+    ("writers", "readers", "outcome"),
+    [(None, None, ", encrypted"), ("off", None, ", encrypted"), ("off", "off", "not encrypted")],
+)
+def test_what_leaves_the_host_is_encrypted_unless_both_refuse(hosts, writers, readers, outcome):
+    ipv4(hosts)
+    writer = hosts[0].job("writer").open(Encryption=writers)
+    remote = hosts[1].job("reader").open(Encryption=readers)
+    local = hosts[0].job("reader").open(DataTransport="sockets")
+    stream(writer, remote, local, shape=LARGE)
+    assert outcome in remote.start("routes").result()[0]["detail"]
+    assert "not encrypted" in local.start("routes").result()[0]["detail"]
+
+
+@pytest.mark.parametrize("strict", ["writer", "reader"])
+def test_required_encryption_rules_out_rdma(hosts, all_planes, strict):
+    ipv4(hosts)
+    writer, reader = (
+        host.job(side).open(
+            FabricProvider="tcp;ofi_rxm", Encryption="required" if side == strict else "off"
+        )
+        for host, side in zip(hosts, ("writer", "reader"), strict=True)
+    )
+    stream(writer, reader, shape=LARGE)
+    [route] = reader.start("routes").result()
+    assert route["plane"] == "sockets" and ", encrypted" in route["detail"]
+    assert writer.warnings == reader.warnings == []
+
+
 def test_rdma_between_hosts(hosts, all_planes):
     ipv4(hosts)
     writer, reader = open_pair(hosts, FabricProvider="tcp;ofi_rxm")

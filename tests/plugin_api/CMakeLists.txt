@@ -21,7 +21,8 @@ target_include_directories(frozen_v1_plane PRIVATE frozen_v1)
 target_compile_options(frozen_v1_plane PRIVATE -Wno-unused-parameter)
 target_link_libraries(frozen_v1_plane PRIVATE Threads::Threads)
 add_conformance_test(frozen_v1 PLUGIN $<TARGET_FILE:frozen_v1_plane> LABEL unit
-                     LACKS wrong_secret mapping mapping_outlives_writer forgetting description survey)
+                     LACKS wrong_secret mapping mapping_outlives_writer forgetting counting
+                           required_encryption description survey)
 
 add_executable(layout_today layout.c)
 add_executable(layout_frozen layout.c)

@@ -129,6 +129,17 @@ TEST_F(Adapter, CarriesTheWholeConfiguration) {
   EXPECT_EQ(logged, "1 line");
 }
 
+TEST_F(Adapter, LooksAtNoMemberThatAnOlderHostLacks) {
+  const Secret secret{};
+  const sluice_open_args args{.size = offsetof(sluice_open_args, encryption),
+                              .secret = to_abi(secret),
+                              .network_interface = "",
+                              .data_interface = "",
+                              .fabric_provider = "",
+                              .encryption = SLUICE_ENCRYPTION_OFF};
+  EXPECT_EQ(detail::config_of(args).encryption, SLUICE_ENCRYPTION_AUTO);
+}
+
 TEST_F(Adapter, CarriesFindings) {
   const std::vector<Finding> findings = plane_.describe(peer_.get());
   ASSERT_EQ(findings.size(), 1U);
@@ -147,6 +158,7 @@ TEST_F(Adapter, ReportsAFailedDescriptionAsANote) {
 TEST_F(Adapter, FillsOptionalSlotsOnlyForAPlaneThatHasThem) {
   EXPECT_EQ(plane_.merge_below(), 99U);
   EXPECT_FALSE(plane_.can_map());
+  EXPECT_EQ(plane_.bytes_received(peer_), std::nullopt);
   EXPECT_TRUE(host::survey(as_plugin<Puppet>(), {}).empty());
   EXPECT_TRUE(host::Plane(as_plugin<FullPuppet>(), {}).can_map());
   EXPECT_EQ(host::survey(as_plugin<FullPuppet>(), {.fabric_provider = "x"}).at(0).subject, "x");

@@ -24,6 +24,17 @@ TEST(Settings, TakesAnyLetterCaseAndTheUsualBooleans) {
   EXPECT_EQ(parse_settings({{"Verbose", "off"}}).verbosity, 0);
 }
 
+TEST(Settings, HandsEncryptionAndCompressionToThePlanes) {
+  const auto config = [](const Options& options) {
+    return plane_config(parse_settings(options), "sockets");
+  };
+  EXPECT_EQ(config({{"Encryption", "Required"}}).encryption, SLUICE_ENCRYPTION_REQUIRED);
+  EXPECT_EQ(config({{"Encryption", "false"}}).encryption, SLUICE_ENCRYPTION_OFF);
+  EXPECT_EQ(config({{"Compression", "lz4"}}).compression, SLUICE_COMPRESSION_LZ4);
+  EXPECT_EQ(config({{"Compression", "ZSTD"}}).compression, SLUICE_COMPRESSION_ZSTD);
+  EXPECT_TRUE(rejects("Encryption", "requird", "did you mean required?"));
+}
+
 TEST(Settings, KnowsWhatPeopleCallThePlanes) {
   const Options options{{"DataTransport", "IB tcp;sockets"}, {"tcp.PortRange", "1-2"}};
   EXPECT_THAT(parse_settings(options).transports, testing::ElementsAre("rdma", "sockets"));

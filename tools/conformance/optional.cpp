@@ -83,6 +83,53 @@ void forgetting(const TestSubject& subject) {
   pair.fetch_all();
 }
 
+void counting(const TestSubject& subject) {
+  if (subject.plugin.table.bytes_received == nullptr)
+    throw NotApplicable("there is no bytes_received slot");
+  Pair pair(subject, 70 * KiB);
+  const PeerHandle& other = pair.reader.connect(pair.writer.address());
+  pair.reader.fetch(other, pair.region, {{0, 8}});
+  const auto count = [&](const PeerHandle& peer) {
+    return pair.reader.plane().bytes_received(peer);
+  };
+  const auto others = count(other);
+  for (int round = 0; round < 2; ++round) {
+    const auto before = count(pair.peer);
+    pair.fetch_all();
+    require(count(pair.peer) > before, "the count does not grow with a read");
+  }
+  require(count(other) == others, "a peer's count grows with another's reads");
+}
+
+// Whatever a plane makes of these options, the bytes are the same.
+void hints(const TestSubject& subject) {
+  for (const std::uint32_t compression : {SLUICE_COMPRESSION_LZ4, SLUICE_COMPRESSION_ZSTD}) {
+    TestSubject hinted = subject;
+    hinted.config.compression = compression;
+    Pair pair(hinted, 600 * KiB, {.blank = 512 * KiB});
+    for (const std::uint64_t element_size : {1, 3, 8, 256, 1 << 30}) {
+      CheckedRead& read = pair.reader.prepare(pair.region.key, {{1, 599 * KiB}, {5, 7}});
+      read.element_size = element_size;
+      pair.reader.await([&] { return pair.reader.offer(pair.peer); }, "room for a read");
+      pair.reader.await_completions();
+      read.verify(pair.region.bytes);
+    }
+  }
+}
+
+void required_encryption(const TestSubject& subject) {
+  if ((subject.plugin.table.traits & SLUICE_TRAIT_CONFIDENTIAL) == 0)
+    throw NotApplicable("the plane is not SLUICE_TRAIT_CONFIDENTIAL");
+  TestSubject strict = subject;
+  strict.config.encryption = SLUICE_ENCRYPTION_REQUIRED;
+  for (const bool on_writer : {true, false}) {
+    PlaneWriter writer(on_writer ? strict : subject);
+    PlaneReader reader(on_writer ? subject : strict);
+    const TestRegion& region = writer.expose(MiB);
+    reader.fetch(reader.connect(writer.address()), region, all_of(region));
+  }
+}
+
 std::ptrdiff_t count_chosen(const std::vector<plugin::Finding>& findings) {
   for (const plugin::Finding& finding : findings)
     require(finding.verdict <= SLUICE_FINDING_REJECTED && !finding.subject.empty(),
@@ -132,6 +179,10 @@ std::vector<Check> optional_checks() {
       {"mapping_outlives_writer", "A mapping stays valid when its writer is gone.",
        mapping_outlives_writer},
       {"forgetting", "Forgetting an unknown key is harmless.", forgetting},
+      {"counting", "A peer's count of bytes grows with its own reads.", counting},
+      {"hints", "Compression and element sizes change no byte.", hints},
+      {"required_encryption", "A confidential plane works if either side requires encryption.",
+       required_encryption},
       {"description", "A context says what it chose, and how it reaches a peer.", description},
       {"survey", "A survey's candidates come with options that open takes.", survey},
   };

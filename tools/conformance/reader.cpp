@@ -72,7 +72,9 @@ CheckedRead& PlaneReader::prepare(const Bytes& key, const Ranges& ranges) {
 bool PlaneReader::offer(const PeerHandle& peer) {
   CheckedRead& transfer = reads_.back();
   try {
-    if (!plane_.read(peer, transfer.key, transfer.segments, first_token + offered_)) return false;
+    if (!plane_.read(peer, transfer.key, transfer.segments, first_token + offered_,
+                     transfer.element_size))
+      return false;
     ++pending_;
   } catch (const Failure& failure) {
     transfer.ended = true;

@@ -29,6 +29,7 @@ struct CheckedRead {
   Bytes key;
   std::vector<Bytes> buffers;
   std::vector<sluice_segment> segments;
+  std::uint64_t element_size = 0;
   bool ended = false;  // By its completion, or because read refused it.
   std::optional<Failure> failure;
 };

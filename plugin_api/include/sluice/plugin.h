@@ -80,6 +80,13 @@ typedef struct sluice_region sluice_region;
 enum { SLUICE_ROLE_WRITER = 1, SLUICE_ROLE_READER = 2 };
 enum { SLUICE_LOG_WARNING = 0, SLUICE_LOG_INFO = 1, SLUICE_LOG_DEBUG = 2 };
 enum { SLUICE_SECRET_SIZE = 32 };
+enum { SLUICE_ENCRYPTION_AUTO = 0, SLUICE_ENCRYPTION_OFF = 1, SLUICE_ENCRYPTION_REQUIRED = 2 };
+enum {
+  SLUICE_COMPRESSION_AUTO = 0,
+  SLUICE_COMPRESSION_OFF = 1,
+  SLUICE_COMPRESSION_LZ4 = 2,
+  SLUICE_COMPRESSION_ZSTD = 3
+};
 
 typedef struct sluice_option {
   const char* key;
@@ -108,6 +115,9 @@ typedef struct sluice_open_args {
   /* Callable from any thread until close returns. Never NULL. */
   void (*log)(void* log_user, int32_t level, const char* text);
   void* log_user;
+  /* The options Encryption and Compression. A plane that can do neither ignores them. */
+  uint32_t encryption;
+  uint32_t compression;
 } sluice_open_args;
 
 enum { SLUICE_MEMORY_HOST = 0 };
@@ -142,6 +152,8 @@ typedef struct sluice_read {
   const sluice_segment* segments;
   uint64_t segment_count;
   uint64_t token;
+  /* The size of the numbers that these bytes hold, as a hint for compression; or 0 if unknown. */
+  uint64_t element_size;
 } sluice_read;
 
 typedef struct sluice_completion {
@@ -182,7 +194,10 @@ typedef void (*sluice_finding_sink)(void* user, const sluice_finding* finding);
 enum {
   /* The plane knows no fabric domains: to it, DataInterface is a network interface or nothing. If
    * all open planes say so, the host refuses a name that is neither. */
-  SLUICE_TRAIT_NO_FABRIC = 1
+  SLUICE_TRAIT_NO_FABRIC = 1,
+  /* If either side opens with SLUICE_ENCRYPTION_REQUIRED, no byte leaves the host unless it is
+   * encrypted and authenticated. Under that option the host opens no other plane. */
+  SLUICE_TRAIT_CONFIDENTIAL = 2
 };
 
 typedef struct sluice_plugin {
@@ -260,6 +275,10 @@ typedef struct sluice_plugin {
 
   /* SLUICE_TRAIT_ flags. A host ignores those that it does not know. */
   uint64_t traits;
+
+  /* Readers: a count that grows whenever a poll takes in bytes from this peer, also in mid-read. By
+   * it the host tells a slow link from a dead one. May be NULL. */
+  uint64_t (*bytes_received)(sluice_context*, sluice_peer*);
 } sluice_plugin;
 
 /* The only symbol that a plugin exports. The table lives as long as the process. */

@@ -6,6 +6,7 @@
 //     static std::unique_ptr<sluice::plugin::Context> open(const sluice::plugin::Config&);
 //     // Optional:
 //     static constexpr std::uint64_t traits = SLUICE_TRAIT_NO_FABRIC;
+//     static constexpr bool counts_bytes = true;
 //     static std::vector<sluice::plugin::Finding> survey(const sluice::plugin::Config&);
 //   };
 //   const sluice_plugin* sluice_plugin_v1() { return sluice::plugin::table<MyPlane>(); }
@@ -43,6 +44,13 @@ class Peer : public sluice_peer, public Pinned {
   // False is back-pressure. `key` and `segments` stay valid until the completion.
   virtual bool read(ByteView key, std::span<const sluice_segment> segments,
                     std::uint64_t token) = 0;
+  // The same, for a plane that has a use for the hint.
+  virtual bool read_elements(ByteView key, std::span<const sluice_segment> segments,
+                             std::uint64_t token, std::uint64_t /*element_size*/) {
+    return read(key, segments, token);
+  }
+  // Called only if the plane declares `counts_bytes = true`.
+  [[nodiscard]] virtual std::uint64_t bytes_received() const noexcept { return 0; }
   // Empty while the mapping is on its way. Called only if the plane declares `maps = true`.
   virtual std::optional<ByteView> map(ByteView /*key*/) {
     throw Failure(SLUICE_UNAVAILABLE, "this plane cannot map a peer's memory");
@@ -106,6 +114,10 @@ inline Config config_of(const sluice_open_args& args) {
                 .log = [log = args.log, user = args.log_user](int level, const std::string& text) {
                   log(user, level, text.c_str());
                 }};
+  if (args.size > offsetof(sluice_open_args, encryption)) {
+    config.encryption = args.encryption;
+    config.compression = args.compression;
+  }
   if (args.secret.size != config.secret.size())
     throw Failure(SLUICE_INVALID, "the secret has the wrong size");
   std::memcpy(config.secret.data(), args.secret.data, config.secret.size());
@@ -173,8 +185,10 @@ inline void deregister_memory(sluice_context* /*context*/, sluice_region* region
 inline sluice_status read(sluice_context* /*context*/, const sluice_read* read,
                           sluice_error* error) {
   return guarded(*error, [&] {
+    const bool has_hint = read->size > offsetof(sluice_read, element_size);
     return self(read->peer)
-        .read(from_abi(read->key), {read->segments, read->segment_count}, read->token);
+        .read_elements(from_abi(read->key), {read->segments, read->segment_count}, read->token,
+                       has_hint ? read->element_size : 0);
   });
 }
 
@@ -206,6 +220,10 @@ inline sluice_status map(sluice_context* /*context*/, sluice_peer* peer, sluice_
 
 inline void forget(sluice_context* /*context*/, sluice_peer* peer, sluice_bytes key) {
   self(peer).forget(from_abi(key));
+}
+
+inline std::uint64_t bytes_received(sluice_context* /*context*/, sluice_peer* peer) {
+  return self(peer).bytes_received();
 }
 
 inline void describe(sluice_context* context, sluice_peer* peer, sluice_finding_sink sink,
@@ -248,9 +266,11 @@ constexpr sluice_plugin make_table() {
                       forget,
                       describe,
                       nullptr,
-                      0};
+                      0,
+                      nullptr};
   if constexpr (requires { Plane::traits; }) table.traits = Plane::traits;
   if constexpr (requires { requires Plane::maps; }) table.map = map;
+  if constexpr (requires { requires Plane::counts_bytes; }) table.bytes_received = bytes_received;
   if constexpr (requires { &Plane::survey; }) table.survey = survey<Plane>;
   return table;
 }

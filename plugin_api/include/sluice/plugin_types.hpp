@@ -39,6 +39,8 @@ struct Config {
   std::string fabric_provider;
   OptionList options;
   std::function<void(int level, const std::string& text)> log = [](int, const std::string&) {};
+  std::uint32_t encryption = SLUICE_ENCRYPTION_AUTO;
+  std::uint32_t compression = SLUICE_COMPRESSION_AUTO;
 };
 
 struct Finding {
