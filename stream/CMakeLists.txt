@@ -9,15 +9,19 @@ add_library(sluice_stream STATIC
   context.cpp installation.cpp state.cpp
   copy/streaming_copy.cpp copy/strided.cpp
   model/attribute_table.cpp model/block_index.cpp model/checks.cpp model/codec.cpp
-  model/record_cache.cpp model/step_layout.cpp model/types.cpp
-  reader/observer.cpp reader/planner.cpp reader/rank_reader.cpp reader/reader.cpp reader/step.cpp
-  reader/step_decoder.cpp reader/tiling.cpp reader/writer_session.cpp
+  model/contents.cpp model/record_cache.cpp model/record_set.cpp model/step_layout.cpp
+  model/types.cpp model/variable_layout.cpp
+  plan/forecast.cpp plan/planner.cpp plan/tiling.cpp
+  reader/observer.cpp reader/rank_reader.cpp reader/read_ahead.cpp reader/reader.cpp
+  reader/step.cpp reader/step_decoder.cpp reader/step_queue.cpp reader/writer_session.cpp
+  transfer/background_progress.cpp transfer/link_supervisor.cpp transfer/read_batch.cpp
+  transfer/read_window.cpp transfer/transfer_engine.cpp
   transport/data_server.cpp transport/link_health.cpp transport/liveness.cpp
-  transport/plane_link.cpp transport/planes.cpp transport/rank_routes.cpp transport/read_batch.cpp
-  transport/read_window.cpp transport/remote_region.cpp transport/router.cpp
-  transport/transfer_engine.cpp
-  writer/rank_writer.cpp writer/report_builder.cpp writer/report_merger.cpp writer/staging_pool.cpp
-  writer/step_builder.cpp writer/writer.cpp writer/writer_root.cpp)
+  transport/plane_link.cpp transport/planes.cpp transport/rank_routes.cpp
+  transport/remote_region.cpp transport/router.cpp
+  writer/placement_merger.cpp writer/rank_variable.cpp writer/rank_writer.cpp
+  writer/report_builder.cpp writer/report_merger.cpp writer/staging_pool.cpp
+  writer/step_builder.cpp writer/variable_merger.cpp writer/writer.cpp writer/writer_root.cpp)
 target_link_libraries(sluice_stream PUBLIC sluice_settings sluice_control sluice_plugin_host)
 target_compile_definitions(sluice_stream PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
 

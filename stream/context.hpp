@@ -20,6 +20,7 @@ class StreamContext {
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const Log& log() const { return log_; }
   control::Collective& collective() { return collective_; }
+  [[nodiscard]] const control::Collective& collective() const { return collective_; }
   // This rank's index among those of its job on this host.
   [[nodiscard]] std::uint32_t host_rank() const { return on_host_.index; }
   [[nodiscard]] std::uint32_t ranks_on_host() const { return on_host_.ranks; }

@@ -10,7 +10,7 @@ endif()
 
 add_executable(sluice_cli
   main.cpp command_line.cpp
-  bench/bench.cpp bench/workload.cpp
+  bench/bench.cpp bench/field.cpp bench/workload.cpp
   common/child.cpp common/interruption.cpp common/process_group.cpp common/terminal.cpp
   common/units.cpp
   conformance/check_plugin.cpp
@@ -23,7 +23,7 @@ set_target_properties(sluice_cli PROPERTIES OUTPUT_NAME sluice)
 set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(SLUICE_SANITIZE)
   # The tests run whole workloads, which are too slow both unoptimised and instrumented.
-  set_source_files_properties(bench/workload.cpp conntest/connector.cpp conntest/listener.cpp
+  set_source_files_properties(bench/field.cpp conntest/connector.cpp conntest/listener.cpp
                               PROPERTIES COMPILE_OPTIONS -O2)
 endif()
 

@@ -5,7 +5,7 @@
 #include "benchmarks/core/simulated_job.hpp"
 #include "control/collective/collective.hpp"
 #include "control/protocol/batch.hpp"
-#include "stream/reader/planner.hpp"
+#include "stream/plan/planner.hpp"
 #include "stream/reader/step_decoder.hpp"
 #include "stream/writer/report_builder.hpp"
 #include "stream/writer/report_merger.hpp"
@@ -17,7 +17,6 @@ namespace {
 using control::Collective;
 
 constexpr std::uint64_t steps = 10;
-constexpr std::uint64_t regions = 3;
 constexpr std::uint64_t edge = 64;  // of a writer's cube
 constexpr std::uint64_t block_bytes = edge * edge * edge * sizeof(double);
 constexpr std::array fields{"density", "pressure", "temperature", "velocity"};
@@ -55,10 +54,18 @@ class Root {
     hear(wire::CreateJoin(builder_));
   }
 
-  void publish(std::uint64_t step, Collective::Reports reports) {
+  // Returns a wire::StepDecision. The reader releases each step at once.
+  ByteView publish(std::uint64_t step, Collective::Reports reports) {
     tape_.batches.emplace_back();
     protocol_.publish(merger_.merge(step, reports));
     hear(wire::CreateRelease(builder_, step));
+    protocol_.take_freed(freed_);
+    const wire::Counts counts = protocol_.counts();
+    const auto freed = wire::add_structs(wire::reuse(decision_), freed_);
+    const ByteView decision =
+        wire::finish(decision_, wire::CreateStepDecision(decision_, true, &counts, freed));
+    merger_.note(step, wire::trusted<wire::StepDecision>(decision));
+    return decision;
   }
 
  private:
@@ -73,6 +80,8 @@ class Root {
   stream::ReportMerger merger_;
   control::WriterProtocol protocol_;
   wire::Builder builder_;
+  wire::Builder decision_;
+  std::vector<wire::Freed> freed_;
 };
 
 // With keys of the size that the three planes have.
@@ -82,53 +91,74 @@ Bytes describe_region(int rank, std::uint64_t number) {
   for (const char* plane : {"shm", "rdma", "sockets"})
     planes.push_back(wire::CreateAccess(builder, builder.CreateString(plane), {},
                                         wire::add_bytes(builder, control::Key())));
-  const ByteView region =
-      wire::finish(builder, wire::CreateRegion(builder, rank, number, fields.size() * block_bytes,
-                                               builder.CreateVector(planes)));
+  const ByteView region = wire::finish(
+      builder, wire::CreateRegion(builder, rank, number, 2 * fields.size() * block_bytes,
+                                  builder.CreateVector(planes)));
   return {region.begin(), region.end()};
 }
 
-void print(const char* side, std::uint64_t step, const SimulatedJob::Tally& tally,
-           const Tape& tape) {
-  if (step != 0 && step != steps - 1) return;
-  fmt::print("  {} rank 0, {} step: {:.3f} ms; gathers {} B, broadcasts {} B; control link {} B\n",
-             side, step == 0 ? "first" : "steady", 1e3 * tally.time.count(), tally.gathered,
-             tally.broadcast, tape.batches[step].size());
+// Rank 0's part of each step.
+class Tallies {
+ public:
+  void add(const SimulatedJob::Tally& tally) { all_.push_back(tally); }
+
+  void print(const char* side, const Tape& tape) {
+    const double first = all_.front().time.count();
+    const auto later = std::span(all_).subspan(2);
+    std::ranges::sort(later, {}, &SimulatedJob::Tally::time);
+    const SimulatedJob::Tally& median = later[later.size() / 2];
+    fmt::print(
+        "  {} rank 0: first step {:.3f} ms, then {:.3f} ms; takes in {} B in {} messages, "
+        "broadcasts {} B; control link {} B\n",
+        side, 1e3 * first, 1e3 * median.time.count(), median.gathered, median.messages,
+        median.broadcast, tape.batches.back().size());
+  }
+
+ private:
+  std::vector<SimulatedJob::Tally> all_;
+};
+
+// In a changing layout, every block is a row shorter in every other step.
+void put_step(stream::StepBuilder& builder, const Dims& shape, Box box, std::uint64_t step,
+              bool changes) {
+  box.count[2] -= changes ? step % 2 : 0;
+  builder.begin();
+  for (const char* name : fields)
+    builder.allocate({.name = name,
+                      .type = type_of<double>,
+                      .shape = shape,
+                      .start = box.start,
+                      .count = box.count});
+  builder.put({.name = "step", .kind = Kind::value, .type = type_of<std::uint64_t>},
+              bytes_of(step));
+  builder.end();
 }
 
-void write(const Dims& shape, const Dims& grid, Tape& tape, const Log& log) {
+void write(const Dims& shape, const Dims& grid, bool changes, Tape& tape, const Log& log) {
   SimulatedJob job(int(volume(grid)));
   Root root(volume(grid), tape, log);
+  Tallies tallies;
   job.run([&](std::shared_ptr<Cohort> cohort) {
     Collective collective(std::move(cohort), log);
-    const Box box = share(shape, grid, collective.rank());
     test::PlainStaging staging;
     stream::StepBuilder builder(staging);
     stream::ReportBuilder reporter;
+    reporter.regions().added[0] = describe_region(collective.rank(), 0);
+    const wire::Chunk chunk(0, 0);
     for (std::uint64_t step = 0; step < steps; ++step, staging.restart()) {
-      builder.begin();
-      for (const char* name : fields)
-        builder.allocate({.name = name,
-                          .type = type_of<double>,
-                          .shape = shape,
-                          .start = box.start,
-                          .count = box.count});
-      builder.put({.name = "step", .kind = Kind::value, .type = type_of<std::uint64_t>},
-                  bytes_of(step));
-      builder.end();
-      if (step < regions) reporter.regions().added[step] = describe_region(collective.rank(), step);
-      const wire::Chunk chunk(step % regions, 0);
+      put_step(builder, shape, share(shape, grid, collective.rank()), step, changes);
+      // Its one slot is free again for each step, as expected.
+      const ByteView report = step == 0 ? reporter.report(builder, std::span(&chunk, 1))
+                                        : reporter.report(builder, std::nullopt);
       collective.exchange(
-          {},
-          [&] {
-            return reporter.report(builder, {&chunk, 1});
-          },
-          [&](Collective::Reports reports) { return root.publish(step, reports), ByteView(); });
-      builder.layout_accepted();
+          {}, [&] { return report; },
+          [&](Collective::Reports reports) { return root.publish(step, reports); });
+      builder.accepted();
       reporter.accepted();
-      if (collective.rank() == 0) print("writer", step, job.take_tally(), tape);
+      if (collective.rank() == 0) tallies.add(job.take_tally());
     }
   });
+  tallies.print("writer", tape);
 }
 
 class Analysis {
@@ -136,19 +166,21 @@ class Analysis {
   explicit Analysis(std::size_t writers) : decoder_({}, writers) {}
 
   void begin_step(ByteView batch) {
-    const std::uint64_t last_layout = step_.layout_version();
     decoder_.decode(batch, step_);
-    plans_.begin_step(step_.layout_version() == last_layout);
+    plans_.begin_step();
   }
 
   // Returns how many writers it would contact.
   std::size_t plan(const Box& box) {
     std::set<int> writers;
     for (const char* name : fields) {
-      const GetRequest request{
-          .name = name, .type = type_of<double>, .start = box.start, .count = box.count};
+      const GetRequest request{.name = name,
+                               .type = type_of<double>,
+                               .start = box.start,
+                               .count = box.count,
+                               .allow_gaps = true};
       for (const stream::Piece& piece :
-           plans_.plan(step_.layout(), request, volume(box.count) * sizeof(double)).pieces)
+           plans_.plan(step_.layout(), request, volume(box.count) * sizeof(double)).plan.pieces)
         writers.insert(int(step_.chunk(piece.writer_rank, piece.chunk, piece.block_end)
                                .region->description()
                                .rank()));
@@ -167,6 +199,7 @@ void read(const Dims& shape, const Dims& grid, std::size_t writers, const Tape& 
           const Log& log) {
   SimulatedJob job(int(volume(grid)));
   Analysis analysis(writers);
+  Tallies tallies;
   job.run([&](std::shared_ptr<Cohort> cohort) {
     Collective collective(std::move(cohort), log);
     const auto nothing = [](auto... /*reports*/) { return ByteView(); };
@@ -178,21 +211,23 @@ void read(const Dims& shape, const Dims& grid, std::size_t writers, const Tape& 
         analysis.plan(share(shape, grid, 0));
       }
       collective.exchange({}, nothing, nothing);
-      if (collective.rank() == 0) print("reader", step, job.take_tally(), tape);
+      if (collective.rank() == 0) tallies.add(job.take_tally());
     }
   });
+  tallies.print("reader", tape);
   std::size_t connections = 0;
   for (std::uint64_t rank = 0; rank < volume(grid); ++rank)
     connections += analysis.plan(share(shape, grid, rank));
   fmt::print("  data connections in all: {}\n", connections);
 }
 
-void simulate(const Dims& writers, const Dims& readers) {
-  fmt::print("{} writers, {} readers\n", volume(writers), volume(readers));
+void simulate(const Dims& writers, const Dims& readers, bool changes) {
+  fmt::print("{} writers, {} readers, a layout that {}\n", volume(writers), volume(readers),
+             changes ? "changes in each step" : "stays");
   const Log log("scale");
   const Dims shape{writers[0] * edge, writers[1] * edge, writers[2] * edge};
   Tape tape;
-  write(shape, writers, tape, log);
+  write(shape, writers, changes, tape, log);
   read(shape, readers, volume(writers), tape, log);
 }
 
@@ -200,8 +235,12 @@ void simulate(const Dims& writers, const Dims& readers) {
 }  // namespace sluice::benchmark
 
 int main() try {
-  sluice::benchmark::simulate({25, 20, 2}, {10, 10, 1});
-  sluice::benchmark::simulate({25, 20, 20}, {10, 10, 10});
+  using sluice::benchmark::simulate;
+  for (const bool changes : {false, true}) {
+    simulate({25, 20, 2}, {10, 10, 1}, changes);
+    simulate({25, 20, 20}, {10, 10, 10}, changes);
+  }
+  simulate({50, 50, 40}, {10, 10, 10}, /*changes=*/false);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -40,6 +40,10 @@ ByteView ReaderProtocol::next(Deadline deadline) {
   return take_batch();
 }
 
+ByteView ReaderProtocol::next_if_waiting() {
+  return pulls_ || complete_.empty() ? ByteView() : take_batch();
+}
+
 void ReaderProtocol::release(std::uint64_t step) {
   check();
   link_.send([&](wire::Builder& builder) { return wire::CreateRelease(builder, step); },

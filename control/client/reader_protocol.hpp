@@ -16,6 +16,11 @@ class ReaderProtocol {
   void join(bool latest_only);
   // The batch that ends with the next Announce, or with the End. Empty at the deadline.
   ByteView next(Deadline deadline);
+  // The same if it has arrived, and the writer sends steps unasked. Otherwise empty.
+  ByteView next_if_waiting();
+  // Takes in what has arrived, without delay.
+  void look() { link_.poll(/*thoroughly=*/true); }
+  [[nodiscard]] bool pulls() const { return pulls_; }
   void release(std::uint64_t step);
   // Throws if the writer is known to be gone. It is cheap enough to call in a loop.
   void check();

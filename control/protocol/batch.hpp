@@ -13,12 +13,11 @@ inline void append_message(Bytes& batch, ByteView message) {
   batch.resize(round_up(batch.size(), 8));
 }
 
-inline void for_each_message(ByteView batch, FunctionRef<void(const wire::Message&)> visit) {
-  while (!batch.empty()) {
-    const auto size = load<std::uint64_t>(batch);
-    visit(wire::trusted<wire::Message>(batch.subspan(sizeof size, size)));
-    batch = batch.subspan(sizeof size + round_up(size, 8));
-  }
+inline const wire::Message& take_message(ByteView& batch) {
+  const auto size = load<std::uint64_t>(batch);
+  const ByteView message = batch.subspan(sizeof size, size);
+  batch = batch.subspan(sizeof size + round_up(size, 8));
+  return wire::trusted<wire::Message>(message);
 }
 
 }  // namespace sluice::control

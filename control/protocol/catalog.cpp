@@ -2,9 +2,10 @@
 
 namespace sluice::control {
 
-RecordPtr Catalog::make(wire::RecordKind kind, ByteView body, std::vector<RecordPtr> parts) {
-  auto record = std::make_unique<const Record>(
-      Record{++last_id_, kind, std::move(parts), Bytes(body.begin(), body.end())});
+RecordPtr Catalog::make(wire::RecordKind kind, ByteView body, std::vector<RecordPtr> parts,
+                        std::string_view name) {
+  auto record = std::make_unique<const Record>(Record{
+      ++last_id_, kind, std::move(parts), Bytes(body.begin(), body.end()), std::string(name)});
   {
     // Room is made now, since a deleter must not fail.
     const std::lock_guard lock(mutex_);
@@ -44,8 +45,9 @@ void SentRecords::bring_up_to_date(std::initializer_list<const Record*> records,
       std::vector<RecordId> parts;
       for (const RecordPtr& part : (*next)->parts) parts.push_back(part->id);
       const auto body = wire::add_bytes(builder, (*next)->body);
+      const auto name = (*next)->name.empty() ? 0 : builder.CreateString((*next)->name);
       batch.push_back(wire::CreateRecord(builder, (*next)->id, (*next)->kind,
-                                         wire::add_list(builder, parts), body));
+                                         wire::add_list(builder, parts), body, name));
     }
     const auto forget = wire::add_list(builder, to_forget_);
     send(wire::finish_message(

@@ -17,6 +17,9 @@ struct Record {
   wire::RecordKind kind;
   std::vector<std::shared_ptr<const Record>> parts;
   Bytes body;
+  std::string name{};  // of a set's member
+  // What a reader has made of the body, once it has needed to.
+  mutable std::shared_ptr<void> decoded{};
 };
 using RecordPtr = std::shared_ptr<const Record>;
 
@@ -24,7 +27,8 @@ using RecordPtr = std::shared_ptr<const Record>;
 // records, any may drop them, and the catalog outlives them.
 class Catalog {
  public:
-  RecordPtr make(wire::RecordKind kind, ByteView body, std::vector<RecordPtr> parts = {});
+  RecordPtr make(wire::RecordKind kind, ByteView body, std::vector<RecordPtr> parts = {},
+                 std::string_view name = {});
 
   // Swaps in the ids of the records that have died since the last call.
   void take_dead(std::vector<RecordId>& dead);

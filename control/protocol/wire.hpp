@@ -47,12 +47,19 @@ const Root& verified(ByteView bytes) {
 template <class T, class Item = std::remove_const_t<std::remove_pointer_t<T>>>
 std::span<const Item> items(const Vector<T>* vector) {
   if (vector == nullptr || vector->size() == 0) return {};
-  require(is_aligned(vector->Data()), "a misaligned vector");
+  require(reinterpret_cast<std::uintptr_t>(vector->Data()) % alignof(Item) == 0,
+          "a misaligned vector");
   return {reinterpret_cast<const Item*>(vector->Data()), vector->size()};
 }
 
 inline ByteView bytes(const Vector<std::uint8_t>* vector) {
   return vector == nullptr ? ByteView() : std::as_bytes(std::span(vector->data(), vector->size()));
+}
+
+template <class Visit>
+void for_each_blob(const Vector<Offset<Blob>>* blobs, Visit visit) {
+  if (blobs == nullptr) return;
+  for (const Blob* blob : *blobs) visit(bytes(blob->bytes()));
 }
 
 inline std::string_view text(const flatbuffers::String* string) {

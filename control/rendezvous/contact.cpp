@@ -119,8 +119,14 @@ std::optional<Contact> owner_from_json(std::string_view json) try {
 
 bool is_remnant_of_contact(std::string_view text) {
   if (text.size() > largest_contact) return false;
-  if (const Json json = Json::parse(text, nullptr, false); json.is_object())
+  try {
+    const Json json = Json::parse(text);
     return json.contains("format") && json.contains("protocol") && json.contains("server_key");
+  } catch (const Json::parse_error& error) {
+    if (error.byte <= text.size()) return false;  // It is wrong, and not just cut short.
+  } catch (const Json::exception&) {
+    return false;
+  }
   constexpr std::string_view opening = R"({"endpoints":["tcp://)";
   std::string start(text.substr(0, 2 * opening.size()));
   std::erase(start, ' ');

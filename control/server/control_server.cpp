@@ -186,8 +186,10 @@ bool ControlServer::await_releases(Lock& lock, FunctionRef<bool()> done, std::st
 void ControlServer::report_unread() const {
   const Ledger::Totals& totals = protocol_.ledger().totals();
   if (totals.unread == totals.unread_by_choice) return;
-  log_(Log::warning, "{} of {} steps went unread{}; RequiredReaderCount=1 keeps steps for a reader",
-       totals.unread, totals.queued, protocol_.readers_joined() == 0 ? ", as no reader came" : "");
+  log_(Log::warning, "{} of {} steps went unread{}{}", totals.unread, totals.queued,
+       protocol_.readers_joined() == 0 ? ", as no reader came" : "",
+       options_.queue.required_readers == 0 ? "; RequiredReaderCount=1 keeps steps for a reader"
+                                            : "");
 }
 
 ByteView ControlServer::decision(bool queued) {

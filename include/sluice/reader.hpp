@@ -4,6 +4,7 @@
 #include <cstring>
 #include <optional>
 #include <sluice/cohort.hpp>
+#include <sluice/contents.hpp>
 #include <sluice/options.hpp>
 #include <sluice/types.hpp>
 
@@ -34,7 +35,8 @@ struct Route {
   std::string detail;  // the provider and domain, or the address
   // Each plane that comes earlier in DataTransport, and why it is not used.
   std::vector<std::pair<std::string, std::string>> passed_over;
-  std::uint64_t bytes = 0;  // fetched or viewed so far
+  std::uint64_t bytes = 0;             // fetched or viewed so far
+  std::uint64_t bytes_read_ahead = 0;  // those of them that were fetched before they were asked for
 };
 
 // Reads steps. One thread at a time may use it. Failures throw sluice::Error.
@@ -61,7 +63,10 @@ class SLUICE_API Reader {
   // The writer's number for the step in hand, or for the last one.
   [[nodiscard]] std::uint64_t step() const;
 
-  // The step's variables, sorted by name.
+  // The variables of the step in hand or the last one, and the attributes.
+  [[nodiscard]] Contents contents() const;
+
+  // The step's variables, sorted by name. These three decode every block of what they return.
   [[nodiscard]] std::span<const Variable> variables() const;
   [[nodiscard]] const Variable& variable(std::string_view name) const;
   // Null if the step has no such variable.

@@ -67,44 +67,53 @@ py::object view(ReaderHandle& self, std::string_view name, Type type, std::size_
 }
 
 py::list variable_names(ReaderHandle& self) {
+  const Contents contents = self.idle().contents();
   py::list names;
-  for (const Variable& variable : self.idle().variables())
-    if (!variable.auxiliary) names.append(py::bytes(variable.name));
+  for (const std::string& name : contents.variables_changed_since({}))
+    if (!contents.variable(name).auxiliary()) names.append(py::bytes(name));
   return names;
 }
 
 bool lists(ReaderHandle& self, std::string_view name) {
-  const Variable* variable = self.idle().find_variable(name);
-  return variable != nullptr && !variable->auxiliary;
+  const std::optional<VariableInfo> variable = self.idle().contents().find_variable(name);
+  return variable && !variable->auxiliary();
 }
 
 py::tuple describe(ReaderHandle& self, std::string_view name) {
-  const Variable& variable = self.idle().variable(name);
-  return py::make_tuple(variable.kind, Type(variable.type), py::bytes(variable.tag), variable.shape,
-                        variable.blocks.size());
+  Reader& reader = self.idle();
+  const std::optional<VariableInfo> variable = reader.contents().find_variable(name);
+  if (!variable) std::ignore = reader.variable(name);  // It throws, and says which stream it is.
+  const DimsView shape = variable.value().shape();
+  return py::make_tuple(variable->kind(), variable->type(), py::bytes(variable->tag()),
+                        Dims(shape.begin(), shape.end()), variable->block_count());
 }
 
 py::tuple describe_block(ReaderHandle& self, std::string_view name, std::size_t index) {
-  const Block& block = self.idle().variable(name).blocks.at(index);
+  const Block block = self.idle().contents().variable(name).block(index);
   return py::make_tuple(block.box.start, block.box.count, block.writer_rank);
 }
 
-py::list attributes(ReaderHandle& self) {
-  py::list list;
-  for (const Attribute& attribute : self.idle().attributes()) {
-    py::list strings;
-    for (const std::string& text : attribute.strings) strings.append(py::bytes(text));
-    list.append(py::make_tuple(py::bytes(attribute.name), Type(attribute.type), attribute.is_list,
-                               to_bytes(attribute.data), strings));
-  }
-  return list;
+py::list attribute_names(const Contents& contents) {
+  py::list names;
+  for (const std::string& name : contents.attributes_changed_since({}))
+    names.append(py::bytes(name));
+  return names;
+}
+
+py::object find_attribute(const Contents& contents, std::string_view name) {
+  const Attribute* attribute = contents.find_attribute(name);
+  if (attribute == nullptr) return py::none();
+  py::list strings;
+  for (const std::string& text : attribute->strings) strings.append(py::bytes(text));
+  return py::make_tuple(Type(attribute->type), attribute->is_list, to_bytes(attribute->data),
+                        strings);
 }
 
 py::list routes(ReaderHandle& self) {
   py::list list;
   for (const Route& route : self.idle().routes())
     list.append(py::make_tuple(route.writer_rank, printable(route.plane), printable(route.detail),
-                               route.bytes));
+                               route.bytes, route.bytes_read_ahead));
   return list;
 }
 
@@ -119,6 +128,11 @@ void bind_reader(py::module_& module) {
   py::class_<Lease, std::shared_ptr<Lease>>(module, "Lease", py::buffer_protocol())
       .def_buffer(&expose)
       .def("detach", &Lease::detach);
+
+  py::class_<Contents>(module, "Contents")
+      .def("attribute_count", &Contents::attribute_count)
+      .def("attribute_names", attribute_names)
+      .def("find_attribute", find_attribute);
 
   py::class_<ReaderHandle>(module, "Reader")
       .def(py::init([](std::string_view name, const OptionList& options, const py::object& cohort) {
@@ -141,7 +155,7 @@ void bind_reader(py::module_& module) {
               std::optional<std::size_t> block) {
              return to_bytes(self.idle().value(name, type, block));
            })
-      .def("attributes", attributes)
+      .def("contents", [](ReaderHandle& self) { return self.idle().contents(); })
       .def("writer_ranks", [](ReaderHandle& self) { return self.idle().writer_ranks(); })
       .def("counts", [](ReaderHandle& self) { return to_python(self.idle().counts()); })
       .def("routes", routes);

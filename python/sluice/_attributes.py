@@ -93,12 +93,13 @@ class ReaderAttributes(Mapping[str, Any]):
     """A snapshot. Each is decoded when it is asked for, so one that cannot be spoils no other."""
 
     def __init__(self, native: _native.Reader) -> None:
-        self._found = {decode(each[0]): each for each in native.attributes()}
+        self._contents = native.contents()
 
     def __getitem__(self, name: str) -> Any:
-        if name not in self._found:
+        found = self._contents.find_attribute(encode(name)) if isinstance(name, str) else None
+        if found is None:
             raise NotFoundError(f"there is no attribute {name!r}")
-        _, element_type, is_list, data, strings = self._found[name]
+        element_type, is_list, data, strings = found
         items: Any
         if is_string(element_type):
             items = [decode(text) for text in strings]
@@ -107,13 +108,13 @@ class ReaderAttributes(Mapping[str, Any]):
         return items if is_list else items[0]
 
     def __contains__(self, name: object) -> bool:
-        return name in self._found
+        return isinstance(name, str) and self._contents.find_attribute(encode(name)) is not None
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._found)
+        return map(decode, self._contents.attribute_names())
 
     def __len__(self) -> int:
-        return len(self._found)
+        return self._contents.attribute_count()
 
     def __repr__(self) -> str:
         return repr(dict(self))

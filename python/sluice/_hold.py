@@ -28,6 +28,10 @@ class Hold:
                 self._ended = True
                 self._native.end_step()
 
+    def await_other_threads(self) -> None:
+        with self._lock:
+            pass
+
     def __enter__(self) -> _native.Reader:
         self._lock.acquire()
         if self._ended:

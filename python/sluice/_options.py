@@ -52,10 +52,15 @@ def _to_text(key: str, value: Any) -> str:
     )
 
 
+_USUAL_MODES = (0o640, 0o644, 0o660, 0o664, 0o666, 0o700, 0o750, 0o755, 0o770, 0o775, 0o777)
+
+
 def _mode_text(mode: int) -> str:
     """Both 0o640 and chmod's 640 work, since the second is no mode as a number."""
-    if mode in (400, 440, 444):
+    # From 400 to 511 it could be either. No sensible mode looks like one of chmod's there.
+    if 400 <= mode <= 0o777 and set(str(mode)) <= set("01234567") and mode not in _USUAL_MODES:
         raise from_code(
-            "invalid_option", f"ContactMode={mode} is {mode:#o} as a number: write 0o{mode}"
+            "invalid_option",
+            f"ContactMode={mode} is {mode:#o} as a number: write '{mode}' or '{mode:o}', in quotes",
         )
     return f"{mode:o}" if mode <= 0o777 else str(mode)

@@ -155,7 +155,12 @@ class Reader(Stream[_native.Reader]):
     @property
     def routes(self) -> list[Route]:
         """The routes that this rank has used."""
-        return [Route(*route) for route in self._native.routes()]
+        return [Route(*route[:4]) for route in self._native.routes()]
+
+    @property
+    def bytes_read_ahead(self) -> int:
+        """How many of the routes' bytes were fetched before they were asked for."""
+        return sum(route[4] for route in self._native.routes())
 
     def slab(self, shape: Sequence[int], axis: int = 0) -> tuple[slice, ...]:
         """This rank's share of `shape`, as an index. It may be empty."""
@@ -175,10 +180,12 @@ class Reader(Stream[_native.Reader]):
             self._hold.end()
 
     def _finish(self) -> None:
-        # Another thread may be waiting for a step.
+        # Another thread may be waiting for a step, or for its data.
         self._closing = True
         self._native.interrupt_waits(True)
         with self._stepping:
+            if self._hold is not None:
+                self._hold.await_other_threads()
             self._native.interrupt_waits(False)
             self._recycler.close()
             self._end_step()

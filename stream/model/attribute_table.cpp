@@ -1,41 +1,52 @@
 #include "stream/model/attribute_table.hpp"
 
 #include <algorithm>
-#include <deque>
 
 #include "stream/model/codec.hpp"
 
 namespace sluice::stream {
+namespace {
 
-void AttributeTable::select(const Record& set) {
-  if (set.id == set_) return;
-  // One that changes in every step must not have all the others decoded again.
-  std::deque<Attribute> changed;
-  std::vector<Attribute*> members;
-  std::unordered_map<RecordId, std::size_t> places;
-  for (const auto& part : set.parts) {
-    const auto known = places_.find(part->id);
-    Attribute& attribute = known != places_.end()
-                               ? attributes_[known->second]
-                               : changed.emplace_back(decode_attribute(part->body));
-    wire::require(members.empty() || members.back()->name < attribute.name,
-                  "attributes out of order");
-    places.emplace(part->id, members.size());
-    members.push_back(&attribute);
-  }
-  std::vector<Attribute> attributes;
-  attributes.reserve(members.size());
-  for (Attribute* member : members) attributes.push_back(std::move(*member));
-  attributes_ = std::move(attributes);
-  places_ = std::move(places);
-  set_ = set.id;
+Attribute decode_member(const Record& record) {
+  Attribute attribute = decode_attribute(record.body);
+  wire::require(attribute.name == record.name, "an attribute under another's name");
+  return attribute;
+}
+
+}  // namespace
+
+const Attribute* find_attribute(RecordSet set, std::string_view name) {
+  const RecordPtr* found = set.find(name);
+  if (found == nullptr) return nullptr;
+  const Record& record = **found;
+  if (!record.decoded) record.decoded = std::make_shared<Attribute>(decode_member(record));
+  return static_cast<const Attribute*>(record.decoded.get());
+}
+
+void AttributeTable::select(const RecordPtr& set) {
+  if (set == set_) return;
+  set_ = set;
   ++version_;
 }
 
-const Attribute* AttributeTable::find(std::string_view name) const {
-  const auto found = std::ranges::lower_bound(
-      attributes_, name, {}, [](const Attribute& each) { return std::string_view(each.name); });
-  return found != attributes_.end() && found->name == name ? &*found : nullptr;
+// One that changes in every step must not have all the others decoded again.
+const std::vector<Attribute>& AttributeTable::all() const {
+  if (listed_ == set_) return all_;
+  const RecordSet set(set_.get());
+  std::vector<std::string> changed = set.changed_since(RecordSet(listed_.get()));
+  std::ranges::sort(changed);
+  std::vector<Attribute> fresh;
+  for (const std::string& name : changed)
+    if (const RecordPtr* record = set.find(name)) fresh.push_back(decode_member(**record));
+  all_.reserve(std::bit_ceil(set.size()));
+  std::erase_if(
+      all_, [&](const Attribute& each) { return std::ranges::binary_search(changed, each.name); });
+  const auto added =
+      all_.insert(all_.end(), std::move_iterator(fresh.begin()), std::move_iterator(fresh.end()));
+  std::inplace_merge(all_.begin(), added, all_.end(),
+                     [](const Attribute& a, const Attribute& b) { return a.name < b.name; });
+  listed_ = set_;
+  return all_;
 }
 
 const Attribute& AttributeTable::get(std::string_view name, Type type, bool single) const {

@@ -1,25 +1,32 @@
 #include "stream/model/block_index.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace sluice::stream {
 namespace {
 
 constexpr std::size_t leaf_size = 8;
 
-bool overlap(Interval a, Interval b) { return a.begin < b.end && b.begin < a.end; }
+bool overlap(Interval a, Interval b) { return std::max(a.begin, b.begin) < std::min(a.end, b.end); }
 
 }  // namespace
 
-BlockIndex::BlockIndex(std::span<const Block> blocks, std::size_t dimensions)
-    : blocks_(blocks), dimensions_(dimensions) {
-  for (std::size_t block = 0; block < blocks.size(); ++block)
-    if (std::ranges::count(blocks[block].box.count, 0) == 0) order_.push_back(block);
-  build(0, order_);
-}
-
-void BlockIndex::find(Bounds box, std::vector<std::size_t>& found) const {
+void BlockIndex::find(Bounds box, std::vector<std::size_t>& found) {
+  // Building takes as long as dozens of scans, and most layouts are searched once or twice.
+  constexpr std::size_t most_scans = 16;
   found.clear();
+  if (++searches_ <= most_scans) {
+    for (std::size_t block = 0; block < blocks_; ++block)
+      if (meets(block, box)) found.push_back(block);
+    return;
+  }
+  if (order_.size() != blocks_) {
+    std::vector<std::size_t> order(blocks_);
+    std::iota(order.begin(), order.end(), 0);
+    build(0, order);
+    order_ = std::move(order);
+  }
   search(0, order_, box, found);
   std::ranges::sort(found);
 }
@@ -39,7 +46,7 @@ void BlockIndex::build(std::size_t node, std::span<std::size_t> blocks) {
       lengths += static_cast<double>(each.end - each.begin);
     }
     node_bounds_[node * dimensions_ + axis] = all;
-    if (const double spread = static_cast<double>(all.end - all.begin) / lengths;
+    if (const double spread = static_cast<double>(all.end - all.begin) / (lengths + 1);
         spread > best_spread) {
       best_spread = spread;
       best_axis = axis;
@@ -54,23 +61,26 @@ void BlockIndex::build(std::size_t node, std::span<std::size_t> blocks) {
 
 void BlockIndex::search(std::size_t node, std::span<const std::size_t> blocks, Bounds box,
                         std::vector<std::size_t>& found) const {
-  const auto meets_box = [&](auto interval_along) {
-    for (std::size_t axis = 0; axis < dimensions_; ++axis)
-      if (!overlap(interval_along(axis), box[axis])) return false;
-    return true;
-  };
   if (blocks.size() <= leaf_size || dimensions_ == 0) {
     for (const std::size_t block : blocks)
-      if (meets_box([&](std::size_t axis) { return extent(block, axis); })) found.push_back(block);
-  } else if (meets_box([&](std::size_t axis) { return node_bounds_[node * dimensions_ + axis]; })) {
-    search(2 * node + 1, blocks.first(blocks.size() / 2), box, found);
-    search(2 * node + 2, blocks.subspan(blocks.size() / 2), box, found);
+      if (meets(block, box)) found.push_back(block);
+    return;
   }
+  for (std::size_t axis = 0; axis < dimensions_; ++axis)
+    if (!overlap(node_bounds_[node * dimensions_ + axis], box[axis])) return;
+  search(2 * node + 1, blocks.first(blocks.size() / 2), box, found);
+  search(2 * node + 2, blocks.subspan(blocks.size() / 2), box, found);
+}
+
+bool BlockIndex::meets(std::size_t block, Bounds box) const {
+  for (std::size_t axis = 0; axis < dimensions_; ++axis)
+    if (!overlap(extent(block, axis), box[axis])) return false;
+  return true;
 }
 
 Interval BlockIndex::extent(std::size_t block, std::size_t axis) const {
-  const Box& box = blocks_[block].box;
-  return {box.start[axis], box.start[axis] + box.count[axis]};
+  const std::uint64_t start = extents_[2 * block * dimensions_ + axis];
+  return {start, start + extents_[(2 * block + 1) * dimensions_ + axis]};
 }
 
 }  // namespace sluice::stream

@@ -33,7 +33,7 @@ bool is_valid(Kind kind, Type type) {
 }
 
 bool fits(std::uint64_t start, std::uint64_t count, std::uint64_t extent, std::uint64_t every) {
-  if (count == 0) return start <= extent;
+  if (count == 0 || every == 1) return lies_within(start, count, extent);
   return start < extent && count - 1 <= (extent - start - 1) / every;
 }
 
@@ -86,7 +86,7 @@ void require_buffer(std::string_view name, DimsView count, Type type, const Memo
 }
 
 bool Signature::operator==(const Signature& other) const {
-  return kind == other.kind && type == other.type && std::ranges::equal(shape, other.shape) &&
+  return kind == other.kind && type == other.type && same_dims(shape, other.shape) &&
          tag == other.tag && auxiliary == other.auxiliary;
 }
 

@@ -1,6 +1,7 @@
 // What makes a name, a type, a box or a buffer valid, for callers and peers alike.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "stream/model/limits.hpp"
@@ -9,6 +10,16 @@ namespace sluice::stream {
 
 // "[2, 3]".
 std::string to_text(DimsView dims);
+
+// Not memcmp, whose call costs more than these few numbers do.
+inline bool same_dims(DimsView a, DimsView b) {
+  return std::ranges::equal(a, b, [](std::uint64_t x, std::uint64_t y) { return x == y; });
+}
+
+// Where part `part` of `parts` begins: length * part / parts, without overflow.
+constexpr std::uint64_t slab_edge(std::uint64_t length, std::uint64_t part, std::uint64_t parts) {
+  return length / parts * part + length % parts * part / parts;
+}
 
 void require_name(std::string_view name);
 bool is_valid(Type type);

@@ -1,5 +1,7 @@
 #include "stream/model/codec.hpp"
 
+#include <algorithm>
+
 namespace sluice::stream {
 namespace {
 
@@ -17,6 +19,46 @@ Bytes finished(wire::Builder& builder, wire::Offset<wire::Attribute> attribute) 
 }
 
 }  // namespace
+
+void Slabs::clear() {
+  slabs.clear();
+  extents.clear();
+  cuts.clear();
+}
+
+void Slabs::open(std::size_t rank, std::uint16_t chunk, std::uint64_t offset,
+                 std::size_t dimensions) {
+  slabs.emplace_back(offset, static_cast<std::uint32_t>(rank),
+                     static_cast<std::uint32_t>(slabs.size() + cuts.size()),
+                     static_cast<std::uint32_t>(extents.size()), chunk,
+                     static_cast<std::uint16_t>(dimensions));
+}
+
+void Slabs::append(std::size_t rank, const wire::Variable& share) {
+  const auto blocks_before = static_cast<std::uint32_t>(slabs.size() + cuts.size());
+  const auto extents_before = static_cast<std::uint32_t>(extents.size());
+  for (const wire::Slab& slab : wire::items(share.slabs()))
+    slabs.emplace_back(slab.offset(), static_cast<std::uint32_t>(rank),
+                       blocks_before + slab.first_block(), extents_before + slab.first_extent(),
+                       slab.chunk(), slab.dimensions());
+  std::ranges::copy(wire::items(share.extents()), std::back_inserter(extents));
+  std::ranges::copy(wire::items(share.cuts()), std::back_inserter(cuts));
+}
+
+ByteView encode_variable(wire::Builder& builder, std::string_view name, const Signature& signature,
+                         const Slabs& slabs) {
+  wire::reuse(builder);
+  const wire::Type type = to_wire(signature.type);
+  const auto text = builder.CreateString(name);
+  const auto shape = builder.CreateVector(signature.shape.data(), signature.shape.size());
+  const auto tag = signature.tag.empty() ? 0 : builder.CreateString(signature.tag);
+  const auto slab_list = wire::add_structs(builder, slabs.slabs);
+  const auto extents = wire::add_list(builder, slabs.extents);
+  const auto cuts = wire::add_list(builder, slabs.cuts);
+  return wire::finish(
+      builder, wire::CreateVariable(builder, text, static_cast<std::uint8_t>(signature.kind), &type,
+                                    shape, tag, signature.auxiliary, slab_list, extents, cuts));
+}
 
 Bytes encode_attribute(const Attribute& attribute) {
   require_name(attribute.name);

@@ -16,6 +16,7 @@ constexpr std::uint64_t variables = 1'000'000;
 constexpr std::uint64_t attributes = 1'000'000;
 constexpr std::uint64_t blocks = 4'000'000;
 constexpr std::uint64_t rank_metadata_bytes = 256 * MiB;
+constexpr std::uint64_t variable_metadata_bytes = 1000 * MiB;
 constexpr std::uint64_t step_value_bytes = 512 * MiB;
 }  // namespace limits
 

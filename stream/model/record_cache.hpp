@@ -3,13 +3,9 @@
 
 #include <unordered_map>
 
-#include "control/protocol/catalog.hpp"
+#include "stream/model/record_set.hpp"
 
 namespace sluice::stream {
-
-using control::Record;
-using control::RecordId;
-using control::RecordPtr;
 
 class RecordCache {
  public:
@@ -18,14 +14,17 @@ class RecordCache {
   // Throws unless there is such a record, with parts of the right kind.
   [[nodiscard]] const RecordPtr& group(RecordId id, wire::RecordKind kind,
                                        wire::RecordKind part_kind) const;
+  // The same for the root of a set.
   [[nodiscard]] const RecordPtr& layout(RecordId id) const {
-    return group(id, wire::RecordKind::step_layout, wire::RecordKind::rank_layout);
+    return root(id, wire::RecordKind::variable_set);
   }
   [[nodiscard]] const RecordPtr& attributes(RecordId id) const {
-    return group(id, wire::RecordKind::attribute_set, wire::RecordKind::attribute);
+    return root(id, wire::RecordKind::attribute_set);
   }
 
  private:
+  [[nodiscard]] const RecordPtr& root(RecordId id, wire::RecordKind kind) const;
+
   std::unordered_map<RecordId, RecordPtr> records_;
 };
 

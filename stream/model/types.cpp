@@ -29,12 +29,9 @@ Box slab(const Dims& shape, int part, int parts, std::size_t axis) {
   if (axis >= shape.size() || part < 0 || part >= parts)
     fail(ErrorCode::invalid_argument, "there is no slab {} of {} along axis {} of {}", part, parts,
          axis, stream::to_text(shape));
-  const auto cut = [length = shape[axis], n = std::uint64_t(parts)](std::uint64_t i) {
-    return length / n * i + length % n * i / n;  // length * i / n, without overflow
-  };
   Box box{Dims(shape.size()), shape};
-  box.start[axis] = cut(part);
-  box.count[axis] = cut(part + 1) - box.start[axis];
+  box.start[axis] = stream::slab_edge(shape[axis], part, parts);
+  box.count[axis] = stream::slab_edge(shape[axis], part + 1, parts) - box.start[axis];
   return box;
 }
 

@@ -38,6 +38,11 @@ void set_memory_limit(Settings& settings, const OptionValue& value) {
   settings.queue.memory_limit = settings.automatic_memory_limit ? 0 : value.size();
 }
 
+template <class T>
+std::optional<T> unless_auto(const OptionValue& value, T (OptionValue::*read)() const) {
+  return value.is_among({"auto"}) ? std::nullopt : std::optional((value.*read)());
+}
+
 int verbosity(const OptionValue& value) {
   if (value.is_among({"true", "on", "yes", "false", "off", "no"})) return value.boolean() ? 1 : 0;
   return static_cast<int>(value.count(9));
@@ -83,6 +88,9 @@ constexpr auto option_table = std::to_array<KnownOption>({
   {"FirstTimestepPrecious",       [](auto& s, auto& v) { s.queue.first_is_precious = v.boolean(); }},
   {"StepDistributionMode",        [](auto& s, auto& v) { s.queue.distribution = distribution(v); }},
   {"AlwaysProvideLatestTimestep", [](auto& s, auto& v) { s.latest_only = v.boolean(); }},
+  {"ReadAhead",                   [](auto& s, auto& v) { s.read_ahead = unless_auto(v, &OptionValue::boolean); }},
+  {"ReadAheadMemoryLimit",        [](auto& s, auto& v) {
+                                    s.read_ahead_memory_limit = unless_auto(v, &OptionValue::size); }},
   {"RegistrationMethod",          [](auto& s, auto& v) {
                                     s.contact_on_screen = v.choice({"File", "Screen"}) == 1; }},
   {"Contact",                     [](auto& s, auto& v) { s.contact = v.text; }},

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <map>
+#include <optional>
 #include <sluice/options.hpp>
 #include <sluice/plugin_types.hpp>
 #include <span>
@@ -40,6 +41,9 @@ struct Settings {
   control::QueuePolicy queue;
   bool automatic_memory_limit = false;
   bool latest_only = false;
+  // Empty is auto.
+  std::optional<bool> read_ahead;
+  std::optional<std::uint64_t> read_ahead_memory_limit;  // 0 is none
 };
 
 // Applies FABRIC_PROVIDER and FABRIC_IFACE, then `options`, then SLUICE_OPTIONS. Throws

@@ -48,8 +48,7 @@ class [[gnu::visibility("hidden")]] Observer::Impl {
     status_.attributes.clear();
     if (!with_contents) return status_;
     if (layout_) {
-      const stream::StepLayout layout(*layout_);
-      status_.variables.assign(layout.variables().begin(), layout.variables().end());
+      status_.variables = stream::StepLayout(layout_).variables();
     }
     status_.attributes = attributes_.all();
     return status_;
@@ -77,7 +76,7 @@ class [[gnu::visibility("hidden")]] Observer::Impl {
     status_.readers.clear();
     for (const wire::ReaderStatus* reader : *status->readers())
       status_.readers.push_back(reader_status(*reader));
-    if (status->attributes() != 0) attributes_.select(*records_.attributes(status->attributes()));
+    if (status->attributes() != 0) attributes_.select(records_.attributes(status->attributes()));
     layout_ = status->layout() != 0 ? records_.layout(status->layout()) : nullptr;
   }
 

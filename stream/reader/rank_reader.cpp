@@ -2,56 +2,150 @@
 
 namespace sluice::stream {
 
-void RankReader::begin_step() {
-  plans_.begin_step(std::exchange(planned_layout_, step_.layout_version()) ==
-                    step_.layout_version());
+// Rank 0 says how far all ranks look ahead, and they may be on other hosts than it.
+RankReader::RankReader(WriterSession& session, const StreamContext& context)
+    : session_(session),
+      steps_(context.settings().read_ahead.value_or(
+          std::cmp_less(context.ranks_on_host(), context.collective().size()) ||
+          !session.router().all_are_local())) {
+  if (context.settings().read_ahead.value_or(!session.router().all_are_local()))
+    read_ahead_.emplace(session, steps_, context);
 }
 
-void RankReader::end_step() { view_copies_.resize(std::exchange(views_copied_, 0)); }
+RankReader::~RankReader() {
+  const auto turn = session_.take_turn();
+  session_.engine().stop();
+  steps_.clear();
+}
 
 void RankReader::get(const GetRequest& request, std::span<std::byte> out) {
-  gets_.push_back({&plans_.plan(step_.layout(), request, out.size()), out.data()});
+  const auto [plan, variable] = plans_.plan(step().layout(), request, out.size());
+  gets_.push_back(
+      {&plan, out.data(), read_ahead_ ? read_ahead_->claim(request, variable) : nullptr});
+}
+
+bool RankReader::begin_step(ByteView news) {
+  const auto turn = session_.take_turn();
+  steps_.take_in(news, session_.decoder());
+  if (!steps_.advance()) return false;
+  plans_.begin_step();
+  if (read_ahead_ && !step().is_end()) read_ahead_->begin_step();
+  return true;
 }
 
 void RankReader::wait() {
-  TransferEngine& engine = session_.engine();
-  for (const auto [plan, out] : gets_)
-    for (const Piece& piece : plan->pieces) {
-      const auto& [region, offset] = step_.chunk(piece.writer_rank, piece.chunk, piece.block_end);
-      region->attach(session_.router()).count(piece.bytes);
-      engine.add(region, {offset + piece.from, out + piece.to, piece.run, plan->axes_of(piece)});
-    }
-  gets_.clear();
-  session_.wait(engine.submit());
-  plans_.plans_carried_out();
+  const auto turn = session_.take_turn();
+  complete_gets();
 }
 
-ByteView RankReader::view(int writer_rank, const BlockPlace& place) {
+ByteView RankReader::view(const VariableLayout& variable, std::size_t block,
+                          const BlockPlace& place) {
   if (place.bytes == 0) return {};
+  const auto turn = session_.take_turn();
   TransferEngine& engine = session_.engine();
-  const auto& [region, offset] = step_.chunk(writer_rank, place.chunk, place.offset + place.bytes);
-  region->attach(session_.router()).count(place.bytes);
+  const auto& [region, offset] =
+      step().chunk(place.writer_rank, place.chunk, place.offset + place.bytes);
+  RankRoutes& routes = region->attach(session_.router());
+  routes.count(place.bytes);
   engine.add_mapping(region);
   session_.wait(engine.submit());
   if (const std::byte* memory = region->memory())
     return {memory + offset + place.offset, place.bytes};
 
+  const Type type = variable.signature().type;
+  if (read_ahead_) {
+    read_ahead_->note_wait();
+    if (const std::byte* landed =
+            read_ahead_->claim({.name = variable.name(), .type = type, .block = block}, variable)) {
+      session_.wait(read_ahead_->ticket());
+      routes.count_read_ahead(place.bytes);
+      return {landed, place.bytes};
+    }
+  }
   std::byte* copy = room_for_view(place.bytes);
-  engine.add(region, {offset + place.offset, copy, place.bytes, {}});
+  engine.add(region, {offset + place.offset, copy, place.bytes, {}, type.size});
   session_.wait(engine.submit());
   return {copy, place.bytes};
 }
 
+void RankReader::finish_step() {
+  const auto turn = session_.take_turn();
+  complete_gets();
+  if (read_ahead_) read_ahead_->finish_step();
+}
+
+void RankReader::end_step(ByteView news) {
+  const auto turn = session_.take_turn();
+  view_copies_.resize(std::exchange(views_copied_, 0));
+  steps_.take_in(news, session_.decoder());
+  if (read_ahead_) read_ahead_->end_step();
+}
+
+void RankReader::stop() {
+  const auto turn = session_.take_turn();
+  session_.engine().stop();
+}
+
+// A failure stops the engine, or reads of the program's buffers could outlast the call.
+void RankReader::complete_gets() try {
+  if (gets_.empty()) return;
+  const Clock::time_point start = read_ahead_ ? Clock::now() : Clock::time_point();
+  std::uint64_t fetched = 0;
+  for (const Get& get : gets_) fetched += fetch(get);
+  const TransferEngine::Ticket ticket = session_.engine().submit();
+  if (read_ahead_) {
+    read_ahead_->note_wait();
+    if (fetched > 0) read_ahead_->look_ahead();
+  }
+  if (std::ranges::any_of(gets_, &Get::landed)) {
+    session_.wait(read_ahead_->ticket());
+    const Clock::time_point landed = Clock::now();
+    for (const Get& get : gets_) deliver(get);
+    read_ahead_->outcome().copy_time += Clock::now() - landed;
+  }
+  session_.wait(ticket);
+  if (read_ahead_ && fetched > 0) {
+    read_ahead_->outcome().fetched += fetched;
+    read_ahead_->outcome().fetch_time += Clock::now() - start;
+  }
+  gets_.clear();
+  plans_.plans_carried_out();
+} catch (const std::exception&) {
+  session_.engine().stop();
+  throw;
+}
+
+// Asks for what was not read ahead, and returns how much of that is not mapped.
+std::uint64_t RankReader::fetch(const Get& get) {
+  std::uint64_t bytes = 0;
+  for (const Piece& piece : get.plan->pieces) {
+    const auto& [region, offset] = step().chunk(piece.writer_rank, piece.chunk, piece.block_end);
+    RankRoutes& routes = region->attach(session_.router());
+    routes.count(piece.bytes);
+    if (is_landed(get, piece)) {
+      routes.count_read_ahead(piece.bytes);
+      continue;
+    }
+    if (region->memory() == nullptr) bytes += piece.bytes;
+    session_.engine().add(region, {offset + piece.from, get.out + piece.to, piece.loops.run,
+                                   get.plan->axes_of(piece.loops), get.plan->element_size});
+  }
+  return bytes;
+}
+
+void RankReader::deliver(const Get& get) {
+  for (const Piece& piece : get.plan->pieces)
+    if (is_landed(get, piece))
+      copy_strided(get.out + piece.to, get.landed + piece.dense_from, piece.dense_loops.run,
+                   get.plan->axes_of(piece.dense_loops));
+}
+
 std::byte* RankReader::room_for_view(std::uint64_t bytes) {
   if (views_copied_ == view_copies_.size()) view_copies_.emplace_back();
-  ViewCopy& copy = view_copies_[views_copied_];
-  if (copy.size < bytes || copy.size / 2 > bytes + block_alignment) {
-    copy = {};
-    const std::uint64_t size = round_up(bytes, block_alignment);
-    copy = {std::make_unique_for_overwrite<Line[]>(size / block_alignment), size};
-  }
+  AlignedBuffer& copy = view_copies_[views_copied_];
+  if (!copy.suits(bytes)) copy.reallocate(bytes);
   ++views_copied_;
-  return reinterpret_cast<std::byte*>(copy.lines.get());
+  return copy.data();
 }
 
 }  // namespace sluice::stream

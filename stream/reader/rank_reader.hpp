@@ -1,46 +1,56 @@
-// A reader rank's gets and views in the step in hand.
+// A reader rank's steps, and its gets and views in the one in hand.
 #pragma once
 
-#include "stream/reader/planner.hpp"
-#include "stream/reader/writer_session.hpp"
+#include "stream/reader/read_ahead.hpp"
 
 namespace sluice::stream {
 
 class RankReader {
  public:
-  RankReader(WriterSession& session, const Step& step) : session_(session), step_(step) {}
+  RankReader(WriterSession& session, const StreamContext& context);
+  RankReader(const RankReader&) = delete;
+  RankReader& operator=(const RankReader&) = delete;
+  ~RankReader();
 
-  // The step has changed.
-  void begin_step();
-  void end_step();
+  StepQueue& steps() { return steps_; }
+  [[nodiscard]] const Step& step() const { return steps_.in_hand(); }
 
   // Throws only what is wrong with the request.
   void get(const GetRequest& request, std::span<std::byte> out);
-  // Whatever these throw is the stream's fault.
+
+  // Whatever these throw is the stream's fault. `news` is a batch from rank 0.
+  // False if there is no step yet.
+  bool begin_step(ByteView news);
   void wait();
-  ByteView view(int writer_rank, const BlockPlace& place);
+  ByteView view(const VariableLayout& variable, std::size_t block, const BlockPlace& place);
+  // Completes the gets. No read of the step is pending afterwards.
+  void finish_step();
+  // The step has been released.
+  void end_step(ByteView news);
+  // No more will be read.
+  void stop();
 
  private:
   struct Get {
     const Plan* plan;
     std::byte* out;
-  };
-  struct alignas(block_alignment) Line {
-    std::array<std::byte, block_alignment> bytes;
-  };
-  struct ViewCopy {
-    std::unique_ptr<Line[]> lines;
-    std::uint64_t size = 0;
+    const std::byte* landed;  // if it was read ahead
   };
 
+  void complete_gets();
+  std::uint64_t fetch(const Get& get);
+  void deliver(const Get& get);
+  bool is_landed(const Get& get, const Piece& piece) {
+    return get.landed != nullptr && read_ahead_->covers(piece.writer_rank);
+  }
   std::byte* room_for_view(std::uint64_t bytes);
 
   WriterSession& session_;
-  const Step& step_;
-  std::uint64_t planned_layout_ = 0;
+  StepQueue steps_;
+  std::optional<ReadAhead> read_ahead_;
   PlanCache plans_;
   std::vector<Get> gets_;
-  std::vector<ViewCopy> view_copies_;  // the k-th of a step reuses the last step's k-th
+  std::vector<AlignedBuffer> view_copies_;  // the k-th of a step reuses the last step's k-th
   std::size_t views_copied_ = 0;
 };
 

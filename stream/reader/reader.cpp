@@ -16,15 +16,14 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
       : context_("reader", name, options, std::move(cohort)),
         session_(stream::WriterSession::open(context_)),
         writer_ranks_(static_cast<int>(session_->router().writer_ranks())),
-        rank_(std::in_place, *session_, step_) {}
+        rank_(std::in_place, *session_, context_) {}
 
   StepStatus begin_step(Deadline deadline) {
     if (state_.phase() == Phase::ended) return StepStatus::end_of_stream;
     state_.require_for_collective(Phase::between_steps, "begin_step");
-    const ByteView batch =
-        together(Call::begin_step, [&] { return session_->protocol().next(deadline); });
-    if (batch.empty()) return StepStatus::not_ready;
-    return take_in(batch);
+    return take_next(together(Call::begin_step, [&] {
+      return rank_->steps().news_to_begin(session_->protocol(), deadline);
+    }));
   }
 
   void get(const GetRequest& request, std::span<std::byte> out) {
@@ -42,11 +41,11 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
   }
 
   ByteView view(std::string_view name, Type type, std::size_t block) {
-    const stream::StepLayout& layout = step("view").layout();
-    const Variable& variable = layout.variable(name, type, /*is_value=*/false);
-    const stream::BlockPlace& place = layout.place(variable, block);
+    const stream::VariableLayout& variable =
+        step("view").layout().variable(name, type, /*is_value=*/false);
+    const stream::BlockPlace place = variable.block(block).place();
     try {
-      return rank_->view(variable.blocks[block].writer_rank, place);
+      return rank_->view(variable, block, place);
     } catch (const std::exception&) {
       break_here();
     }
@@ -54,12 +53,16 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
 
   void end_step() {
     state_.require_for_collective(Phase::in_step, "end_step");
-    together(Call::end_step, [this] {
-      session_->protocol().release(step_.number());
-      return ByteView();
+    const ByteView news = together(Call::end_step, [this] {
+      session_->protocol().release(number_);
+      return rank_->steps().news(session_->protocol());
     });
-    rank_->end_step();
     state_.enter(Phase::between_steps);
+    try {
+      rank_->end_step(news);
+    } catch (const std::exception&) {
+      state_.break_here(current_error());  // This step has ended well, and on every rank.
+    }
   }
 
   void close() {
@@ -75,24 +78,30 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
 
   [[nodiscard]] const stream::Step& step(const char* call) const {
     state_.require(Phase::in_step, call);
-    return step_;
+    return rank_->step();
   }
 
   // These may be asked at any time, even after close.
   [[nodiscard]] const stream::StreamContext& context() const { return context_; }
-  [[nodiscard]] const stream::Step& last_step() const { return step_; }
+  [[nodiscard]] std::uint64_t number() const { return number_; }
+  [[nodiscard]] const StepCounts& counts() const { return counts_; }
+  [[nodiscard]] const stream::RecordPtr& variables() const { return variables_; }
+  [[nodiscard]] std::uint64_t variables_version() const { return variables_version_; }
   [[nodiscard]] const stream::AttributeTable& attributes() const { return attributes_; }
   [[nodiscard]] int writer_ranks() const { return writer_ranks_; }
   [[nodiscard]] std::vector<Route> routes() const {
-    return session_ ? session_->router().routes() : final_routes_;
+    if (!session_) return final_routes_;
+    const auto turn = session_->take_turn();
+    return session_->router().routes();
   }
 
  private:
   // Every rank completes its gets, and then rank 0 does `decide`.
   ByteView together(Call::Kind kind, FunctionRef<ByteView()> decide) try {
-    const auto finish_gets = [this] {
+    const auto finish_gets = [&] {
       state_.require_usable();
-      if (state_.phase() == Phase::in_step) rank_->wait();
+      if (state_.phase() == Phase::in_step) rank_->finish_step();
+      if (kind == Call::close) rank_->stop();
       return ByteView();
     };
     return context_.collective().exchange(state_.call(kind), finish_gets,
@@ -105,12 +114,19 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
     throw;
   }
 
-  StepStatus take_in(ByteView batch) try {
-    const bool has_step = session_->decoder().decode(batch, step_);
-    if (step_.attributes() != nullptr) attributes_.select(*step_.attributes());
-    if (has_step) rank_->begin_step();
-    state_.enter(has_step ? Phase::in_step : Phase::ended);
-    return has_step ? StepStatus::ok : StepStatus::end_of_stream;
+  StepStatus take_next(ByteView news) try {
+    if (!rank_->begin_step(news)) return StepStatus::not_ready;
+    const stream::Step& step = rank_->step();
+    counts_ = step.counts();
+    if (step.attributes()) attributes_.select(step.attributes());
+    state_.enter(step.is_end() ? Phase::ended : Phase::in_step);
+    if (step.is_end()) return StepStatus::end_of_stream;
+    number_ = step.number();
+    if (variables_ != step.layout().set()) {
+      variables_ = step.layout().set();
+      ++variables_version_;
+    }
+    return StepStatus::ok;
   } catch (const std::exception&) {
     break_here();
   }
@@ -125,6 +141,7 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
 
   void break_everywhere(const Error& cause) {
     state_.break_everywhere(cause);
+    rank_->stop();
     session_->hang_up();
   }
 
@@ -141,7 +158,6 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
     final_routes_ = routes();
     state_.enter(Phase::closed);
     rank_.reset();
-    step_.clear();
     session_.reset();
   }
 
@@ -149,7 +165,10 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
   stream::StreamState state_;
   std::unique_ptr<stream::WriterSession> session_;
   int writer_ranks_;
-  stream::Step step_;
+  std::uint64_t number_ = 0;
+  StepCounts counts_;
+  stream::RecordPtr variables_;
+  std::uint64_t variables_version_ = 0;
   stream::AttributeTable attributes_;
   std::optional<stream::RankReader> rank_;
   std::vector<Route> final_routes_;
@@ -196,13 +215,14 @@ std::span<const Variable> Reader::variables() const try {
 }
 
 const Variable& Reader::variable(std::string_view name) const try {
-  return impl().step("variable").layout().variable(name);
+  return impl().step("variable").layout().variable(name).decoded();
 } catch (const std::exception&) {
   throw stream::labelled_error(impl_);
 }
 
 const Variable* Reader::find_variable(std::string_view name) const try {
-  return impl().step("find_variable").layout().find(name);
+  stream::VariableLayout* variable = impl().step("find_variable").layout().find(name);
+  return variable != nullptr ? &variable->decoded() : nullptr;
 } catch (const std::exception&) {
   throw stream::labelled_error(impl_);
 }
@@ -241,12 +261,13 @@ const Attribute* Reader::find_attribute(std::string_view name) const {
   return impl().attributes().find(name);
 }
 
+Contents Reader::contents() const { return {impl().variables(), impl().attributes().set()}; }
 std::span<const Attribute> Reader::attributes() const { return impl().attributes().all(); }
-std::uint64_t Reader::step() const { return impl().last_step().number(); }
-std::uint64_t Reader::variables_version() const { return impl().last_step().layout_version(); }
+std::uint64_t Reader::step() const { return impl().number(); }
+std::uint64_t Reader::variables_version() const { return impl().variables_version(); }
 std::uint64_t Reader::attributes_version() const { return impl().attributes().version(); }
 int Reader::writer_ranks() const { return impl().writer_ranks(); }
-StepCounts Reader::counts() const { return impl().last_step().counts(); }
+StepCounts Reader::counts() const { return impl().counts(); }
 std::vector<Route> Reader::routes() const { return impl().routes(); }
 
 }  // namespace sluice

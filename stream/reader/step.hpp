@@ -21,11 +21,13 @@ class Step {
  public:
   [[nodiscard]] std::uint64_t number() const { return number_; }
   [[nodiscard]] const StepCounts& counts() const { return counts_; }
-  // Steps with the same version share their layout.
-  [[nodiscard]] std::uint64_t layout_version() const { return layout_version_; }
+  // The end of the stream is a step with only counts and attributes.
+  [[nodiscard]] bool is_end() const { return layout_ == nullptr; }
   [[nodiscard]] StepLayout& layout() const { return *layout_; }
-  // An attribute_set, or null.
-  [[nodiscard]] const Record* attributes() const { return attributes_.get(); }
+  // The root of a set, or null.
+  [[nodiscard]] const RecordPtr& attributes() const { return attributes_; }
+  // Of the messages that brought it.
+  [[nodiscard]] std::uint64_t message_bytes() const { return message_bytes_; }
 
   // Throws unless the chunk exists and has this many bytes.
   [[nodiscard]] const Chunk& chunk(int rank, std::size_t index, std::uint64_t bytes) const;
@@ -45,11 +47,11 @@ class Step {
     ByteView bytes;
   };
 
-  void take_values(const wire::Announce& announce);
+  void take_values(const wire::Announce& announce, std::size_t writer_ranks);
 
   std::uint64_t number_ = 0;
   StepCounts counts_;
-  std::uint64_t layout_version_ = 0;
+  std::uint64_t message_bytes_ = 0;
   std::shared_ptr<StepLayout> layout_;
   std::shared_ptr<const StepPlacement> placement_;
   RecordPtr attributes_;

@@ -7,23 +7,18 @@
 
 namespace sluice::stream {
 
-bool StepDecoder::decode(ByteView batch, Step& step) {
+void StepDecoder::decode(ByteView& batch, Step& step) {
   step.clear();
-  const wire::Message* last = nullptr;
-  control::for_each_message(batch, [&](const wire::Message& message) {
-    if (const auto* records = message.body_as_Records())
-      records_.apply(*records, [this](RecordId id) { forget(id); });
-    last = &message;
-  });
-  if (const auto* announce = last->body_as_Announce()) {
-    decode(*announce, step);
-    return true;
-  }
-  const wire::End* end = last->body_as_End();
+  const std::size_t size = batch.size();
+  const wire::Message* message = &control::take_message(batch);
+  for (; message->body_as_Records() != nullptr; message = &control::take_message(batch))
+    records_.apply(*message->body_as_Records(), [this](RecordId id) { forget(id); });
+  step.message_bytes_ = size - batch.size();
+  if (const auto* announce = message->body_as_Announce()) return decode(*announce, step);
+  const wire::End* end = message->body_as_End();
   wire::require(end != nullptr, "an unexpected message");
   if (end->attributes() != 0) step.attributes_ = records_.attributes(end->attributes());
   step.counts_ = from_wire(*end->counts());
-  return false;
 }
 
 void StepDecoder::forget(RecordId id) {
@@ -32,24 +27,14 @@ void StepDecoder::forget(RecordId id) {
 }
 
 void StepDecoder::decode(const wire::Announce& announce, Step& step) {
-  select_layout(announce.layout());
+  if (!layout_ || layout_->set()->id != announce.layout())
+    layout_ = std::make_shared<StepLayout>(records_.layout(announce.layout()));
   step.layout_ = layout_;
-  step.layout_version_ = layout_version_;
   step.placement_ = placement(announce.placement());
   step.attributes_ = records_.attributes(announce.attributes());
-  step.take_values(announce);
+  step.take_values(announce, writer_ranks_);
   step.number_ = announce.step();
   step.counts_ = from_wire(*announce.counts());
-}
-
-void StepDecoder::select_layout(RecordId id) {
-  if (layout_ && id == layout_id_) return;
-  const Record& record = *records_.layout(id);
-  wire::require(record.parts.size() == writer_ranks_, "layouts of another number of ranks");
-  layout_.reset();  // so that two are not in memory without need
-  layout_ = std::make_shared<StepLayout>(record);
-  layout_id_ = id;
-  ++layout_version_;
 }
 
 const std::shared_ptr<const StepPlacement>& StepDecoder::placement(RecordId id) {

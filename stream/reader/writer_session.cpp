@@ -8,10 +8,11 @@ namespace sluice::stream {
 struct WriterSession::Welcome {
   explicit Welcome(ByteView introduction) {
     const wire::Welcome* welcome = nullptr;
-    control::for_each_message(introduction, [&](const wire::Message& message) {
+    while (!introduction.empty()) {
+      const wire::Message& message = control::take_message(introduction);
       if (const auto* news = message.body_as_Records()) records.apply(*news, [](RecordId) {});
       welcome = message.body_as_Welcome();
-    });
+    }
     wire::require(
         welcome != nullptr && wire::bytes(welcome->plane_secret()).size() == sizeof secret,
         "no welcome");
@@ -60,6 +61,16 @@ void WriterSession::wait(TransferEngine::Ticket ticket) {
   engine_.wait(ticket, [this] {
     if (protocol_) protocol_->check();
   });
+}
+
+void WriterSession::progress_in_background() {
+  try {
+    engine_.progress(Clock::now());
+    background_.start();
+  } catch (const std::exception&) {
+    // The program may never ask for these bytes. If it does, the engine has kept its error; and
+    // without a thread, they move while it waits.
+  }
 }
 
 control::ClientOptions client_options(const StreamContext& context) {

@@ -4,7 +4,7 @@
 #include "control/client/reader_protocol.hpp"
 #include "stream/context.hpp"
 #include "stream/reader/step_decoder.hpp"
-#include "stream/transport/transfer_engine.hpp"
+#include "stream/transfer/background_progress.hpp"
 
 namespace sluice::stream {
 
@@ -22,10 +22,16 @@ class WriterSession {
   // Dropping the link tells the writer to pass this reader's steps on. Views stay valid.
   void hang_up() { protocol_.reset(); }
 
+  // Whatever touches the steps' regions, or anything below, needs a turn.
+  [[nodiscard]] BackgroundProgress::Turn take_turn() {
+    return BackgroundProgress::Turn(background_);
+  }
   StepDecoder& decoder() { return decoder_; }
   Router& router() { return router_; }
   TransferEngine& engine() { return engine_; }
   void wait(TransferEngine::Ticket ticket);
+  // Posts the reads that were submitted, and sees to them while the program is away.
+  void progress_in_background();
 
  private:
   struct Welcome;
@@ -35,6 +41,7 @@ class WriterSession {
   Router router_;
   StepDecoder decoder_;
   TransferEngine engine_;
+  BackgroundProgress background_{engine_};
 };
 
 // How a reader or an observer finds its writer.

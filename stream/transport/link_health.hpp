@@ -26,6 +26,8 @@ class LinkHealth {
   void failed(Time now, Seconds silence = {});
   // For a cause that will not.
   void ruled_out();
+  // Reads have no other way, so they will wait for another probe. Only if `may_recover`.
+  void redialled() { state_ = State::untried; }
 
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] bool is_up() const { return state_ == State::up; }
@@ -33,6 +35,8 @@ class LinkHealth {
   [[nodiscard]] bool is_choice() const {
     return state_ != State::down && state_ != State::retrying;
   }
+  [[nodiscard]] bool is_down() const { return state_ == State::down; }
+  [[nodiscard]] bool may_recover() const { return !is_choice() && retry_at_ != never; }
   [[nodiscard]] bool was_up() const { return was_up_; }
   [[nodiscard]] bool retry_is_due(Time now) const {
     return state_ == State::down && now >= retry_at_;

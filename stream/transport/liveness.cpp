@@ -122,12 +122,13 @@ LivenessProbe::LivenessProbe(const std::vector<control::TcpEndpoint>& alive) {
       unanswered_.push_back(endpoint.address);
 }
 
-bool LivenessProbe::is_dead(std::vector<control::TcpEndpoint> port) const {
+Liveness LivenessProbe::knock(std::vector<control::TcpEndpoint> port) const {
   std::erase_if(port, [this](const control::TcpEndpoint& endpoint) {
     return likeness(endpoint.address, answered_) <= likeness(endpoint.address, unanswered_);
   });
   const std::vector<int> outcomes = try_to_connect(port, 100ms);
-  return std::ranges::count(outcomes, ECONNREFUSED) > 0 && std::ranges::count(outcomes, 0) == 0;
+  if (std::ranges::count(outcomes, 0) > 0) return Liveness::alive;
+  return std::ranges::count(outcomes, ECONNREFUSED) > 0 ? Liveness::dead : Liveness::unknown;
 }
 
 }  // namespace sluice::stream

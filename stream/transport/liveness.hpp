@@ -19,6 +19,8 @@ class LivenessPort {
   std::vector<control::TcpEndpoint> endpoints_;
 };
 
+enum class Liveness { alive, dead, unknown };
+
 // A firewall refuses too, and so does another host with the same private address. A refusal
 // therefore counts only on a network where a port of a live process has answered.
 class LivenessProbe {
@@ -29,7 +31,7 @@ class LivenessProbe {
 
   [[nodiscard]] bool is_unusable() const { return answered_.empty(); }
   // Takes at most 100 ms.
-  [[nodiscard]] bool is_dead(std::vector<control::TcpEndpoint> port) const;
+  [[nodiscard]] Liveness knock(std::vector<control::TcpEndpoint> port) const;
 
  private:
   std::vector<std::string> answered_;

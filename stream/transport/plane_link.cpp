@@ -49,11 +49,30 @@ SkipReason PlaneLink::reason_to_skip(const wire::Region& region) const {
 
 std::string PlaneLink::detail() const {
   const host::Plane::Peer& peer = mapper_ ? mapper_ : peer_;
-  if (!peer) return {};
+  if (!peer || plane_->skipped) return {};
   for (const plugin::Finding& finding : plane_->context->describe(peer.get()))
     if (finding.verdict == SLUICE_FINDING_CHOSEN)
       return finding.subject + (finding.detail.empty() ? "" : ", " + finding.detail);
   return {};
+}
+
+void PlaneLink::connect() {
+  if (peer_) return;
+  peer_ = plane_->context->connect(wire::bytes(offer_->address()));
+  ++plane_->connections;
+  received_ = 0;
+}
+
+void PlaneLink::hang_up() {
+  if (peer_) --plane_->connections;
+  peer_.reset();
+}
+
+std::optional<bool> PlaneLink::has_received() {
+  const std::optional<std::uint64_t> bytes =
+      peer_ ? plane_->context->bytes_received(peer_) : std::nullopt;
+  if (!bytes) return std::nullopt;
+  return std::exchange(received_, *bytes) != *bytes;
 }
 
 std::uint64_t PlaneLink::start_probe() {
@@ -67,16 +86,19 @@ bool PlaneLink::finish_probe(ByteView bytes, Clock::time_point now) {
   health_.probe_passed(now);
   if (!health_.is_up()) return true;
   mapper_is_suspect_ = mapper_ != nullptr;
-  if (!mapper_ && plane_->context->can_map()) mapper_ = std::move(peer_);
+  if (!mapper_ && plane_->context->can_map()) {
+    mapper_ = std::move(peer_);
+    --plane_->connections;
+  }
   return true;
 }
 
 bool PlaneLink::read(const wire::Region* region, std::span<const sluice_segment> segments,
-                     std::uint64_t token) {
-  host::Plane& plane = *plane_->context;
-  if (!peer_) peer_ = plane.connect(wire::bytes(offer_->address()));
-  return plane.read(peer_, region != nullptr ? key_of(*region) : wire::bytes(offer_->key()),
-                    segments, token);
+                     std::uint64_t token, std::uint64_t element_size) {
+  connect();
+  return plane_->context->read(peer_,
+                               region != nullptr ? key_of(*region) : wire::bytes(offer_->key()),
+                               segments, token, element_size);
 }
 
 std::optional<ByteView> PlaneLink::map(const wire::Region& region) try {
@@ -96,18 +118,18 @@ void PlaneLink::forget(const wire::Region& region) {
 }
 
 void PlaneLink::fail(SkipReason reason, Clock::time_point now, Seconds silence) {
-  if (health_.state() == LinkHealth::State::down) return;
+  if (health_.is_down()) return;
   if (health_.is_up()) has_warned_ = false;
   if (!may_pass(reason.status)) return rule_out(std::move(reason));
   reason_ = std::move(reason);
   health_.failed(now, silence);
-  peer_.reset();
+  hang_up();
 }
 
 void PlaneLink::rule_out(SkipReason reason) {
-  if (health_.state() != LinkHealth::State::down) reason_ = std::move(reason);
+  if (!health_.is_down()) reason_ = std::move(reason);
   health_.ruled_out();
-  peer_.reset();
+  hang_up();
 }
 
 ByteView PlaneLink::key_of(const wire::Region& region) const {

@@ -24,13 +24,20 @@ class PlaneLink {
   // The provider and domain, or the address.
   [[nodiscard]] std::string detail() const;
 
+  [[nodiscard]] bool is_connected() const { return peer_ != nullptr; }
+  void connect();
+  // Of a link with no reads. It stays up.
+  void hang_up();
+  // Whether bytes have arrived since the last call. Not every plane can tell.
+  std::optional<bool> has_received();
+
   // Returns how many bytes the probe must read.
   std::uint64_t start_probe();
   // False if they are not the writer's nonce.
   bool finish_probe(ByteView bytes, Clock::time_point now);
   // Of the nonce, if `region` is null. False is back-pressure.
   bool read(const wire::Region* region, std::span<const sluice_segment> segments,
-            std::uint64_t token);
+            std::uint64_t token, std::uint64_t element_size);
 
   [[nodiscard]] bool can_map() const { return mapper_ != nullptr; }
   // Empty while the mapping is on its way. SLUICE_UNAVAILABLE means that the region must be read.
@@ -41,6 +48,8 @@ class PlaneLink {
   // Pending reads will complete soon, and mappings stay. The first reason stands.
   void fail(SkipReason reason, Clock::time_point now, Seconds silence = {});
   void rule_out(SkipReason reason);
+  void redial() { health_.redialled(); }
+  [[nodiscard]] const SkipReason& last_failure() const { return reason_; }
   // Before the plane is closed.
   void drop_mappings() { mapper_.reset(); }
 
@@ -49,6 +58,15 @@ class PlaneLink {
   void note_event(Seconds now) { last_event_ = now; }
   // True once for each time that it goes out of use.
   bool may_warn() { return !std::exchange(has_warned_, true); }
+
+  // What the read window has on it.
+  struct Load {
+    std::size_t reads = 0;
+    std::size_t in_flight = 0;
+    std::uint64_t bytes = 0;
+  };
+  Load load;
+  bool gave_way = false;  // It failed for want of descriptors, and there is room now.
 
  private:
   [[nodiscard]] ByteView key_of(const wire::Region& region) const;
@@ -63,6 +81,7 @@ class PlaneLink {
   // maps, the first peer to pass a probe comes here for good, and any reads get another.
   host::Plane::Peer mapper_;
   bool mapper_is_suspect_ = false;  // it dates from before a failure
+  std::uint64_t received_ = 0;
   Seconds last_event_{};
   bool has_warned_ = false;
 };

@@ -25,6 +25,7 @@ struct ConfiguredPlane {
   std::unique_ptr<host::Plane> context{};
   std::optional<SkipReason> skipped{};  // with no context either, it has not been tried
   bool fell_silent = false;             // a link of it timed out, and none has answered since
+  std::size_t connections = 0;          // for reads
 };
 
 // What a plane learns about the stream and this rank.

@@ -22,6 +22,14 @@ std::string RankRoutes::name() const {
   return fmt::format("writer rank {} on {}", route_.writer_rank, wire::text(writer_.host()));
 }
 
+Route RankRoutes::route() const {
+  Route route = route_;
+  // A plane's account of a connection changes as it goes.
+  if (std::string detail = in_use_ != nullptr ? in_use_->detail() : ""; !detail.empty())
+    route.detail = std::move(detail);
+  return route;
+}
+
 PlaneLink* RankRoutes::first_choice(const wire::Region& region) {
   for (PlaneLink& link : links_)
     if (link.is_choice_for(region)) return &link;
@@ -36,6 +44,15 @@ std::size_t RankRoutes::choices(const wire::Region& region) const {
 PlaneLink* RankRoutes::due_for_retry(const PlaneLink& in_use, Clock::time_point now) {
   for (PlaneLink* link = links_.data(); link != &in_use; ++link)
     if (link->health().retry_is_due(now)) return link;
+  return nullptr;
+}
+
+PlaneLink* RankRoutes::worth_redialling(const wire::Region& region) {
+  for (PlaneLink& link : links_)
+    if (link.health().was_up() && link.health().may_recover() &&
+        link.last_failure().status != SLUICE_EXHAUSTED &&
+        granted(*region.planes(), link.plane().name) != nullptr)
+      return &link;
   return nullptr;
 }
 

@@ -17,7 +17,7 @@ class RankRoutes {
   [[nodiscard]] const wire::Rank& writer() const { return writer_; }
   // "writer rank 3 on node7".
   [[nodiscard]] std::string name() const;
-  [[nodiscard]] const Route& route() const { return route_; }
+  [[nodiscard]] Route route() const;
   std::span<PlaneLink> links() { return links_; }
 
   // Null if no link is left.
@@ -26,7 +26,23 @@ class RankRoutes {
   // A link that is better than `in_use`, and has been down long enough; or null.
   PlaneLink* due_for_retry(const PlaneLink& in_use, Clock::time_point now);
 
+  // The best link that has worked, and may again; or null.
+  PlaneLink* worth_redialling(const wire::Region& region);
+  // Since it last delivered.
+  [[nodiscard]] bool has_redialled() const { return has_redialled_; }
+  // Returns how often the rank has been there and yet not served, since it last delivered.
+  int count_redial(bool was_refused) {
+    has_redialled_ = true;
+    return refusals_ += was_refused ? 1 : 0;
+  }
+  // The link has delivered more than a probe.
+  void note_delivery() {
+    has_redialled_ = false;
+    refusals_ = 0;
+  }
+
   void count(std::uint64_t bytes) { route_.bytes += bytes; }
+  void count_read_ahead(std::uint64_t bytes) { route_.bytes_read_ahead += bytes; }
   // On the transfer engine's clock.
   [[nodiscard]] Seconds last_progress() const { return last_progress_; }
   void note_progress(PlaneLink& link, Seconds now);
@@ -43,6 +59,8 @@ class RankRoutes {
   const PlaneLink* in_use_ = nullptr;
   Route route_;
   Seconds last_progress_{};
+  bool has_redialled_ = false;
+  int refusals_ = 0;
 };
 
 }  // namespace sluice::stream

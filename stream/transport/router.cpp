@@ -32,7 +32,10 @@ Router::Router(std::vector<ConfiguredPlane> planes, const Settings& settings,
       settings_(settings),
       identity_(identity),
       roster_(std::move(roster)),
-      log_(log) {
+      log_(log),
+      host_(host_name()),
+      addresses_(control::own_addresses()),
+      is_local_(roster_->parts.size()) {
   wire::require(!roster_->parts.empty(), "a job of no ranks");
   for (const control::RecordPtr& rank : roster_->parts) wire::verified<wire::Rank>(rank->body);
   // Loading a fabric library is slow, and a reader on the writer's host never needs it. But a user
@@ -62,22 +65,45 @@ RankRoutes& Router::routes_to(int rank) {
       .first->second;
 }
 
-PlaneLink& Router::choose(RankRoutes& routes, const wire::Region& region) {
+bool Router::is_local(int rank) {
+  std::optional<bool>& known = is_local_.at(rank);
+  if (known) return *known;
+  const wire::Rank& writer = as_rank(roster_->parts[rank]);
+  const auto is_own = [this](const control::TcpEndpoint& endpoint) {
+    return contains(addresses_, endpoint.address);
+  };
+  return *(known = wire::text(writer.host()) == host_ &&
+                   std::ranges::all_of(liveness_port_of(writer), is_own));
+}
+
+bool Router::all_are_local() {
+  for (std::size_t rank = 0; rank < writer_ranks(); ++rank)
+    if (!is_local(static_cast<int>(rank))) return false;
+  return true;
+}
+
+PlaneLink* Router::choose(RankRoutes& routes, const wire::Region& region) {
   while (PlaneLink* link = routes.first_choice(region)) {
     ConfiguredPlane& plane = link->plane();
     open_plane(plane, settings_, identity_, log_);
-    if (!plane.skipped) return *link;
+    if (!plane.skipped) return link;
     link->rule_out(*plane.skipped);
   }
-  const Error error = routes.give_up(region);
-  if (error.code() != ErrorCode::resource_exhausted) require_alive(routes);
-  throw Error(error);
+  return nullptr;
 }
 
-void Router::require_alive(const RankRoutes& routes) const {
-  if (liveness_.is_dead(liveness_port_of(routes.writer())))
+bool Router::require_alive(const RankRoutes& routes) const {
+  const Liveness liveness = liveness_.knock(liveness_port_of(routes.writer()));
+  if (liveness == Liveness::dead)
     fail(ErrorCode::peer_lost, "lost {}: its process, or its stream, is gone; see the writer's log",
          routes.name());
+  return liveness == Liveness::alive;
+}
+
+void Router::hang_up_idle_links(ConfiguredPlane& plane) {
+  for (auto& [rank, routes] : ranks_)
+    if (PlaneLink& link = routes.links()[&plane - planes_.data()]; link.load.reads == 0)
+      link.hang_up();
 }
 
 void Router::rule_out(ConfiguredPlane& plane, const SkipReason& reason) {

@@ -21,10 +21,16 @@ class Router {
   [[nodiscard]] std::vector<Route> routes() const;
   RankRoutes& routes_to(int rank);
 
-  // The best link to a region, with its plane open. Throws if there is none.
-  PlaneLink& choose(RankRoutes& routes, const wire::Region& region);
-  // Throws if the writer rank is certainly dead.
-  void require_alive(const RankRoutes& routes) const;
+  // Whether a writer rank shares this one's host and its network.
+  bool is_local(int rank);
+  bool all_are_local();
+
+  // The best link to a region, with its plane open; or null.
+  PlaneLink* choose(RankRoutes& routes, const wire::Region& region);
+  // Throws if the writer rank is certainly dead. True if it can be reached.
+  bool require_alive(const RankRoutes& routes) const;
+  // Of all ranks.
+  void hang_up_idle_links(ConfiguredPlane& plane);
 
   // Takes all of a plane's links out of use for good.
   void rule_out(ConfiguredPlane& plane, const SkipReason& reason);
@@ -41,6 +47,9 @@ class Router {
   const Log& log_;
   std::map<int, RankRoutes> ranks_;
   LivenessProbe liveness_;
+  std::string host_;
+  std::vector<std::string> addresses_;
+  std::vector<std::optional<bool>> is_local_;  // by rank
 };
 
 }  // namespace sluice::stream

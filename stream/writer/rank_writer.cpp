@@ -34,14 +34,18 @@ void RankWriter::spoil(const Error& cause) {
 ByteView RankWriter::report() {
   if (spoiled_) fail(spoiled_->code(), "the step is discarded: {}", spoiled_->what());
   builder_.end();
+  const std::optional<std::uint64_t> expected = freed_.expected();
+  if (expected && pool_.has_chunks_of(*expected)) return report_.report(builder_, std::nullopt);
   return report_.report(builder_, pool_.chunks());
 }
 
 void RankWriter::commit(std::uint64_t step, const wire::StepDecision& decision) {
-  builder_.layout_accepted();
+  builder_.accepted();
   report_.accepted();
+  freed_.note(step, decision, [](std::uint64_t /*old*/) {});
+  pool_.stamp(step);
   if (decision.queued())
-    pool_.commit(step, builder_.bytes());
+    pool_.commit(step, builder_.array_bytes() + builder_.values().size());
   else
     pool_.discard();
   free(decision);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "stream/context.hpp"
+#include "stream/writer/freed_steps.hpp"
 #include "stream/writer/staging_pool.hpp"
 
 namespace sluice::stream {
@@ -38,6 +39,7 @@ class RankWriter {
   ReportBuilder report_;
   StagingPool pool_;
   StepBuilder builder_{pool_};
+  FreedSteps freed_;
   std::optional<Error> spoiled_;
 };
 

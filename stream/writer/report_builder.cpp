@@ -36,16 +36,25 @@ void ReportBuilder::change_attribute(std::string_view name, Bytes change) {
   attribute_bytes_ = bytes;
 }
 
-ByteView ReportBuilder::report(const StepBuilder& step, std::span<const wire::Chunk> chunks) {
+ByteView ReportBuilder::report(StepBuilder& step,
+                               std::optional<std::span<const wire::Chunk>> chunks) {
   wire::Builder& builder = wire::reuse(builder_);
-  const auto chunk_list = wire::add_structs(builder, chunks);
+  std::vector<wire::Offset<wire::Blob>> changed;
+  step.for_each_change([&](ByteView variable) {
+    changed.push_back(wire::CreateBlob(builder, wire::add_bytes(builder, variable)));
+  });
+  const auto variables = wire::add_list(builder, changed);
+  const auto chunk_list =
+      wire::add_structs(builder, chunks.value_or(std::span<const wire::Chunk>()));
   const auto values = wire::add_bytes(builder, step.values());
-  const auto layout = wire::add_bytes(builder, step.changed_layout());
   const auto added = add_blobs(builder, regions_.added);
   const auto dropped = wire::add_list(builder, regions_.dropped);
   const auto attributes = add_blobs(builder, attributes_);
-  return wire::finish(builder, wire::CreateReport(builder, step.bytes(), chunk_list, values, layout,
-                                                  added, dropped, attributes));
+  array_bytes_changed_ |= std::exchange(array_bytes_, step.array_bytes()) != step.array_bytes();
+  flatbuffers::Optional<std::uint64_t> bytes;
+  if (array_bytes_changed_) bytes = step.array_bytes();
+  return wire::finish(builder, wire::CreateReport(builder, bytes, !chunks, chunk_list, values,
+                                                  variables, added, dropped, attributes));
 }
 
 ByteView ReportBuilder::last_report() {
@@ -60,6 +69,7 @@ void ReportBuilder::accepted() {
   regions_.dropped.clear();
   attributes_.clear();
   attribute_bytes_ = 0;
+  array_bytes_changed_ = false;
 }
 
 }  // namespace sluice::stream

@@ -19,8 +19,8 @@ class ReportBuilder {
   void remove_attribute(std::string_view name);
   RegionChanges& regions() { return regions_; }
 
-  // A wire::Report, valid until the next.
-  ByteView report(const StepBuilder& step, std::span<const wire::Chunk> chunks);
+  // A wire::Report, valid until the next. No chunks are given if they are as expected.
+  ByteView report(StepBuilder& step, std::optional<std::span<const wire::Chunk>> chunks);
   // The same with the attribute changes alone, for close.
   ByteView last_report();
   void accepted();
@@ -31,6 +31,8 @@ class ReportBuilder {
   RegionChanges regions_;
   std::map<std::string, Bytes, std::less<>> attributes_;
   std::uint64_t attribute_bytes_ = 0;
+  std::optional<std::uint64_t> array_bytes_;
+  bool array_bytes_changed_ = false;
   wire::Builder builder_;
 };
 

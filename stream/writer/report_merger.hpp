@@ -1,50 +1,43 @@
 // The writer's rank 0 turns the ranks' reports into one step. What has not changed keeps its
-// record, so that a steady step is described by three numbers and its values.
+// record, so that a steady step is described by three numbers and its values. If the other ranks'
+// reports are alike too, it looks at only one of them.
 #pragma once
-
-#include <list>
 
 #include "control/collective/reports.hpp"
 #include "control/server/writer_protocol.hpp"
-#include "stream/model/limits.hpp"
+#include "stream/writer/placement_merger.hpp"
+#include "stream/writer/variable_merger.hpp"
 
 namespace sluice::stream {
 
 class ReportMerger {
  public:
+  using Reports = control::Reports;
+
   ReportMerger(control::Catalog& catalog, std::size_t ranks);
 
   // The description points into the merger, and is valid until the next.
-  control::StepDescription merge(std::uint64_t step, control::Reports reports);
+  control::StepDescription merge(std::uint64_t step, Reports reports);
+  // What became of that step, unless it failed.
+  void note(std::uint64_t step, const wire::StepDecision& decision) {
+    placements_.note(step, decision);
+  }
 
   // Applies the reports' attribute changes, and gives the set as it then stands.
-  control::RecordPtr attributes(control::Reports reports);
+  RecordPtr attributes(Reports reports);
 
  private:
-  using RecordPtr = control::RecordPtr;
-  using Reports = control::Reports;
+  void merge_each(Reports reports, control::StepDescription& step);
+  void merge_alike(Reports reports, control::StepDescription& step);
+  void add_values(ByteView values, std::uint64_t ranks);
 
-  void take_changes(std::size_t rank, const wire::Report& report);
-  void check_agreement() const;
-  RecordPtr placement(Reports reports);
-  void collect_values(Reports reports);
-
-  control::Catalog& catalog_;
-  std::vector<RecordPtr> layouts_;
-  std::vector<std::map<std::uint64_t, RecordPtr>> regions_;  // by rank, then by its own number
-  std::map<std::string, RecordPtr, std::less<>> attributes_;
-  // Null while out of date.
-  RecordPtr layout_;
-  RecordPtr attribute_set_;
-
-  // The ranks' pools turn in step, so the same few placements come round again.
-  struct Placement {
-    std::vector<std::uint64_t> key;  // each rank's chunk count, and each chunk's region and offset
-    RecordPtr record;
-  };
-  std::list<Placement> recent_placements_;
-  std::vector<std::uint64_t> key_;
-
+  VariableMerger variables_;
+  PlacementMerger placements_;
+  RecordSetBuilder attributes_;
+  std::vector<std::uint64_t> array_bytes_;  // by rank
+  // Of the ranks other than 0.
+  std::uint64_t most_array_bytes_ = 0;
+  std::uint64_t all_array_bytes_ = 0;
   std::vector<wire::ValueRun> value_runs_;
   Bytes values_;
 };

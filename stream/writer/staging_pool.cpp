@@ -13,6 +13,8 @@ constexpr std::uint64_t idle_allowance = 16 * MiB;
 constexpr std::uint64_t patience_if_suitable = 64;
 constexpr std::uint64_t patience_otherwise = 2;
 
+constexpr std::uint64_t large_block = 64 * KiB;
+
 // Rounds up, so that steps whose sizes wander can share slots.
 std::uint64_t size_class(std::uint64_t bytes) {
   if (bytes >= huge_page_size / 2) return round_up(bytes, huge_page_size);
@@ -22,12 +24,21 @@ std::uint64_t size_class(std::uint64_t bytes) {
 // A program's large buffers start just after a page does. Copies between two places at nearly the
 // same offset in their pages are up to three times slower, so a large block starts in mid-page.
 std::uint64_t start_after(std::uint64_t used, std::uint64_t bytes) {
-  if (bytes < 64 * KiB) return round_up(used, block_alignment);
+  if (bytes < large_block) return round_up(used, block_alignment);
   return round_up(used + 2 * KiB, 4 * KiB) - 2 * KiB;
 }
 
 bool suits(std::uint64_t slot_size, std::uint64_t wanted) {
-  return slot_size >= wanted && slot_size - wanted <= std::min(wanted + 64 * KiB, 16 * MiB);
+  return slot_size >= wanted &&
+         slot_size - wanted <= std::min(wanted + 64 * KiB, std::max(16 * MiB, wanted / 4));
+}
+
+// From the last two. One unusually large step sets no precedent. Sizes that wander get room to
+// spare, in classes that grow geometrically, so that a step mostly fits a slot that is there.
+std::uint64_t next_size(std::uint64_t before_last, std::uint64_t last) {
+  const auto [least, most] = std::minmax(before_last, last);
+  if (least == most || most > least + least / 2) return least;
+  return round_up(most + most / 16, std::max<std::uint64_t>(std::bit_floor(most) / 8, 1));
 }
 
 }  // namespace
@@ -46,21 +57,53 @@ StagingPool::Region::~Region() {
   if (must_retire || slots_in_use > 0) memory.retire();
 }
 
-StagingSpan StagingPool::take(std::uint64_t bytes) {
-  if (slots_.empty() ||
-      start_after(used_in_chunk_, bytes) + bytes > slots_.back().region->slot_size) {
+StagingSpan StagingPool::take(const StagingRequest& request) {
+  const std::uint64_t bytes = request.bytes;
+  std::uint64_t offset = offset_for(request);
+  if (slots_.empty() || offset + bytes > slots_.back().region->slot_size) {
     // Past what was expected, chunks grow with the step, so that there are few.
     const std::uint64_t rest = expected_size_ > used_in_step_
                                    ? expected_size_ - used_in_step_
                                    : std::max(std::min(used_in_step_, 16 * MiB), used_in_step_ / 8);
-    open_chunk(std::max(start_after(0, bytes) + bytes, rest));
+    const std::uint64_t in_one_chunk = start_after(used_in_step_, bytes) + bytes;
+    offset = start_after(0, bytes);
+    open_chunk(std::max(offset + bytes, rest));
+    used_in_step_ = in_one_chunk;
+  } else {
+    used_in_step_ += offset + bytes - used_in_chunk_;
   }
-  const Slot& slot = slots_.back();
-  const std::uint64_t offset = start_after(used_in_chunk_, bytes);
   used_in_chunk_ = offset + bytes;
-  used_in_step_ = start_after(used_in_step_, bytes) + bytes;
-  return {static_cast<std::uint16_t>(slots_.size() - 1), offset,
+  unsteady_bytes_ = request.last_place ? 0 : unsteady_bytes_ + bytes;
+  const Slot& slot = slots_.back();
+  return {{static_cast<std::uint16_t>(slots_.size() - 1), offset},
           slot.region->memory.bytes().data() + slot.offset + offset};
+}
+
+// A block that keeps its box should keep its place, however the blocks before it change. So it
+// leaves them room to grow, and does not move up when they shrink a little.
+std::uint64_t StagingPool::offset_for(const StagingRequest& request) const {
+  if (request.continues_last && request.bytes < large_block) return used_in_chunk_;
+  const std::uint64_t earliest = start_after(used_in_chunk_, request.bytes);
+  if (!request.last_place) return earliest;
+  const auto [chunk, offset] = *request.last_place;
+  if (chunk + std::size_t{1} == slots_.size() && offset >= earliest &&
+      offset - earliest <= unsteady_bytes_ + 64 * KiB && offset % block_alignment == 0)
+    return offset;
+  return start_after(used_in_chunk_ + unsteady_bytes_ / 4, request.bytes);
+}
+
+bool StagingPool::has_chunks_of(std::uint64_t step) const {
+  if (slots_.empty()) return step >= empty_since_;
+  for (std::size_t i = 0; i < slots_.size(); ++i)
+    if (slots_[i].step != step || slots_[i].index != i || slots_[i].chunks != slots_.size())
+      return false;
+  return true;
+}
+
+void StagingPool::stamp(std::uint64_t step) {
+  if (!slots_.empty()) empty_since_ = step + 1;
+  for (std::size_t i = 0; i < slots_.size(); ++i)
+    slots_[i] = {slots_[i].region, slots_[i].offset, step, i, slots_.size()};
 }
 
 void StagingPool::commit(std::uint64_t step, std::uint64_t bytes) {
@@ -135,8 +178,8 @@ void StagingPool::give_back(const Slot& slot, bool retire) {
 }
 
 void StagingPool::close_step() {
-  // The smaller of the last two, so that one unusually large step sets no precedent.
-  expected_size_ = steps_++ == 0 ? used_in_step_ : std::min(last_size_, used_in_step_);
+  expected_size_ = steps_++ == 0 ? used_in_step_ : next_size(last_size_, used_in_step_);
+  unsteady_bytes_ = used_in_chunk_ = 0;
   last_size_ = std::exchange(used_in_step_, 0);
   slots_.clear();
   chunks_.clear();

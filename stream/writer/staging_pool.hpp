@@ -18,8 +18,12 @@ class StagingPool final : public StagingMemory {
   StagingPool(const StagingPool&) = delete;
   StagingPool& operator=(const StagingPool&) = delete;
 
-  StagingSpan take(std::uint64_t bytes) override;
+  StagingSpan take(const StagingRequest& request) override;
   [[nodiscard]] std::span<const wire::Chunk> chunks() const { return chunks_; }
+  // Whether they are the very ones that an earlier step had.
+  [[nodiscard]] bool has_chunks_of(std::uint64_t step) const;
+  // The open step is accepted, with this number.
+  void stamp(std::uint64_t step);
   // The open step is published, and counts as `bytes`.
   void commit(std::uint64_t step, std::uint64_t bytes);
   // No reader has been told of the open step.
@@ -50,12 +54,17 @@ class StagingPool final : public StagingMemory {
   struct Slot {
     Region* region;
     std::uint64_t offset;
+    // The last step that had it, and as which of how many chunks.
+    std::optional<std::uint64_t> step{};
+    std::size_t index = 0;
+    std::size_t chunks = 0;
   };
   struct Staged {
     std::uint64_t bytes;
     std::pmr::vector<Slot> slots;
   };
 
+  [[nodiscard]] std::uint64_t offset_for(const StagingRequest& request) const;
   void open_chunk(std::uint64_t wanted);
   void add_region(std::uint64_t wanted);
   void give_back(const Slot& slot, bool retire);
@@ -79,7 +88,9 @@ class StagingPool final : public StagingMemory {
   std::vector<wire::Chunk> chunks_;
   std::uint64_t used_in_chunk_ = 0;
   std::uint64_t used_in_step_ = 0;
+  std::uint64_t unsteady_bytes_ = 0;  // since the last block that kept its box
 
+  std::uint64_t empty_since_ = 0;  // from this step on, none had a chunk
   std::uint64_t steps_ = 0;
   std::uint64_t last_size_ = 0;
   std::uint64_t expected_size_ = 0;

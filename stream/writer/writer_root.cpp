@@ -43,4 +43,15 @@ WriterRoot::WriterRoot(const StreamContext& context, Reports ranks, const contro
   server_.await_readers(settings.rendezvous_readers, whereabouts);
 }
 
+ByteView WriterRoot::publish(std::uint64_t step, Reports reports) {
+  const ByteView decision = server_.publish(merger_.merge(step, reports));
+  try {
+    merger_.note(step, wire::trusted<wire::StepDecision>(decision));
+  } catch (const std::exception&) {
+    // Readers have been told of the step, so the ranks must not discard it and go on.
+    fail(ErrorCode::internal, "cannot keep track of step {}: {}", step, current_error().what());
+  }
+  return decision;
+}
+
 }  // namespace sluice::stream

@@ -18,9 +18,7 @@ class WriterRoot {
              std::uint64_t memory_share);
 
   // Each returns a wire::StepDecision, valid until the next.
-  ByteView publish(std::uint64_t step, Reports reports) {
-    return server_.publish(merger_.merge(step, reports));
-  }
+  ByteView publish(std::uint64_t step, Reports reports);
   ByteView close(Reports reports) { return server_.close(merger_.attributes(reports)); }
 
   void abandon(const Error& cause) { server_.abandon(fmt::format("failed: {}", cause.what())); }

@@ -24,6 +24,7 @@ def litter(lab):
 def test_a_file_that_is_no_contact_is_left_as_it_is(lab):
     writer = lab.job("writer", 2)
     texts = ["my notes\n", '{"format": 3, "protocol": 1}', '{"endpoints": 7', "[1]", "\0" * 9]
+    texts.append('{"endpoints": ["tcp://mine"], // a comment\n}')
     for text in [*texts, " " * 100 + "notes", '{"endpoints":["tcp://' + "x" * (1 << 20)]:
         lab.contact_file.write_text(text)
         with fails("contact_file", "heat.sluice", "is no contact file"):

@@ -4,9 +4,9 @@
 
 #include "control/protocol/batch.hpp"
 #include "stream/model/attribute_table.hpp"
-#include "stream/reader/planner.hpp"
+#include "stream/plan/planner.hpp"
 #include "stream/reader/step_decoder.hpp"
-#include "stream/transport/read_batch.hpp"
+#include "stream/transfer/read_batch.hpp"
 #include "stream/writer/report_builder.hpp"
 #include "stream/writer/report_merger.hpp"
 #include "tests/fuzz/errors.hpp"
@@ -54,8 +54,16 @@ class SeedRank {
     builder_.put({.name = "t", .kind = Kind::value, .type = type_of<double>},
                  Bytes(sizeof(double)));
     builder_.put({.name = "s", .kind = Kind::value, .type = string_type}, Bytes(5 + rank_));
+    for (std::uint64_t first = 6 * rank_; first < 6 * rank_ + 6; first += 2)
+      builder_.put({.name = "n",
+                    .type = type_of<char>,
+                    .shape = Dims{12},
+                    .start = {&first, 1},
+                    .count = Dims{2}},
+                   Bytes(2));
     builder_.end();
-    return report_.report(builder_, std::array{wire::Chunk(1, 64)});
+    const wire::Chunk chunk(1, 64);
+    return report_.report(builder_, std::span(&chunk, 1));
   }
 
  private:
@@ -79,10 +87,13 @@ class ScriptedReader {
 
  private:
   void read_step() {
-    const std::uint64_t last_layout = step_.layout_version();
-    decoder_.decode(std::exchange(heard_, {}), step_);
-    attributes_.select(*step_.attributes());
-    plans_.begin_step(step_.layout_version() == last_layout);
+    const Bytes heard = std::exchange(heard_, {});
+    ByteView batch = heard;
+    decoder_.decode(batch, step_);
+    attributes_.select(step_.attributes());
+    expect(attributes_.all().size() == RecordSet(step_.attributes().get()).size(),
+           "all are listed");
+    plans_.begin_step();
     for (const Variable& variable : step_.layout().variables()) {
       for (std::size_t block = 0; block < variable.blocks.size(); ++block)
         read_block(variable, block);
@@ -96,7 +107,7 @@ class ScriptedReader {
       expect(variable.type == string_type || copy.size() == variable.type.size, "a value is whole");
     } else {
       get({.name = variable.name, .type = variable.type, .block = block},
-          step_.layout().place(variable, block).bytes);
+          step_.layout().variable(variable.name).block(block).place().bytes);
     }
   }
 
@@ -112,7 +123,7 @@ class ScriptedReader {
   void get(const GetRequest& request, std::uint64_t bytes) {
     const Plan* plan = nullptr;
     if (!accepts({ErrorCode::not_covered, ErrorCode::limit_exceeded},
-                 [&] { plan = &plans_.plan(step_.layout(), request, bytes); }))
+                 [&] { plan = &plans_.plan(step_.layout(), request, bytes).plan; }))
       return;
     Bytes mapped(bytes <= largest_copied ? bytes : 0);
     Bytes fetched = mapped;
@@ -125,9 +136,9 @@ class ScriptedReader {
              "a block lies within its region");
       if (mapped.empty() || piece.block_end > largest_copied) continue;
       const Bytes source = numbered_bytes(piece.block_end);
-      const Axes axes = plan->axes_of(piece);
-      copy_strided(mapped.data() + piece.to, source.data() + piece.from, piece.run, axes);
-      read(source, {piece.from, fetched.data() + piece.to, piece.run, axes});
+      const Axes axes = plan->axes_of(piece.loops);
+      copy_strided(mapped.data() + piece.to, source.data() + piece.from, piece.loops.run, axes);
+      read(source, {piece.from, fetched.data() + piece.to, piece.loops.run, axes});
       ++pieces_copied_;
     }
     expect(planned == bytes, "a plan fills its buffer");

@@ -35,7 +35,7 @@ def test_a_contact_mode_is_the_one_that_was_meant(tmp_path, given, mode):
 
 @pytest.mark.parametrize(
     "options",
-    [{"ContactMode": mode} for mode in (444, 400, 0o100644, -1, True, 416.0, 0o040)]
+    [{"ContactMode": mode} for mode in (444, 400, 404, 460, 500, 0o100644, -1, True, 416.0, 0o040)]
     + [{"QueueLimit": True}, {"QueueLimit": 2.5}, {"QueueLimt": None}, {"DataTransport": []}]
     + [{"DataTransport": {"shm"}}, {"NetworkInterface": object()}],
     ids=repr,

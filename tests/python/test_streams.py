@@ -1,7 +1,10 @@
 """Opening, stepping, closing and failing."""
 
+import os
 import pickle
+import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -142,24 +145,56 @@ def test_a_second_call_during_a_wait_is_refused_and_leaving_ends_the_wait(connec
             assert "one thread at a time" in until(refusal, "the other thread's wait")
             raise ZeroDivisionError
         assert wait.exception(PATIENCE).code == "interrupted"
+    writer.process.kill()
+
+
+def is_in_use(reader):
+    try:
+        return not reader.counts
+    except sluice.Error:
+        return True
 
 
 def test_leaving_a_reader_ends_another_threads_wait_and_is_a_clean_close(connect, capfd):
     writer, reader = connect()
-
-    def is_waiting():
-        try:
-            return not reader.counts
-        except sluice.Error:
-            return True
-
     with ThreadPoolExecutor() as threads:
         with reader:
             wait = threads.submit(list, reader)
-            until(is_waiting, "the other thread's wait")
+            until(lambda: is_in_use(reader), "the other thread's wait")
         assert "another thread has closed" in str(wait.exception(PATIENCE))
     writer.close()
     assert capfd.readouterr().err == ""
+
+
+def test_leaving_a_reader_ends_another_threads_wait_for_data(python, tmp_path):
+    name = tmp_path / "heat"
+    writer = python(f"""
+        import signal
+        writer = sluice.Writer({str(name)!r}, DataTransport="sockets")
+        with writer.step() as step:
+            step["T"] = np.ones(1 << 20)
+        signal.pause()
+    """)
+    reader = sluice.Reader(name, DataTransport="sockets", PeerTimeoutSecs=300)
+    array = reader.next_step()["T"]
+    writer.process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, writer.process.pid, os.WSTOPPED)
+    with ThreadPoolExecutor() as threads:
+        with suppress(sluice.Error), reader:
+            wait = threads.submit(array.read)
+            until(lambda: is_in_use(reader), "the other thread's wait")
+        assert wait.exception(PATIENCE).code == "interrupted"
+    writer.process.kill()
+
+
+def test_what_was_read_ahead_is_counted(connect):
+    writer, reader = connect("sockets", ReadAhead=True)
+    for number in range(20):
+        with writer.step() as step:
+            step["T"] = np.full(100 + number, number)
+    for number in range(20):
+        assert np.array_equal(reader.next_step()["T"][:], np.full(100 + number, number))
+    assert reader.bytes_read_ahead > reader.routes[0].bytes / 2
 
 
 def test_a_value_put_twice_reads_as_the_second(send):

@@ -1,7 +1,8 @@
 if(rapidcheck_FOUND)
   sluice_add_test(stream_test LIBRARIES sluice_stream sluice_unit_support
                   SOURCES link_health_test.cpp liveness_test.cpp planner_test.cpp protocol_test.cpp
-                          settings_test.cpp staging_pool_test.cpp transfer_engine_test.cpp)
+                          read_ahead_policy_test.cpp settings_test.cpp staging_pool_test.cpp
+                          transfer_engine_test.cpp)
   add_dependencies(stream_test sluice_planes)
 endif()
 

@@ -11,21 +11,21 @@ using control::TcpEndpoint;
 using stream::LivenessPort;
 using stream::LivenessProbe;
 
-TEST(LivenessPort, IsSeenOutOnlyOnceItIsGone) {
+TEST(LivenessPort, ShowsADeathOnlyOnceItIsGone) {
   std::optional<LivenessPort> liveness_port(std::in_place, "lo");
   const std::vector<TcpEndpoint> endpoints = liveness_port->endpoints();
   const LivenessProbe probe(endpoints);
   EXPECT_FALSE(probe.is_unusable());
-  EXPECT_FALSE(probe.is_dead(endpoints));
+  EXPECT_EQ(probe.knock(endpoints), stream::Liveness::alive);
   liveness_port.reset();
-  EXPECT_TRUE(probe.is_dead(endpoints));
+  EXPECT_EQ(probe.knock(endpoints), stream::Liveness::dead);
 }
 
-TEST(LivenessPort, ThatNeverAnsweredIsNotTakenForOut) {
+TEST(LivenessPort, ThatNeverAnsweredProvesNothing) {
   const std::vector<TcpEndpoint> refusing = LivenessPort("lo").endpoints();
   const LivenessProbe probe(refusing);
   EXPECT_TRUE(probe.is_unusable());
-  EXPECT_FALSE(probe.is_dead(refusing));
+  EXPECT_EQ(probe.knock(refusing), stream::Liveness::unknown);
 }
 
 }  // namespace

@@ -1,11 +1,12 @@
 // Puts, plans and reads, with no process or plane between them, against a naive model.
-#include "stream/reader/planner.hpp"
+#include "stream/plan/planner.hpp"
 
 #include <numeric>
 #include <set>
 
-#include "stream/transport/read_batch.hpp"
+#include "stream/transfer/read_batch.hpp"
 #include "stream/writer/step_builder.hpp"
+#include "stream/writer/variable_merger.hpp"
 #include "tests/support/unit.hpp"
 
 namespace sluice::test {
@@ -63,17 +64,15 @@ class Staged final : private stream::StagingMemory {
     builder.begin();
     puts(builder);
     builder.end();
-    layouts_.emplace_back(builder.changed_layout().begin(), builder.changed_layout().end());
+    builder.for_each_change([this](ByteView share) { merger_.take(ranks_, share); });
+    ++ranks_;
   }
 
-  [[nodiscard]] stream::StepLayout arrange() const {
-    return stream::StepLayout(std::vector<ByteView>(layouts_.begin(), layouts_.end()));
-  }
+  [[nodiscard]] stream::StepLayout layout() { return stream::StepLayout(merger_.layout()); }
 
   stream::Plan plan(const GetRequest& request, std::uint64_t buffer_size) {
-    stream::StepLayout layout = arrange();
     stream::Plan plan;
-    stream::Planner().plan(layout, request, buffer_size, plan);
+    stream::Planner().plan(layout().variable(request.name), request, buffer_size, plan);
     return plan;
   }
 
@@ -103,19 +102,23 @@ class Staged final : private stream::StagingMemory {
   Bytes region;
 
  private:
-  stream::StagingSpan take(std::uint64_t bytes) override {
+  stream::StagingSpan take(const stream::StagingRequest& request) override {
+    const std::uint64_t bytes = request.bytes;
     region.resize(region.size() + bytes);
-    return {0, region.size() - bytes, region.data() + region.size() - bytes};
+    return {{0, region.size() - bytes}, region.data() + region.size() - bytes};
   }
 
-  std::vector<Bytes> layouts_;
+  control::Catalog catalog_;
+  stream::VariableMerger merger_{catalog_};
+  std::size_t ranks_ = 0;
 };
 
 std::vector<stream::StridedCopy> tasks_of(const stream::Plan& plan, std::span<std::byte> out) {
   std::vector<stream::StridedCopy> tasks;
   tasks.reserve(plan.pieces.size());
   for (const stream::Piece& piece : plan.pieces)
-    tasks.push_back({piece.from, out.data() + piece.to, piece.run, plan.axes_of(piece)});
+    tasks.push_back(
+        {piece.from, out.data() + piece.to, piece.loops.run, plan.axes_of(piece.loops)});
   return tasks;
 }
 
@@ -201,6 +204,44 @@ TEST(Planner, AgreesWithANaiveModel) {
   });
   EXPECT_GT(covered, 300);
   EXPECT_GT(refused, 50);
+}
+
+TEST(Planner, ReadsNeighboursAsOneAndStillTellsThemApart) {
+  for_all([] {
+    const Dims shape{1000, pick(1, 3)};
+    Staged staged(MiB);
+    std::vector<Block> blocks;
+    std::uint64_t rows = 0;
+    const int ranks = static_cast<int>(pick(1, 3));
+    for (int rank = 0; rank < ranks; ++rank)
+      staged.add_rank([&](stream::StepBuilder& builder) {
+        for (std::uint64_t left = pick(1, 12); left > 0;
+             --left, rows += blocks.back().box.count[0]) {
+          const Box& box =
+              blocks.emplace_back(Block{{{rows, 0}, {pick(0, 4), shape[1]}}, rank}).box;
+          std::vector<Cell> cells(volume(box.count));
+          std::iota(cells.begin(), cells.end(), rows * shape[1]);
+          builder.put(block_of(shape, box), std::as_bytes(std::span(cells)));
+        }
+      });
+    const Box all{{0, 0}, {rows, shape[1]}};
+    const GetRequest request{
+        .name = "a", .type = type_of<Cell>, .start = all.start, .count = all.count};
+    ENSURE(std::ssize(staged.plan(request, volume(all.count) * sizeof(Cell)).pieces) <= ranks);
+
+    const Variable variable = staged.layout().variable("a").decode();
+    ENSURE(variable.blocks.size() == blocks.size());
+    for (std::size_t number = 0; number < blocks.size(); ++number) {
+      const auto& [box, rank] = blocks[number];
+      ENSURE(variable.blocks[number].box == box && variable.blocks[number].writer_rank == rank);
+      Memory out(box.count, /*dense=*/true);
+      const stream::Plan plan =
+          staged.plan({.name = "a", .type = type_of<Cell>, .block = number}, out.bytes().size());
+      staged.read(tasks_of(plan, out.bytes()), 0);
+      for (std::size_t i = 0; i < out.cells.size(); ++i)
+        ENSURE(out.cells[i] == box.start[0] * shape[1] + i);
+    }
+  });
 }
 
 // Their volumes add up to the box's, and still leave a hole.
@@ -296,12 +337,12 @@ TEST(PlanCache, KeepsOnlySoManyOfAStepsPlans) {
     builder.allocate(
         {.name = "x", .type = type_of<char>, .shape = shape, .start = origin, .count = shape});
   });
-  stream::StepLayout layout = staged.arrange();
+  stream::StepLayout layout = staged.layout();
   stream::PlanCache cache;
   std::set<const stream::Plan*> plans;
   for_each_index(shape, [&](const Dims& at) {
     const stream::Plan& plan =
-        cache.plan(layout, {.name = "x", .type = type_of<char>, .start = at, .count = one}, 1);
+        cache.plan(layout, {.name = "x", .type = type_of<char>, .start = at, .count = one}, 1).plan;
     EXPECT_EQ(plan.pieces.at(0).from, at[0]);
     plans.insert(&plan);
     cache.plans_carried_out();
@@ -324,14 +365,17 @@ TEST(StridedCopy, StreamsLargeCopiesAtAnyAlignment) {
 }
 
 TEST(BlockIndex, FindsTheOneBlockAmongMany) {
-  std::vector<Block> blocks;
+  Dims extents;
   for_each_index({100, 100}, [&](const Dims& at) {
-    blocks.push_back({{{10 * at[0], 7 * at[1]}, {10, 7}}});
+    extents.insert(extents.end(), {10 * at[0], 7 * at[1], 10, 7});
   });
-  const stream::BlockIndex index(blocks, 2);
+  stream::BlockIndex index(extents, 10'000, 2);
   std::vector<std::size_t> found;
-  index.find(std::vector<stream::Interval>{{425, 431}, {70, 77}}, found);
-  EXPECT_THAT(found, testing::ElementsAre(4210, 4310));
+  // The first searches are scans.
+  for (std::uint64_t row = 0; row < 99; ++row) {
+    index.find(std::vector<stream::Interval>{{10 * row + 5, 10 * row + 11}, {70, 77}}, found);
+    EXPECT_THAT(found, testing::ElementsAre(100 * row + 10, 100 * row + 110));
+  }
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // From puts on the writer's ranks to a reader's cache, with messages as plain calls.
 #include "stream/model/attribute_table.hpp"
+#include "stream/model/record_cache.hpp"
 #include "stream/model/step_layout.hpp"
 #include "stream/writer/report_builder.hpp"
 #include "stream/writer/report_merger.hpp"
@@ -39,11 +40,11 @@ class Rig final : private control::SessionSender {
       rank.builder.begin();
       puts(static_cast<int>(reports.size()), rank);
       rank.builder.end();
-      reports.push_back(rank.reporter.report(rank.builder, {}));
+      reports.push_back(rank.reporter.report(rank.builder, std::span<const wire::Chunk>()));
     }
     const control::StepDescription description = merger_.merge(steps_++, reports);
     for (Rank& rank : ranks_) {
-      rank.builder.layout_accepted();
+      rank.builder.accepted();
       rank.reporter.accepted();
     }
     bytes_ = 0;
@@ -70,8 +71,8 @@ class Rig final : private control::SessionSender {
       cache.apply(*news, [this](auto /*id*/) { --records; });
     }
     if (const auto* announce = message.body_as_Announce()) {
-      layout.emplace(*cache.layout(announce->layout()));
-      attributes.select(*cache.attributes(announce->attributes()));
+      layout.emplace(cache.layout(announce->layout()));
+      attributes.select(cache.attributes(announce->attributes()));
     }
   }
   void hang_up(control::SessionId /*session*/) override {}
@@ -124,6 +125,60 @@ TEST(Protocol, ASteadyAnnouncementDoesNotGrowWithRanksOrVariables) {
   EXPECT_EQ(steady_bytes(2, 1), steady_bytes(100, 50));
 }
 
+TEST(Protocol, AChangeCostsAboutTheSameAmongAnyNumberOfOthers) {
+  const auto bytes_of_a_change = [](int others) {
+    Rig rig(2);
+    std::uint64_t bytes = 0;
+    for (std::uint64_t step = 0; step < 3; ++step)
+      bytes = rig.step([&](int /*number*/, Rank& rank) {
+        const auto put = [&](const std::string& name, std::uint64_t length) {
+          rank.builder.allocate({.name = name,
+                                 .kind = Kind::local_array,
+                                 .type = type_of<int>,
+                                 .count = {&length, 1}});
+        };
+        for (int i = 0; i < others; ++i) {
+          put(std::to_string(i), 8);
+          if (step == 0) rank.reporter.set_attribute(text_attribute(std::to_string(i), "K"));
+        }
+        put("particles", 100 + step);
+        rank.reporter.set_attribute(text_attribute("step " + std::to_string(step), "K"));
+      });
+    EXPECT_EQ(rig.attributes.all().size(), others + 3);
+    EXPECT_EQ(rig.layout->variable("particles").block(1).count(0), 102);
+    return bytes;
+  };
+  EXPECT_LT(bytes_of_a_change(20'000), 3 * bytes_of_a_change(100));
+}
+
+TEST(RecordSet, AgreesWithAMap) {
+  for_all([] {
+    control::Catalog catalog;
+    stream::RecordSetBuilder builder(catalog, wire::RecordKind::attribute_set,
+                                     wire::RecordKind::attribute);
+    std::map<std::string, std::uint64_t> model;
+    stream::RecordPtr before;
+    for (int round = 0; round < 3; ++round) {
+      std::set<std::string> changed;
+      // Each name once, so that no change is undone.
+      for (std::uint64_t i = pick(0, 9), end = pick(0, 120); i < end; ++i) {
+        const std::string name = std::to_string(i);
+        const std::uint64_t value = (i * 7919 + end) % 3;
+        if (value != (model.contains(name) ? model[name] : 0)) changed.insert(name);
+        value == 0 ? builder.erase(name) : builder.assign(name, bytes_of(value));
+        value == 0 ? void(model.erase(name)) : void(model[name] = value);
+      }
+      const stream::RecordSet set(builder.root().get());
+      const std::vector<std::string> names = set.changed_since(stream::RecordSet(before.get()));
+      ENSURE(std::ranges::is_permutation(names, changed) && set.size() == model.size());
+      for (const auto& [name, value] : model)
+        ENSURE(set.find(name) != nullptr && load<std::uint64_t>((*set.find(name))->body) == value);
+      ENSURE(set.find("absent") == nullptr);
+      before = builder.root();
+    }
+  });
+}
+
 TEST(Protocol, BothSidesForgetLayoutsThatNoStepUses) {
   Rig rig(3);
   for (int i = 0; i < 100; ++i)
@@ -154,7 +209,7 @@ TEST(Protocol, ADroppedStepsAttributesAndLayoutSurvive) {
       /*dropped=*/true);
   rig.step([](int /*number*/, Rank& rank) { put_value(rank, "x", 2); });
   EXPECT_EQ(rig.attributes.all().at(0).strings.at(0), "rank 0");
-  EXPECT_EQ(rig.layout->variable("x").blocks.size(), 2);
+  EXPECT_EQ(rig.layout->variable("x").block_count(), 2);
 }
 
 TEST(Protocol, ALayoutFollowsEveryKindOfChange) {
@@ -188,7 +243,7 @@ TEST(Protocol, RanksThatDisagreeSpoilOnlyThatStep) {
                            });
                          }));
   rig.step([](int /*number*/, Rank& rank) { put_value(rank, "x", 1.0); });
-  EXPECT_EQ(rig.layout->variable("x").type, type_of<double>);
+  EXPECT_EQ(rig.layout->variable("x").signature().type, type_of<double>);
 }
 
 TEST(Protocol, RefusesWhatAReaderCannotMean) {

@@ -15,8 +15,10 @@ struct PlaneScript {
   bool stalls = false;
   bool ignores_disconnects = false;
   std::size_t depth = SIZE_MAX;  // of its queue of reads
+  std::size_t descriptors = SIZE_MAX;
 
   std::size_t pending = 0;
+  std::size_t peers = 0;
   std::uint64_t connects = 0;
   std::uint64_t bytes = 0;
   std::vector<std::string> forgotten;
@@ -27,6 +29,7 @@ struct PlaneScript {
 class ScriptedPlane final : public plugin::Context {
  public:
   static constexpr std::uint64_t merge_below = 0;
+  static constexpr std::uint64_t traits = SLUICE_TRAIT_NO_FABRIC;
 
   static stream::ConfiguredPlane configure(const std::string& name, PlaneScript& script) {
     next_script = &script;
@@ -44,6 +47,8 @@ class ScriptedPlane final : public plugin::Context {
   }
 
   std::unique_ptr<plugin::Peer> connect(ByteView /*address*/) override {
+    if (script_.peers >= script_.descriptors)
+      throw plugin::Failure(SLUICE_EXHAUSTED, "no descriptor");
     ++script_.connects;
     return std::make_unique<Peer>(*this);
   }
@@ -75,8 +80,9 @@ class ScriptedPlane final : public plugin::Context {
 
   class Peer final : public plugin::Peer {
    public:
-    explicit Peer(ScriptedPlane& plane) : plane_(plane) {}
+    explicit Peer(ScriptedPlane& plane) : plane_(plane) { ++plane_.script_.peers; }
     ~Peer() override {
+      --plane_.script_.peers;
       for (Pending& read : plane_.reads_)
         if (read.peer == this) read.peer = nullptr;
     }

@@ -14,10 +14,11 @@ class PoolTest : public testing::Test {
   std::byte* step(std::initializer_list<std::uint64_t> blocks, bool free_previous = true) {
     std::byte* first = nullptr;
     for (const std::uint64_t bytes : blocks) {
-      std::byte* address = pool_.take(bytes).address;
+      std::byte* address = pool_.take({bytes}).address;
       if (first == nullptr) first = address;
     }
     chunks_ = pool_.chunks().size();
+    pool_.stamp(steps_);
     pool_.commit(steps_, 0);
     if (free_previous && steps_ > 0) pool_.free(steps_ - 1, /*retire=*/false);
     pool_.trim();
@@ -60,6 +61,36 @@ TEST_F(PoolTest, StepsWhoseSizesWanderShareRegions) {
   EXPECT_LT(regions_made(), 10);
 }
 
+TEST_F(PoolTest, LargeStepsThatGrowSlowlyMakeFewRegions) {
+  for (std::uint64_t i = 0; i < 60; ++i) step({(60 + i / 2) * MiB + i});
+  EXPECT_LT(regions_made(), 14);
+}
+
+TEST_F(PoolTest, ASteadyBlockKeepsItsPlaceBehindOneThatChanges) {
+  std::optional<stream::StagingPlace> place;
+  int moves = 0;
+  for (std::uint64_t i = 0; i < 200; ++i) {
+    const stream::StagingSpan changing = pool_.take({100'000 + i * 7919 % 20'000});
+    const stream::StagingSpan steady = pool_.take({.bytes = 1000, .last_place = place});
+    EXPECT_TRUE(steady.place.chunk > changing.place.chunk ||
+                steady.address >= changing.address + 100'000 + i * 7919 % 20'000);
+    moves += std::exchange(place, steady.place) != steady.place ? 1 : 0;
+    step({});
+  }
+  EXPECT_LT(moves, 8);
+}
+
+TEST_F(PoolTest, KnowsWhoseChunksItReuses) {
+  for (int i = 0; i < 6; ++i) step({MiB});
+  pool_.take({MiB});
+  EXPECT_TRUE(pool_.has_chunks_of(4));
+  EXPECT_FALSE(pool_.has_chunks_of(5));
+  pool_.take({8 * MiB});
+  EXPECT_FALSE(pool_.has_chunks_of(4));
+  pool_.discard();
+  EXPECT_FALSE(pool_.has_chunks_of(5)) << "that one had some";
+}
+
 TEST_F(PoolTest, ShrinksAfterOneLargeStep) {
   step({MiB});
   step({128 * MiB});
@@ -94,7 +125,7 @@ TEST_F(PoolTest, ARetiredRegionsAddressesStayReserved) {
 
 TEST_F(PoolTest, RefusesMoreThanTheHostHas) {
   EXPECT_TRUE(fails_with(ErrorCode::resource_exhausted, "bytes available",
-                         [&] { pool_.take(1ULL << 50); }));
+                         [&] { pool_.take({1ULL << 50}); }));
   EXPECT_NE(step({MiB}), nullptr);
 }
 

@@ -1,5 +1,5 @@
 // The read scheduler, against planes in this process and a clock that the test turns.
-#include "stream/transport/transfer_engine.hpp"
+#include "stream/transfer/transfer_engine.hpp"
 
 #include "base/random.hpp"
 #include "tests/stream/scripted_plane.hpp"
@@ -115,6 +115,32 @@ TEST_F(TransferEngineTest, ManyRanksGetThroughANarrowQueue) {
   finish(engine_->submit());
   for (const Bytes& out : outs) EXPECT_TRUE(is_right(out));
   EXPECT_EQ(fast_.forgotten.size(), ranks);
+}
+
+TEST_F(TransferEngineTest, ManyRanksTakeTurnsOnFewDescriptors) {
+  for (const std::size_t descriptors : {5, 1}) {
+    fast_.descriptors = descriptors;
+    std::vector<Bytes> outs(ranks, Bytes(KiB));
+    for (int rank = 0; rank < ranks; ++rank)
+      engine_->add(region_of(rank), {0, outs[rank].data(), KiB, {}});
+    finish(engine_->submit());
+    for (const Bytes& out : outs) EXPECT_TRUE(is_right(out));
+  }
+  EXPECT_EQ(slow_.connects, 0);
+}
+
+TEST_F(TransferEngineTest, TheLastLinkIsDialledAgainThroughAnOutage) {
+  slow_.outcome = SLUICE_UNAVAILABLE;
+  Bytes out(source_.size());
+  const Ticket ticket = submit(out);
+  while (fast_.bytes < out.size() / 2) turn(10ms);
+  fast_.outcome = SLUICE_PEER_LOST;
+  turn(25s);
+  EXPECT_FALSE(engine_->is_done(ticket));
+  fast_.outcome = SLUICE_OK;
+  EXPECT_LT(finish(ticket), 1s);
+  EXPECT_TRUE(is_right(out));
+  EXPECT_LT(fast_.bytes, out.size() + KiB) << "it goes on from where it stopped";
 }
 
 TEST_F(TransferEngineTest, AFailedLinkIsLeftAndLaterTakenAgain) {

@@ -10,9 +10,10 @@ class PlainStaging final : public stream::StagingMemory {
   // Without memory, blocks get places and no addresses.
   explicit PlainStaging(std::span<std::byte> memory = {}) : memory_(memory) {}
 
-  stream::StagingSpan take(std::uint64_t bytes) override {
+  stream::StagingSpan take(const stream::StagingRequest& request) override {
+    const std::uint64_t bytes = request.bytes;
     const std::uint64_t offset = std::exchange(used_, used_ + bytes);
-    return {0, offset, memory_.empty() ? nullptr : memory_.subspan(offset, bytes).data()};
+    return {{0, offset}, memory_.empty() ? nullptr : memory_.subspan(offset, bytes).data()};
   }
   void restart() { used_ = 0; }
 

@@ -59,7 +59,15 @@ def test_output_that_cannot_be_written_is_a_failure(sh):
 
 @pytest.mark.parametrize(
     ("workload", "step_bytes"),
-    [("medium", 1 << 20), ("tiny", 1 << 10), ("many", 1000 << 10), ("slice", 256 << 10)],
+    [
+        ("medium", 1 << 20),
+        ("tiny", 1 << 10),
+        ("many", 1000 << 10),
+        ("slice", 256 << 10),
+        ("chatty", 80 << 10),
+        ("smooth", 8 << 20),
+        ("noise", 8 << 20),
+    ],
 )
 def test_bench(sh, workload, step_bytes):
     writer = sh(f"sluice bench write {workload} heat")
@@ -69,12 +77,22 @@ def test_bench(sh, workload, step_bytes):
     assert writer.ends().out == ""
 
 
-@pytest.mark.parametrize("workload", ["transpose", "inplace"])
-def test_bench_3_by_2(sh, workload):
+@pytest.mark.parametrize(
+    ("workload", "step_bytes"),
+    [
+        ("transpose", 64 << 20),
+        ("inplace", 64 << 20),
+        ("overlap", 8 << 20),
+        ("particles", 12 * 500 * 100 * 8),
+    ],
+)
+def test_bench_3_by_2(sh, workload, step_bytes):
     write, read = (f"sluice bench {side} {workload} heat" for side in ("write", "read"))
     figures = sh.mpiexec((3, write), (2, read)).json()
     assert figures["ranks"] == 2
-    assert figures["gb_per_s"] * figures["us_per_step"] * 1000 == pytest.approx(64 << 20, rel=0.05)
+    assert figures["gb_per_s"] * figures["us_per_step"] * 1000 == pytest.approx(
+        step_bytes, rel=0.05
+    )
 
 
 @pytest.mark.parametrize(
@@ -82,6 +100,7 @@ def test_bench_3_by_2(sh, workload):
     [
         ("inplace", "bulk", "wrong value in step 0"),
         ("bulk", "inplace", "wrong value in step 0"),
+        ("smooth", "noise", "wrong value in step 0"),
         ("many", "tiny", "ended after 105 steps"),
     ],
 )

@@ -35,6 +35,13 @@ def test_self_on_each_plane(lab, sh, plane):
     assert not list(lab.folder.rglob(".sluice-conntest-*"))
 
 
+@pytest.mark.parametrize(("option", "reads_ahead"), [("auto", False), ("true", True)])
+def test_it_shows_what_was_read_ahead(sh, option, reads_ahead):
+    options = f"-o DataTransport=sockets -o ReadAhead={option}"
+    report = sh(f"sluice conntest self --json --max-size 64 {options}").json()
+    assert (report["routes"][0]["bytes_read_ahead"] > 0) == reads_ahead
+
+
 def test_progress_shows_only_on_a_terminal(sh):
     shown = sh.on_terminal("sluice conntest self --max-size 64")
     assert "timing reads of 64 B over shm" in shown and "\x1b[32mok" in shown

@@ -1,6 +1,7 @@
-// The standard workloads: float64 arrays in three dimensions, which writers cut along the first.
+// The standard workloads: float64 arrays, which writers cut along their first dimension.
 #pragma once
 
+#include <chrono>
 #include <sluice/options.hpp>
 #include <sluice/types.hpp>
 
@@ -9,10 +10,18 @@
 namespace sluice::tools::bench {
 
 enum class Access {
-  slabs,     // readers cut the first dimension too
-  pencils,   // readers cut the last dimension
-  slice,     // readers take one index of the middle dimension
-  in_place,  // slabs, of which each step sets and visits every element, with no copy
+  slabs,       // readers cut the first dimension too
+  pencils,     // readers cut the last dimension
+  slice,       // readers take one index of the middle dimension
+  in_place,    // slabs, of which each step sets and visits every element, with no copy
+  one_by_one,  // slabs, with a wait for each variable
+  particles,   // slabs of arrays whose many blocks change their lengths in each step
+};
+
+enum class Values {
+  indices,
+  smooth,  // a solver's field, which compresses
+  noise,   // which does not
 };
 
 struct Workload {
@@ -21,6 +30,8 @@ struct Workload {
   int variables;
   int timed_steps;
   Access access;
+  Values values = Values::indices;
+  std::chrono::milliseconds analysis{};  // for which a reader sleeps after each step
 };
 
 std::vector<std::string> workload_names();

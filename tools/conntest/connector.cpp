@@ -36,7 +36,7 @@ class ConnectingSide {
     const bool passed = attempt(Stage::control_link, &ConnectingSide::find_listener) &&
                         attempt(Stage::control_link, &ConnectingSide::open) &&
                         attempt(Stage::transfer, &ConnectingSide::settle_routes) &&
-                        attempt(Stage::transfer, &ConnectingSide::time_reads) &&
+                        attempt(Stage::transfer, &ConnectingSide::time_reads) && read_steadily() &&
                         attempt(Stage::transfer, &ConnectingSide::time_steps);
     if (!passed) outcome_.step_seconds.reset();
     if (reader_) outcome_.routes = reader_->routes();
@@ -107,6 +107,21 @@ class ConnectingSide {
     while (times.size() < fewest_reads || (times.size() < most_reads && Clock::now() < deadline))
       times.push_back(checked_read(route.writer_rank, size));
     outcome_.read_times.push_back({route.plane, size, median(times).count()});
+  }
+
+  bool read_steadily() {
+    for (std::uint64_t step = first_steady_step; step < first_ping_step; ++step)
+      if (!attempt(Stage::transfer, &ConnectingSide::read_next_step)) return false;
+    return true;
+  }
+
+  void read_next_step() {
+    const std::uint64_t next = reader().step() + 1;
+    reader().end_step();
+    begin_step(next);
+    progress_.show("reading steps ahead");
+    for (const std::uint64_t size : {routing_size, 2 * routing_size})
+      checked_read(first_writer(), size);
   }
 
   void time_steps() {

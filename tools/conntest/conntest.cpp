@@ -14,7 +14,7 @@
 #include "tools/inspect/status_json.hpp"
 
 namespace sluice {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Route, writer_rank, plane, detail, passed_over)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Route, writer_rank, plane, detail, passed_over, bytes_read_ahead)
 }  // namespace sluice
 
 namespace sluice::tools {

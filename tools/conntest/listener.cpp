@@ -31,7 +31,8 @@ void publish_steps(Writer& writer, const ProcessGroup& group, std::uint64_t max_
   writer.set_attribute(seed_attribute, seed);
   for (std::uint64_t step = 0; step < step_count && writer.counts().unread == 0; ++step) {
     writer.begin_step();
-    if (step < first_ping_step) put_payload(writer, group, max_size, seed);
+    if (step < first_ping_step)
+      put_payload(writer, group, step < first_steady_step ? max_size : 0, seed);
     writer.put_value(ping_variable, step);
     writer.end_step();
   }

@@ -53,6 +53,7 @@ std::string route_table(const Report& report) {
   struct Row {
     std::set<int> readers;
     std::set<int> writers;
+    std::uint64_t bytes_read_ahead = 0;
     const Route* example = nullptr;
   };
   const bool each = report.routes.size() <= most_routes_listed;
@@ -62,13 +63,14 @@ std::string route_table(const Report& report) {
     Row& row = rows[{each ? i : 0, pair.route.plane}];
     row.readers.insert(pair.reader_rank);
     row.writers.insert(pair.route.writer_rank);
+    row.bytes_read_ahead += pair.route.bytes_read_ahead;
     if (row.example == nullptr) row.example = &pair.route;
   }
-  Table table{"READER", "WRITER", "PLANE", each ? "ROUTE" : "FIRST ROUTE"};
+  Table table{"READER", "WRITER", "PLANE", ">READ AHEAD", each ? "ROUTE" : "FIRST ROUTE"};
   for (const auto& [key, row] : rows)
     table.add({format_ranks(row.readers), format_ranks(row.writers),
                key.second.empty() ? Cell("none", Style::bad) : Cell(key.second),
-               row.example->detail});
+               format_bytes(static_cast<double>(row.bytes_read_ahead)), row.example->detail});
   return table.render();
 }
 
@@ -109,6 +111,7 @@ Json route_json(const PairRoute& pair) {
           {"writer_rank", pair.route.writer_rank},
           {"plane", pair.route.plane},
           {"detail", pair.route.detail},
+          {"bytes_read_ahead", pair.route.bytes_read_ahead},
           {"passed_over", passed_over}};
 }
 

@@ -3,6 +3,7 @@
 //
 //   step 0     a payload, of which readers fetch a little from many ranks to settle the routes
 //   step 1     a new payload, on which they time reads of each size
+//   next 8     a new payload each, which they read alike, so that it can be read ahead
 //   the rest   a value alone, with one step in the queue, so that each takes a round trip
 #pragma once
 
@@ -19,7 +20,8 @@ inline constexpr std::uint64_t largest_size = std::uint64_t{16} << 30;
 
 inline constexpr std::uint64_t routing_step = 0;
 inline constexpr std::uint64_t timing_step = 1;
-inline constexpr std::uint64_t first_ping_step = 2;
+inline constexpr std::uint64_t first_steady_step = 2;
+inline constexpr std::uint64_t first_ping_step = first_steady_step + 8;
 inline constexpr std::uint64_t step_count = first_ping_step + 100;
 
 // A global array of words with one row for each writer rank.

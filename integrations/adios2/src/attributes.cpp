@@ -54,45 +54,56 @@ void replace_attribute(core::IO& io, const Attribute& attribute) {
 
 }  // namespace
 
+void AttributeSender::note_change(const std::string& name) noexcept try {
+  changed_.insert(name);
+} catch (const std::bad_alloc&) {
+  knows_changes_ = false;
+}
+
 void AttributeSender::send(const core::IO& io, Writer& writer) {
   const core::AttrMap& current = io.GetAttributes();
-  if (!changed_ && current.size() == sent_.size()) return;
+  if (!knows_changes_) send_definitions(io, writer);
+  for (; !changed_.empty(); changed_.erase(changed_.begin()))
+    if (const auto found = current.find(*changed_.begin()); found != current.end())
+      send_if_changed(*found->second, writer);
+  if (current.size() == sent_.size()) return;
 
   std::erase_if(sent_, [&](const auto& entry) {
     if (current.contains(entry.first)) return false;
     writer.remove_attribute(entry.first);
     return true;
   });
-  send_definitions(io, writer);
 }
 
 void AttributeSender::send_definitions(const core::IO& io, Writer& writer) {
-  for (const auto& [name, source] : io.GetAttributes()) {
-    Attribute attribute = stream_attribute(*source);
-    const auto sent = sent_.find(name);
-    if (sent != sent_.end() && same_content(sent->second, attribute)) continue;
-    writer.set_attribute(attribute);
-    sent_.insert_or_assign(sent, name, std::move(attribute));
-  }
-  changed_ = false;
+  for (const auto& [name, source] : io.GetAttributes()) send_if_changed(*source, writer);
+  knows_changes_ = true;
+}
+
+void AttributeSender::send_if_changed(const core::AttributeBase& source, Writer& writer) {
+  Attribute attribute = stream_attribute(source);
+  const auto sent = sent_.find(source.m_Name);
+  if (sent != sent_.end() && same_content(sent->second, attribute)) return;
+  writer.set_attribute(attribute);
+  sent_.insert_or_assign(sent, source.m_Name, std::move(attribute));
 }
 
 void AttributeReceiver::receive(const Reader& reader, core::IO& io) {
-  if (version_ == reader.attributes_version()) return;
-
-  std::erase_if(defined_, [&](const std::string& name) {
-    if (reader.find_attribute(name) != nullptr) return false;
-    io.RemoveAttribute(name);
-    return true;
-  });
+  const Contents contents = reader.contents();
+  std::vector<std::string> changed = contents.attributes_changed_since(shown_);
   const core::AttrMap& current = io.GetAttributes();
-  for (const Attribute& attribute : reader.attributes()) {
-    const auto found = current.find(attribute.name);
-    if (found == current.end() || !same_content(stream_attribute(*found->second), attribute))
-      replace_attribute(io, attribute);
-    defined_.insert(attribute.name);
+  // Those that the program has removed come back with the next change.
+  if (!changed.empty() && current.size() < shown_.attribute_count())
+    std::ranges::move(contents.attributes_changed_since({}), std::back_inserter(changed));
+  for (const std::string& name : changed) {
+    const Attribute* attribute = contents.find_attribute(name);
+    const auto found = current.find(name);
+    if (attribute == nullptr)
+      io.RemoveAttribute(name);
+    else if (found == current.end() || !same_content(stream_attribute(*found->second), *attribute))
+      replace_attribute(io, *attribute);
   }
-  version_ = reader.attributes_version();
+  shown_ = contents;
 }
 
 }  // namespace sluice::adios

@@ -12,7 +12,7 @@ namespace sluice::adios {
 class AttributeSender {
  public:
   // ADIOS2 reports definitions and changes, but not removals.
-  void note_change() noexcept { changed_ = true; }
+  void note_change(const std::string& name) noexcept;
   // Sends what differs from the last time.
   void send(const core::IO& io, Writer& writer);
   // The same with no removals, for Close: a program that tidies its IO before then does not mean
@@ -20,7 +20,10 @@ class AttributeSender {
   void send_definitions(const core::IO& io, Writer& writer);
 
  private:
-  bool changed_ = true;  // nothing is reported of the attributes from before Open
+  void send_if_changed(const core::AttributeBase& source, Writer& writer);
+
+  std::set<std::string> changed_;
+  bool knows_changes_ = false;  // nothing is reported of the attributes from before Open
   std::map<std::string, Attribute> sent_;
 };
 
@@ -30,8 +33,7 @@ class AttributeReceiver {
   void receive(const Reader& reader, core::IO& io);
 
  private:
-  std::optional<std::uint64_t> version_;
-  std::set<std::string> defined_;
+  Contents shown_;
 };
 
 }  // namespace sluice::adios

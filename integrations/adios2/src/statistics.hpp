@@ -8,8 +8,16 @@
 
 namespace sluice::adios {
 
+inline constexpr std::string_view statistics_suffix = "#min-max";
+
 inline std::string statistics_name(std::string_view array) {
-  return std::string(array) + "#min-max";
+  return std::string(array).append(statistics_suffix);
+}
+
+// The other way round. Empty for any other name.
+inline std::string_view array_with_statistics(std::string_view name) {
+  return name.substr(
+      0, name.ends_with(statistics_suffix) ? name.size() - statistics_suffix.size() : 0);
 }
 
 inline Type extremes_type(Type element) { return {Element::opaque, 2 * element.size}; }

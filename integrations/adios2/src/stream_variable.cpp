@@ -10,76 +10,85 @@ namespace sluice::adios {
 namespace {
 
 // Empty unless every block has its statistics, which takes StatsLevel=1 on every rank.
-std::string companion_of(const Reader& reader, const Variable& array) {
-  const Variable* companion = reader.find_variable(statistics_name(array.name));
-  const bool complete = companion != nullptr && companion->tag == statistics_tag &&
-                        companion->kind == Kind::value &&
-                        companion->type == extremes_type(array.type) &&
-                        companion->blocks.size() == array.blocks.size();
-  return complete ? companion->name : std::string();
+std::string companion_of(const Reader& reader, const VariableInfo& array) {
+  const auto companion = reader.contents().find_variable(statistics_name(array.name()));
+  const bool complete = companion && companion->tag() == statistics_tag &&
+                        companion->kind() == Kind::value &&
+                        companion->type() == extremes_type(array.type()) &&
+                        companion->block_count() == array.block_count();
+  return complete ? companion->name() : std::string();
 }
 
 }  // namespace
 
-StreamVariable::StreamVariable(const Reader& reader, const Variable& source, const Tag& tag,
+StreamVariable::StreamVariable(const Reader& reader, const VariableInfo& source, const Tag& tag,
                                bool column_major)
-    : name_(source.name),
-      kind_(source.kind),
-      type_(shown_type(source.type)),
-      long_double_digits_(source.type.has_long_doubles() ? source.type.long_double_digits
-                                                         : tag.long_double_digits),
-      shape_(source.shape),
+    : source_(source),
+      name_(source.name()),
+      kind_(source.kind()),
+      type_(shown_type(source.type())),
+      long_double_digits_(source.type().has_long_doubles() ? source.type().long_double_digits
+                                                           : tag.long_double_digits),
+      shape_(source.shape().begin(), source.shape().end()),
       has_fields_(tag.record.has_value()),
       column_major_(column_major),
-      reversed_(tag.column_major != column_major && source.blocks.at(0).box.count.size() > 1) {
+      reversed_(tag.column_major != column_major && source.block(0).box.count.size() > 1) {
   if (is_value()) {
-    keep_last_value_of_each_rank(source);
+    keep_last_value_of_each_rank();
     shape_id_ = tag.local_value ? adios2::ShapeID::GlobalArray : adios2::ShapeID::GlobalValue;
     if (tag.local_value) shape_ = {static_cast<std::uint64_t>(reader.writer_ranks())};
     return;
   }
-  blocks_.reserve(source.blocks.size());
-  for (const Block& put : source.blocks)
-    blocks_.push_back({.box = put.box, .writer_rank = put.writer_rank, .source = blocks_.size()});
+  if (column_major) std::ranges::reverse(shape_);
   if (tag.joined && kind_ == Kind::local_array) join_blocks(*tag.joined);
-  if (column_major) reverse_dimensions();
   shape_id_ = shape_.empty() ? adios2::ShapeID::LocalArray : adios2::ShapeID::GlobalArray;
+  if (shape_.empty()) first_count_ = box_of(0).count;
   if (!is_foreign()) statistics_ = companion_of(reader, source);
 }
 
 // In SST a second Put of a value overwrites the first.
-void StreamVariable::keep_last_value_of_each_rank(const Variable& source) {
-  for (std::size_t number = 0; number < source.blocks.size(); ++number) {
-    const int rank = source.blocks[number].writer_rank;
+void StreamVariable::keep_last_value_of_each_rank() {
+  for (std::size_t number = 0; number < source_.block_count(); ++number) {
+    const int rank = source_.block(number).writer_rank;
     if (blocks_.empty() || blocks_.back().writer_rank != rank)
       blocks_.push_back({.writer_rank = rank});
     blocks_.back().source = number;
   }
 }
 
+Box StreamVariable::box_of(std::size_t number) const {
+  Box box = source_.block(number).box;
+  if (column_major_)
+    for (Dims* dims : {&box.start, &box.count}) std::ranges::reverse(*dims);
+  return box;
+}
+
+std::vector<StreamVariable::BlockEntry>& StreamVariable::blocks() const {
+  if (!blocks_.empty()) return blocks_;
+  std::vector<BlockEntry> all(source_.block_count());
+  for (std::size_t number = 0; number < all.size(); ++number)
+    all[number] = {
+        .box = box_of(number), .writer_rank = source_.block(number).writer_rank, .source = number};
+  return blocks_ = std::move(all);
+}
+
 void StreamVariable::join_blocks(const Tag::Joined& joined) {
   shape_ = joined.shape;
-  for (BlockEntry& entry : blocks_) {
+  if (column_major_) std::ranges::reverse(shape_);
+  const std::size_t axis = column_major_ ? shape_.size() - 1 - joined.axis : joined.axis;
+  for (BlockEntry& entry : blocks()) {
     if (entry.box.count.size() != shape_.size())
       throw std::invalid_argument("the joined array '" + printable(name_) +
                                   "' has a block with another number of dimensions than its shape");
     entry.box.start.assign(shape_.size(), 0);
-    entry.box.start[joined.axis] = shape_[joined.axis];
-    shape_[joined.axis] += entry.box.count[joined.axis];
-  }
-}
-
-void StreamVariable::reverse_dimensions() {
-  std::ranges::reverse(shape_);
-  for (BlockEntry& entry : blocks_) {
-    std::ranges::reverse(entry.box.start);
-    std::ranges::reverse(entry.box.count);
+    entry.box.start[axis] = shape_[axis];
+    shape_[axis] += entry.box.count[axis];
   }
 }
 
 void StreamVariable::refresh(const Reader& reader) {
   if (!is_value() && statistics_.empty()) return;
-  for (BlockEntry& entry : blocks_) {
+  for (BlockEntry& entry : blocks()) {
     const std::span<const std::byte> bytes = bytes_of(reader, entry);
     entry.size = bytes.size();
     entry.bytes.assign(bytes.size() + borrowed_bytes, std::byte{0});
@@ -102,7 +111,7 @@ void StreamVariable::present(core::VariableBase& variable) const {
   variable.m_SingleValue = shape_id_ == adios2::ShapeID::GlobalValue;
   variable.m_Shape = shape_;
   variable.m_Start.assign(shape_.size(), 0);
-  variable.m_Count = shape_id_ == adios2::ShapeID::LocalArray ? blocks_.front().box.count : shape_;
+  variable.m_Count = shape_id_ == adios2::ShapeID::LocalArray ? first_count_ : shape_;
   variable.m_SelectionType = adios2::SelectionType::BoundingBox;
   variable.m_BlockID = 0;
   variable.m_MemoryStart.clear();
@@ -125,7 +134,9 @@ void StreamVariable::get(Reader& reader, const Selection& selection, Layout& lay
 
   std::optional<std::size_t> number = selection.block;
   if (shape_id_ == adios2::ShapeID::LocalArray) number = number.value_or(0);
-  const Dims& whole = number ? block(*number).box.count : shape_;
+  if (number) require_block(*number, source_.block_count());
+  const Dims of_block = number && selection.count.empty() ? box_of(*number).count : Dims();
+  const Dims& whole = number ? of_block : shape_;
   layout.select(selection.start, selection.count.empty() ? whole : selection.count, type_.size);
   if (layout.empty()) return;
   layout.select_memory(selection.memory_start, selection.memory_count, name_);
@@ -172,8 +183,10 @@ void StreamVariable::get_joined(Reader& reader, Layout& layout, std::span<std::b
 
 // Local values are an array with one element for each of the writer's ranks.
 void StreamVariable::get_values(const Selection& selection, void* out) const {
-  if (selection.block || shape_.empty())
-    return copy_value(block(selection.block.value_or(0)), out, 0);
+  if (selection.block || shape_.empty()) {
+    require_block(selection.block.value_or(0), blocks_.size());
+    return copy_value(blocks_[selection.block.value_or(0)], out, 0);
+  }
 
   const Dims origin{0};
   const DimsView start = selection.start.empty() ? origin : selection.start;
@@ -207,12 +220,10 @@ void StreamVariable::require_inside(DimsView start, DimsView count, DimsView sha
                 "the selection of '" + printable(name_) + "' lies outside its shape");
 }
 
-const StreamVariable::BlockEntry& StreamVariable::block(std::size_t number) const {
-  if (number >= blocks_.size())
+void StreamVariable::require_block(std::size_t number, std::size_t blocks) const {
+  if (number >= blocks)
     throw std::invalid_argument("'" + printable(name_) + "' has no block " +
-                                std::to_string(number) + ": it has " +
-                                std::to_string(blocks_.size()));
-  return blocks_[number];
+                                std::to_string(number) + ": it has " + std::to_string(blocks));
 }
 
 // For local values ADIOS2 wants numbers in place of the pointers to dimensions.
@@ -223,12 +234,12 @@ std::unique_ptr<adios2::MinVarInfo> StreamVariable::blocks_info() const {
     return dims.empty() ? nullptr : const_cast<std::size_t*>(dims.data());
   };
   auto info = std::make_unique<adios2::MinVarInfo>(
-      static_cast<int>(local_value ? 1 : blocks_.front().box.count.size()),
+      static_cast<int>(local_value ? 1 : blocks().front().box.count.size()),
       dimensions(shape_, local_value ? shape_[0] : 0));
   info->WasLocalValue = local_value;
   info->IsValue = shape_id_ == adios2::ShapeID::GlobalValue;
   info->IsReverseDims = reversed_;
-  info->BlocksInfo.resize(blocks_.size());
+  info->BlocksInfo.resize(blocks().size());
   for (std::size_t number = 0; number < blocks_.size(); ++number) {
     const BlockEntry& entry = blocks_[number];
     adios2::MinBlockInfo& block_info = info->BlocksInfo[number];
@@ -249,7 +260,7 @@ std::unique_ptr<adios2::MinVarInfo> StreamVariable::blocks_info() const {
 std::vector<core::VariableStruct::BPInfo> StreamVariable::struct_blocks_info(
     std::size_t step) const {
   std::vector<core::VariableStruct::BPInfo> infos;
-  infos.reserve(blocks_.size());
+  infos.reserve(blocks().size());
   for (const BlockEntry& entry : blocks_)
     infos.push_back({.Shape = shape_,
                      .Start = shape_.empty() ? Dims() : entry.box.start,

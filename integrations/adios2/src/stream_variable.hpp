@@ -23,7 +23,8 @@ struct Selection {
 // the values, because programs ask for them after EndStep too.
 class StreamVariable {
  public:
-  StreamVariable(const Reader& reader, const Variable& source, const Tag& tag, bool column_major);
+  StreamVariable(const Reader& reader, const VariableInfo& source, const Tag& tag,
+                 bool column_major);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] bool is_value() const { return kind_ == Kind::value; }
@@ -63,10 +64,11 @@ class StreamVariable {
   [[nodiscard]] bool is_foreign() const { return long_double_digits_ != LDBL_MANT_DIG; }
   [[nodiscard]] std::span<const std::byte> bytes_of(const Reader& reader,
                                                     const BlockEntry& entry) const;
-  void keep_last_value_of_each_rank(const Variable& source);
+  void keep_last_value_of_each_rank();
+  [[nodiscard]] Box box_of(std::size_t number) const;
+  [[nodiscard]] std::vector<BlockEntry>& blocks() const;
   void join_blocks(const Tag::Joined& joined);
-  void reverse_dimensions();
-  [[nodiscard]] const BlockEntry& block(std::size_t number) const;
+  void require_block(std::size_t number, std::size_t blocks) const;
   void include(adios2::MinMaxStruct& range, const BlockEntry& entry) const;
 
   void get_values(const Selection& selection, void* out) const;
@@ -74,17 +76,19 @@ class StreamVariable {
   void get_joined(Reader& reader, Layout& layout, std::span<std::byte> out) const;
   void require_inside(DimsView start, DimsView count, DimsView shape) const;
 
+  VariableInfo source_;
   std::string name_;
   Kind kind_;  // in the stream
   Type type_;
   int long_double_digits_;
   adios2::ShapeID shape_id_ = adios2::ShapeID::Unknown;
-  Dims shape_;  // in the program's order
+  Dims shape_;        // in the program's order
+  Dims first_count_;  // of a local array
   bool has_fields_;
   bool column_major_;
-  bool reversed_;           // the writer has the other order
-  std::string statistics_;  // the companion's name, if there is one
-  std::vector<BlockEntry> blocks_;
+  bool reversed_;                           // the writer has the other order
+  std::string statistics_;                  // the companion's name, if there is one
+  mutable std::vector<BlockEntry> blocks_;  // a plain array's are listed on demand
 };
 
 }  // namespace sluice::adios

@@ -25,8 +25,8 @@ class WriterEngine final : public StreamEngine {
   void spoil_step(const Error& cause);
 
   using StreamEngine::NotifyEngineAttribute;
-  void NotifyEngineAttribute(std::string /*name*/, adios2::DataType /*type*/) noexcept override {
-    attributes_.note_change();
+  void NotifyEngineAttribute(std::string name, adios2::DataType /*type*/) noexcept override {
+    attributes_.note_change(name);
   }
 
  private:

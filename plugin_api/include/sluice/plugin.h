@@ -14,7 +14,7 @@
  * Threads. The host never makes two calls on one context at once, but may make them from different
  * threads. Different contexts are used concurrently. A writer's context is polled for as long as it
  * is open, from a thread of the host's that has all asynchronous signals blocked. A reader's
- * context is polled only while the host waits for it, so it may go unpolled for hours.
+ * context is polled only while it has reads or mappings pending, so it may go unpolled for hours.
  *
  * Blocking. No call waits for a peer. Only open, survey and a context's first connect may be slow.
  *

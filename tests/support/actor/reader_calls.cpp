@@ -74,7 +74,8 @@ Json routes(const Reader& reader) {
                    {"plane", route.plane},
                    {"detail", route.detail},
                    {"passed_over", route.passed_over},
-                   {"bytes", route.bytes}});
+                   {"bytes", route.bytes},
+                   {"bytes_read_ahead", route.bytes_read_ahead}});
   return all;
 }
 

@@ -1,4 +1,4 @@
-#include "stream/transport/read_batch.hpp"
+#include "stream/transfer/read_batch.hpp"
 
 #include <algorithm>
 
@@ -43,6 +43,7 @@ void ReadBatch::fill(RowCursor& cursor, std::uint64_t merge_below) {
   constexpr std::size_t most_gathered_rows = 4096;
   merge_below = std::min(merge_below, most_scratch / 4);
   clear();
+  element_size_ = cursor.element_size();
   while (!cursor.done() && bytes_ < most_bytes && segments_.size() < most_segments &&
          gathered_.size() < most_gathered_rows) {
     const RowCursor::Row row = cursor.row();
@@ -66,7 +67,7 @@ void ReadBatch::unpack() const {
 void ReadBatch::clear() {
   segments_.clear();
   gathered_.clear();
-  scratch_used_ = bytes_ = 0;
+  scratch_used_ = bytes_ = element_size_ = 0;
   last_is_scratch_ = false;
 }
 

@@ -1,4 +1,4 @@
-#include "stream/reader/tiling.hpp"
+#include "stream/plan/tiling.hpp"
 
 #include <algorithm>
 #include <numeric>

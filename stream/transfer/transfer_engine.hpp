@@ -1,15 +1,14 @@
 // Moves a reader rank's bytes: many reads in flight, over whichever links work. When a link fails
-// or stalls, its regions are read again over the next, and the link is probed again later.
+// or stalls, the reads that it owes go over the next.
 //
 // Nothing moves but in progress and wait. If either throws, no read is pending afterwards, and both
 // throw the same from then on.
 #pragma once
 
-#include <list>
 #include <memory_resource>
 #include <unordered_map>
 
-#include "stream/transport/read_window.hpp"
+#include "stream/transfer/link_supervisor.hpp"
 
 namespace sluice::stream {
 
@@ -18,10 +17,10 @@ class TransferEngine {
   using Ticket = std::uint64_t;
 
   TransferEngine(Router& router, Seconds peer_timeout, const Log& log)
-      : router_(router), peer_timeout_(peer_timeout), log_(log) {}
+      : router_(router), log_(log), links_(router, window_, clock_, peer_timeout) {}
   TransferEngine(const TransferEngine&) = delete;
   TransferEngine& operator=(const TransferEngine&) = delete;
-  ~TransferEngine() { abort(); }
+  ~TransferEngine() { stop(); }
 
   // Copies now if the region is mapped, and otherwise under the next ticket.
   void add(const RemoteRegionPtr& region, const StridedCopy& copy);
@@ -32,49 +31,45 @@ class TransferEngine {
 
   // Does what can be done without waiting, and returns whether there was anything.
   bool progress(Clock::time_point now);
+  // Adds what to sleep on until the next progress, and returns for how long at most.
+  Clock::duration prepare_sleep(std::vector<pollfd>& descriptors);
   [[nodiscard]] bool is_done(Ticket ticket) const;
-  // While it waits it calls `check_writer`, which may throw.
+  [[nodiscard]] bool is_idle() const { return active_.empty() && waiting_.empty(); }
+  // The ticket goes before those that have not begun. While it waits it calls `check_writer`, which
+  // may throw.
   void wait(Ticket ticket, FunctionRef<void()> check_writer);
   // Starts no more of the ticket's reads. It is done once those in flight are.
   void cancel(Ticket ticket);
+  // For good. No plane touches a destination again, and unfinished tickets stay so.
+  void stop() noexcept;
 
  private:
   using Fetches = std::list<RegionFetch>;
 
-  static constexpr std::size_t most_active_fetches = 16;
+  static constexpr std::size_t most_active_fetches = 128;
 
   RegionFetch& fetch_for(const RemoteRegionPtr& region);
   void start_fetches();
   bool advance_fetches();
   bool advance(RegionFetch& fetch);
-  void change_link(RegionFetch& fetch);
-  void start_probe(RankRoutes& routes, PlaneLink& link);
-  void retry_better_link(const RegionFetch& fetch);
   bool post_reads();
   void retire(Fetches& list, Fetches::iterator fetch);
 
   bool collect();
   bool collect_from(ConfiguredPlane& plane);
   std::optional<SkipReason> accept(const Read& read, const sluice_completion& completion);
-  void fail_link(RankRoutes& routes, PlaneLink& link, SkipReason reason, Seconds silence = {});
-  void fail_plane(ConfiguredPlane& plane, const SkipReason& reason);
-
-  void watch_for_stalls();
-  [[nodiscard]] Seconds patience(const RegionFetch& fetch, Seconds link_silent_since) const;
-  void check_liveness();
   void drop_dead_reads();
-
-  void sleep(Clock::duration longest);
+  void fail_plane(ConfiguredPlane& plane, const SkipReason& reason);
   void give_up();
-  void abort() noexcept;
   std::span<ConfiguredPlane* const> planes_in_use();
-  [[nodiscard]] Seconds now() const { return clock_.elapsed(); }
 
   Router& router_;
-  Seconds peer_timeout_;
   const Log& log_;
   RunClock clock_;
+  ReadWindow window_;
+  LinkSupervisor links_;
   std::optional<Error> failure_;
+  bool is_stopped_ = false;
 
   // Fetches go round these, so that a steady step allocates nothing.
   Fetches added_;
@@ -86,12 +81,8 @@ class TransferEngine {
   std::pmr::map<Ticket, std::size_t> unfinished_{&memory_};  // each ticket's fetches
   Ticket last_ticket_ = 0;
 
-  ReadWindow window_;
   std::vector<ConfiguredPlane*> planes_;
   std::vector<pollfd> descriptors_;
-  Clock::time_point next_retry_;
-  Seconds next_liveness_check_{};
-  std::size_t liveness_checks_ = 0;
 };
 
 }  // namespace sluice::stream

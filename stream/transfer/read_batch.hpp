@@ -17,6 +17,7 @@ struct StridedCopy {
   std::byte* to;
   std::uint64_t run;
   Axes axes;
+  std::uint64_t element_size = 0;  // a hint for compression; 0 is unknown
 };
 
 // Walks through copies a row at a time. A row is what is left of the innermost loop.
@@ -31,6 +32,7 @@ class RowCursor {
 
   void start(std::span<const StridedCopy> copies);
   [[nodiscard]] bool done() const { return copies_.empty(); }
+  [[nodiscard]] std::uint64_t element_size() const { return copies_.front().element_size; }
   // After skip_bytes, the row is only the rest of that run.
   [[nodiscard]] Row row() const;
   void skip_runs(std::uint64_t runs);
@@ -59,6 +61,9 @@ class ReadBatch {
 
   [[nodiscard]] std::span<const sluice_segment> segments() const { return segments_; }
   [[nodiscard]] ByteView scratch() const { return {scratch_.get(), scratch_used_}; }
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
+  // Of its first copy.
+  [[nodiscard]] std::uint64_t element_size() const { return element_size_; }
   // After the read has completed.
   void unpack() const;
 
@@ -73,6 +78,7 @@ class ReadBatch {
   std::unique_ptr<std::byte[]> scratch_;
   std::uint64_t scratch_used_ = 0;
   std::uint64_t bytes_ = 0;
+  std::uint64_t element_size_ = 0;
   bool last_is_scratch_ = false;
 };
 
