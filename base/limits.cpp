@@ -1,6 +1,9 @@
 #include "base/limits.hpp"
 
+#include <algorithm>
+#include <cerrno>
 #include <fstream>
+#include <thread>
 
 namespace sluice::inline base {
 
@@ -8,6 +11,18 @@ std::optional<std::uint64_t> soft_limit(int resource) {
   rlimit limit{};
   if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
   return limit.rlim_cur;
+}
+
+DescriptorReserve::DescriptorReserve()
+    : limit(soft_limit(RLIMIT_NOFILE).value_or(INT32_MAX)),
+      size(std::min<std::uint64_t>(limit / 4, 64)) {}
+
+int outwait_crowd(FunctionRef<int()> make_descriptor) {
+  for (int naps_left = 250;; --naps_left) {
+    const int descriptor = make_descriptor();
+    if (descriptor >= 0 || errno != EMFILE || naps_left == 0) return descriptor;
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
 }
 
 std::string ephemeral_ports() {

@@ -6,6 +6,7 @@
 
 #include <tuple>
 
+#include "base/limits.hpp"
 #include "base/system_error.hpp"
 
 namespace sluice::inline base {
@@ -28,7 +29,8 @@ std::span<std::byte> map_or_throw(void* address, std::size_t size, int protectio
 
 Descriptor create_sealed_file(const char* name, std::uint64_t size) {
   const std::string action = "cannot allocate " + std::to_string(size) + " bytes of shared memory";
-  Descriptor file(checked(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING), action));
+  const auto create = [&] { return memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING); };
+  Descriptor file(checked(outwait_crowd(create), action));
   checked(ftruncate(file.get(), static_cast<off_t>(size)), action);
   checked(fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW), action);
   return file;

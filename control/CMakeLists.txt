@@ -10,8 +10,9 @@ add_library(sluice_control STATIC
   "${generated}/control/protocol/wire_generated.h"
   client/reader_protocol.cpp
   collective/collective.cpp
-  link/authenticator.cpp link/client_link.cpp link/dialer.cpp link/ring.cpp link/server_link.cpp
-  link/writer_locator.cpp link/zeromq.cpp
+  link/authenticator.cpp link/client_link.cpp link/client_session.cpp link/dialer.cpp
+  link/ordered_channel.cpp link/redialer.cpp link/ring.cpp link/server_link.cpp
+  link/server_session.cpp link/tcp_state.cpp link/writer_locator.cpp link/zeromq.cpp
   protocol/catalog.cpp
   queue/ledger.cpp
   rendezvous/contact.cpp rendezvous/contact_file.cpp rendezvous/tcp_endpoint.cpp

@@ -50,6 +50,14 @@ void sleep_on(std::span<pollfd> descriptors, Clock::duration longest) {
     fail_system("wait for events", errno);
 }
 
+Deadline Suspensions::postpone(Deadline deadline) {
+  if (deadline == never) return never;
+  clock_.tick(Clock::now());
+  const auto ran = std::chrono::duration_cast<Clock::duration>(clock_.elapsed());
+  if (start_ == Clock::time_point()) start_ = clock_.last_tick() - ran;
+  return deadline + (clock_.last_tick() - start_ - ran);
+}
+
 Wait::Wait(const Log& log, Subject what, Deadline deadline)
     : log_(log), what_(what), deadline_(deadline) {}
 

@@ -42,6 +42,17 @@ class RunClock {
   Clock::time_point last_tick_;
 };
 
+// For a loop that waits for another job, which may have been suspended along with this one.
+class Suspensions {
+ public:
+  // Adds the time, since the first call, in which the loop has not run.
+  Deadline postpone(Deadline deadline);
+
+ private:
+  RunClock clock_;
+  Clock::time_point start_;
+};
+
 // One per waiting loop:
 //   while (!done() && !wait.expired())
 //     if (!wait.spin()) sleep_on(descriptors, wait.longest_sleep());

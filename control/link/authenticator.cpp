@@ -1,12 +1,13 @@
 #include "control/link/authenticator.hpp"
 
 #include <fcntl.h>
-#include <netinet/in.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 
-#include "base/descriptor.hpp"
+#include "base/limits.hpp"
 #include "base/random.hpp"
+#include "control/link/tcp_state.hpp"
 
 namespace sluice::control {
 namespace {
@@ -37,15 +38,14 @@ Authenticator::Authenticator(zmq::context_t& context, zmq::socket_t& socket, con
   server_key_ = public_key(server_secret);
 }
 
-bool Authenticator::service() {
+void Authenticator::service(FunctionRef<void(int)> closed) {
   check_keys();
-  bool saw_close = false;
   while (const auto event = monitor_.next()) {
     if (event->kind == ZMQ_EVENT_ACCEPTED) {
-      unauthenticated_[event->value] = deadline_after(patience_);
+      arrived(event->value);
     } else if (event->kind == ZMQ_EVENT_DISCONNECTED) {
       unauthenticated_.erase(event->value);
-      saw_close = true;
+      closed(event->value);
     }
   }
   // The oldest go first, so that a crowd of silent connections cannot lock a reader out.
@@ -54,7 +54,20 @@ bool Authenticator::service() {
     cut_off(oldest->first);
     unauthenticated_.erase(oldest);
   }
-  return saw_close;
+}
+
+// ZeroMQ accepts whatever comes. A few may stay in the reserve, for long enough to be told why they
+// are not wanted. The others come again.
+void Authenticator::arrived(int connection) {
+  const DescriptorReserve reserve;
+  const auto in_reserve = [&](const auto& each) { return reserve.holds(each.first); };
+  if (!reserve.holds(connection))
+    unauthenticated_[connection] = deadline_after(patience_);
+  else if (std::cmp_less_equal(std::ranges::count_if(unauthenticated_, in_reserve),
+                               reserve.size / 4))
+    unauthenticated_[connection] = deadline_after(std::min(patience_, Seconds(2)));
+  else
+    cut_off(connection);
 }
 
 void Authenticator::watch(std::vector<pollfd>& descriptors) const {
@@ -85,16 +98,21 @@ void Authenticator::check_keys() {
   }
 }
 
-// ZeroMQ has no call for this. It may have closed the descriptor by now, and the application may
-// have been given its number, so only a socket on one of our ports is touched.
+// ZeroMQ may have closed the descriptor by now, and the application may have been given its number.
+bool Authenticator::is_ours(int socket) const {
+  return std::ranges::count(endpoints_, local_port(socket), &TcpEndpoint::port) > 0;
+}
+
+Descriptor Authenticator::pin(int connection) const {
+  // Closing a copy of a file's descriptor would drop the application's locks on it.
+  Descriptor pinned(is_ours(connection) ? fcntl(connection, F_DUPFD_CLOEXEC, 0) : -1);
+  return is_ours(pinned.get()) ? std::move(pinned) : Descriptor();
+}
+
+// ZeroMQ has no call for this.
 void Authenticator::cut_off(int connection) const {
-  const Descriptor pinned(fcntl(connection, F_DUPFD_CLOEXEC, 0));
-  const int socket = pinned ? pinned.get() : connection;
-  sockaddr_in6 local{};
-  socklen_t size = sizeof local;
-  if (getsockname(socket, reinterpret_cast<sockaddr*>(&local), &size) == 0 &&
-      (local.sin6_family == AF_INET || local.sin6_family == AF_INET6) &&
-      std::ranges::count(endpoints_, ntohs(local.sin6_port), &TcpEndpoint::port) > 0)
+  const Descriptor pinned = pin(connection);
+  if (const int socket = pinned ? pinned.get() : connection; is_ours(socket))
     shutdown(socket, SHUT_RDWR);
 }
 

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "base/descriptor.hpp"
 #include "control/link/zeromq.hpp"
 
 namespace sluice::control {
@@ -19,8 +20,8 @@ class Authenticator {
   [[nodiscard]] const Key& server_key() const { return server_key_; }
   void guard(std::vector<TcpEndpoint> endpoints) { endpoints_ = std::move(endpoints); }
 
-  // Returns whether any connection has closed since the last call.
-  bool service();
+  // Calls `closed` with each connection that has closed since the last call.
+  void service(FunctionRef<void(int connection)> closed);
   void watch(std::vector<pollfd>& descriptors) const;
   [[nodiscard]] Deadline next_deadline() const;
 
@@ -28,9 +29,13 @@ class Authenticator {
   void admit(int connection) { unauthenticated_.erase(connection); }
   // It has a moment to receive its last message.
   void expel(int connection);
+  // A descriptor of the caller's own for it. Empty if it has closed, or if there is none to be had.
+  [[nodiscard]] Descriptor pin(int connection) const;
 
  private:
   void check_keys();
+  void arrived(int connection);
+  [[nodiscard]] bool is_ours(int socket) const;
   void cut_off(int connection) const;
 
   Key server_key_{};

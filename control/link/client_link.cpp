@@ -3,6 +3,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "control/link/client_session.hpp"
 #include "control/link/writer_locator.hpp"
 
 namespace sluice::control {
@@ -11,8 +12,7 @@ using namespace std::chrono_literals;
 
 struct ClientLink::Socket {
   zmq::context_t context = open_context();
-  std::unique_ptr<Connection> connection;
-  std::vector<zmq::message_t> parts;
+  std::optional<ClientSession> session;
 };
 
 namespace {
@@ -33,10 +33,11 @@ ClientLink::ClientLink(const ClientOptions& options, const JobInfo& self, bool o
       use_ring_(options.use_ring),
       peer_timeout_(options.peer_timeout),
       socket_(std::make_unique<Socket>()) {
+  recycle(arrived_);
   connect(options, self, observer, restart);
   log_(Log::info, "connected to the writer ({}, with {} ranks) at {}{}", describe(writer_),
-       writer_.ranks, socket_->connection->endpoint.url(),
-       channel_->ring() != nullptr ? ", and through a ring in shared memory" : "");
+       writer_.ranks, socket_->session->endpoint().url(),
+       has_ring_ ? ", and through a ring in shared memory" : "");
 }
 
 ClientLink::~ClientLink() = default;
@@ -48,22 +49,24 @@ void ClientLink::connect(const ClientOptions& options, const JobInfo& self, bool
   const Deadline deadline = deadline_after(options.open_timeout);
   // Even with no time to wait, a writer that is there gets time to answer.
   const Deadline handshake_deadline = std::max(deadline, deadline_after(0.5s));
+  Suspensions suspensions;
   for (Wait wait(log_, what); !welcomed_;) {
     wait.set_level(Log::warning);
-    socket_->connection = locator.poll();
-    wait.set_deadline(locator.is_dialling() ? handshake_deadline : deadline);
-    if (socket_->connection) {
+    socket_->session.reset();
+    std::unique_ptr<Connection> connection = locator.poll();
+    wait.set_deadline(suspensions.postpone(locator.is_dialling() ? handshake_deadline : deadline));
+    if (connection) {
       restart();
-      closed_ = false;
-      channel_.emplace();
+      closed_.reset();
+      socket_->session.emplace(socket_->context, locator.contact(), std::move(connection),
+                               peer_timeout_, log_);
       send([&](wire::Builder& builder) {
         return wire::CreateHello(builder, wire::protocol_version, add_job(builder, self), observer,
                                  command_hash());
       });
-      // The roster of a large job takes a while, and heartbeats watch over that.
-      const Deadline welcome_deadline = std::max(deadline, deadline_after(peer_timeout_));
+      // The roster of a large job takes a while, and the session watches over that.
       await([this] { return welcomed_ || closed_; },
-            [] { return std::string("the writer's welcome"); }, [&] { return welcome_deadline; });
+            [] { return std::string("the writer's welcome"); }, [] { return never; });
       if (std::exchange(already_read_, false)) locator.pass_over_run();
     } else if (wait.expired()) {
       const Error obstacle = locator.obstacle();
@@ -78,30 +81,23 @@ void ClientLink::connect(const ClientOptions& options, const JobInfo& self, bool
 }
 
 void ClientLink::poll(bool thoroughly) {
-  const auto deliver = [this](ByteView message) { take_in(message); };
-  channel_->drain_ring(deliver);
-  const Clock::time_point now = Clock::now();
-  if (!thoroughly && now < next_look_) return;
-  next_look_ = now + 1ms;
-
-  // In this order, so that nothing which was sent before the close is missed.
-  Connection& connection = *socket_->connection;
-  bool closed = false;
-  while (const auto event = connection.monitor.next())
-    closed |= event->kind == ZMQ_EVENT_DISCONNECTED;
-  while (receive(connection.socket, socket_->parts))
-    if (const ByteView frame = view(socket_->parts.front()); !frame.empty())  // else a ping
-      channel_->frame_arrived(frame, deliver);
-  channel_->drain_ring(deliver);
-  closed_ |= closed;
+  take_in_arrivals();  // which an exception may have left
+  const ClientSession::Ending* ending = socket_->session->collect(arrived_, thoroughly);
+  take_in_arrivals();
+  if (ending == nullptr || closed_) return;
+  if (ending->is_own_failure)
+    closed_.emplace(ending->code, ending->cause);
+  else if (ending->code == ErrorCode::peer_lost)
+    closed_.emplace(ending->code, fmt::format("lost {}: it {}; see the writer's log", the_writer(),
+                                              ending->cause));
+  else
+    closed_.emplace(ending->code, fmt::format("{} {}", the_writer(), ending->cause));
+  // A writer that is gone may be gone by right, which only the caller knows.
+  if (ending->code != ErrorCode::peer_lost) require_open();
 }
 
 void ClientLink::require_open() const {
-  if (closed_)
-    fail(ErrorCode::peer_lost,
-         "lost the writer ({}): it died, or one side was silent for PeerTimeoutSecs={}; see the "
-         "writer's log",
-         describe(writer_), peer_timeout_.count());
+  if (closed_) throw Error(*closed_);
 }
 
 bool ClientLink::await(FunctionRef<bool()> done, Wait::Subject what,
@@ -112,17 +108,12 @@ bool ClientLink::await(FunctionRef<bool()> done, Wait::Subject what,
     wait.set_deadline(deadline());
     // While it spins on a ring, the socket can wait its turn.
     const bool spinning = !wait.expired() && wait.spin();
-    poll(!spinning || channel_->ring() == nullptr);
+    poll(!spinning || !has_ring_);
     if (done()) return true;
     require_open();
     wait.set_deadline(deadline());
     if (wait.expired()) return false;
-    if (spinning) continue;
-    const auto is_done = [&] {
-      channel_->drain_ring([this](ByteView message) { take_in(message); });
-      return done();
-    };
-    sleep_on_rings(*channel_, is_done, [&] { sleep(wait.longest_sleep()); });
+    if (!spinning) socket_->session->sleep(wait.longest_sleep());
   }
 }
 
@@ -131,21 +122,33 @@ void ClientLink::say_goodbye() {
   if (closed_) return;
   send([](wire::Builder& builder) { return wire::CreateGoodbye(builder); });
   // Closing the socket drops what is still on its way, and that may be the last release.
-  await([this] { return closed_; }, [] { return std::string("the writer to hear this goodbye"); },
-        [] { return never; });
+  await([this] { return closed_.has_value(); },
+        [] { return std::string("the writer to hear this goodbye"); }, [] { return never; });
+}
+
+void ClientLink::take_in_arrivals() {
+  if (arrived_.empty()) return;
+  while (taken_in_ < arrived_.size()) {
+    const ByteView rest = ByteView(arrived_).subspan(taken_in_);
+    const auto size = load<std::uint64_t>(rest);
+    taken_in_ += sizeof size + round_up(size, 8);
+    if (!closed_) take_in(rest.subspan(sizeof size, size));
+  }
+  taken_in_ = 0;
+  recycle(arrived_);
 }
 
 void ClientLink::take_in(ByteView bytes) {
   const auto& message = wire::verified<wire::Message>(bytes);
   if (const auto* failure = message.body_as_Failure()) {
-    closed_ = true;
     const bool incompatible = failure->code() == std::uint32_t(ErrorCode::incompatible);
-    fail(incompatible ? ErrorCode::incompatible : ErrorCode::peer_lost, "the writer{} {}",
-         welcomed_ ? " (" + describe(writer_) + ")" : "", wire::text(failure->text()));
+    closed_.emplace(incompatible ? ErrorCode::incompatible : ErrorCode::peer_lost,
+                    fmt::format("{} {}", the_writer(), wire::text(failure->text())));
+    require_open();
   }
   already_read_ |= message.body_as_AlreadyRead() != nullptr;
   if (already_read_ || message.body_as_Goodbye() != nullptr) {
-    closed_ = true;
+    closed_.emplace(ErrorCode::peer_lost, the_writer() + " has said goodbye");
     return;
   }
   if (const auto* welcome = message.body_as_Welcome()) {
@@ -153,25 +156,20 @@ void ClientLink::take_in(ByteView bytes) {
     writer_ = job_from(*welcome->job());
     if (const ByteView token = wire::bytes(welcome->ring_token());
         use_ring_ && token.size() == sizeof(Key))
-      if (auto ring = Ring::connect_to(wire::text(welcome->ring_name()), load<Key>(token)))
-        channel_->use(std::move(*ring));
+      if (auto ring = Ring::connect_to(wire::text(welcome->ring_name()), load<Key>(token))) {
+        socket_->session->use(std::move(*ring));
+        has_ring_ = true;
+      }
   }
   receiver_(message, bytes);
 }
 
-void ClientLink::send_bytes(ByteView message, bool urgent) {
-  channel_->send(message, urgent, [this](ByteView number, ByteView rest) {
-    if (!send_part(socket_->connection->socket, {number, rest})) closed_ = true;
-  });
+std::string ClientLink::the_writer() const {
+  return welcomed_ ? fmt::format("the writer ({})", describe(writer_)) : "the writer";
 }
 
-void ClientLink::sleep(Clock::duration longest) {
-  Ring* ring = channel_->ring();
-  std::array descriptors{readable(socket_->connection->socket),
-                         socket_->connection->monitor.descriptor(),
-                         pollfd{ring != nullptr ? ring->bell() : -1, POLLIN, 0}};
-  sleep_on(descriptors, longest);
-  if (descriptors.back().revents != 0) ring->quiet_bell();
+void ClientLink::send_bytes(ByteView message, bool urgent) {
+  socket_->session->send(message, urgent);
 }
 
 bool writer_answers(const Contact& contact) {

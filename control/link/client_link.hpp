@@ -1,11 +1,11 @@
-// A reader's or an observer's end of the control link. It has no thread: messages are taken in
-// when its owner asks, and ZeroMQ answers the writer's heartbeats meanwhile.
+// A reader's or an observer's end of the control link. Messages are passed on only when its owner
+// asks, and its ClientSession keeps the link alive meanwhile.
 #pragma once
 
 #include <filesystem>
 
-#include "control/link/ordered_channel.hpp"
 #include "control/protocol/job_info.hpp"
+#include "control/protocol/wire.hpp"
 #include "control/rendezvous/contact.hpp"
 #include "runtime/wait.hpp"
 
@@ -42,7 +42,7 @@ class ClientLink {
 
   // Takes in what has arrived. It looks at the socket once a millisecond, unless `thoroughly`.
   void poll(bool thoroughly = false);
-  // Throws peer_lost if poll has found the link closed.
+  // Throws if poll has found the link closed.
   void require_open() const;
   // Polls until `done`, or gives false at the deadline.
   bool await(FunctionRef<bool()> done, Wait::Subject what, FunctionRef<Deadline()> deadline);
@@ -53,22 +53,24 @@ class ClientLink {
 
   void connect(const ClientOptions& options, const JobInfo& self, bool observer,
                FunctionRef<void()> restart);
+  void take_in_arrivals();
   void take_in(ByteView bytes);
+  [[nodiscard]] std::string the_writer() const;
   void send_bytes(ByteView message, bool urgent);
-  void sleep(Clock::duration longest);
 
   const Log& log_;
   Receiver receiver_;
   bool use_ring_;
   Seconds peer_timeout_;
   std::unique_ptr<Socket> socket_;
-  std::optional<OrderedChannel> channel_;
+  Bytes arrived_;
+  std::size_t taken_in_ = 0;  // of those bytes
   wire::Builder builder_;
   JobInfo writer_;
   bool welcomed_ = false;
   bool already_read_ = false;
-  bool closed_ = false;
-  Clock::time_point next_look_;
+  bool has_ring_ = false;
+  std::optional<Error> closed_;
 };
 
 // Whether the writer behind a contact completes a handshake within two seconds.

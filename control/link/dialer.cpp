@@ -2,16 +2,13 @@
 
 #include <algorithm>
 
-#include "control/protocol/wire.hpp"
-
 namespace sluice::control {
 
 Connection::Connection(zmq::context_t& context, const Contact& contact, const TcpEndpoint& to,
                        Seconds peer_timeout)
     : endpoint(to),
       uninherited(to.address, to.port),
-      socket(open_link(context, zmq::socket_type::dealer, peer_timeout,
-                       wire::largest_message_to_reader)),
+      socket(open_link(context, zmq::socket_type::dealer, peer_timeout)),
       monitor(context, socket, ZMQ_EVENT_ALL) {
   set_key(socket, ZMQ_CURVE_SERVERKEY, contact.server_key);
   set_key(socket, ZMQ_CURVE_SECRETKEY, contact.secret);
@@ -22,6 +19,11 @@ Connection::Connection(zmq::context_t& context, const Contact& contact, const Tc
     socket.set(zmq::sockopt::ipv6, to.is_ipv6());
     socket.connect(to.url());
   });
+}
+
+bool Connection::has_closed() {
+  while (const auto event = monitor.next()) closed |= event->kind == ZMQ_EVENT_DISCONNECTED;
+  return closed;
 }
 
 Dialer::Dialer(zmq::context_t& context, Contact contact, Seconds peer_timeout)
@@ -44,6 +46,7 @@ std::unique_ptr<Connection> Dialer::poll() {
                "the writer at {} refused this side's secret; use its contact unchanged",
                attempt.endpoint.url());
         case ZMQ_EVENT_CONNECTED:
+          attempt.connection->descriptor = event->value;
           attempt.outcome = "something listens there, but has not proved to be this writer";
           break;
         case ZMQ_EVENT_CLOSED:

@@ -6,15 +6,20 @@
 
 namespace sluice::control {
 
-// One authenticated connection. It never reconnects, since the writer would see a new session.
+// One authenticated connection. ZeroMQ never reconnects it: a Redialer makes the next.
 struct Connection {
   Connection(zmq::context_t& context, const Contact& contact, const TcpEndpoint& to,
              Seconds peer_timeout);
+
+  // What arrived before the close can still be received.
+  bool has_closed();
 
   TcpEndpoint endpoint;
   CloseSocketsOnFork uninherited;
   zmq::socket_t socket;
   Monitor monitor;
+  int descriptor = -1;  // ZeroMQ's own, until the connection closes
+  bool closed = false;
 };
 
 class Dialer {

@@ -8,6 +8,7 @@
 #include <atomic>
 
 #include "base/descriptor_passing.hpp"
+#include "base/limits.hpp"
 #include "base/system_error.hpp"
 #include "control/protocol/wire.hpp"
 #include "control/rendezvous/contact.hpp"
@@ -139,19 +140,22 @@ void RingListener::watch(std::vector<pollfd>& descriptors) const {
   for (const Descriptor& caller : callers_) descriptors.push_back({caller.get(), POLLIN, 0});
 }
 
-void RingListener::answer(FunctionRef<void(const Key&, Ring)> arrived) {
+void RingListener::answer(FunctionRef<void(const Key&, Ring)> arrived, std::uint64_t spare) {
+  const auto fits = [&](const Descriptor& each) {
+    return !DescriptorReserve().holds(each.get() + spare);
+  };
   for (std::size_t taken = 0; taken < most_silent_callers; ++taken) {
     Descriptor caller(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     short_of_descriptors_ = !caller && (errno == EMFILE || errno == ENFILE);
     if (!caller) break;
-    if (is_same_user(caller)) callers_.push_back(std::move(caller));
+    if (is_same_user(caller) && fits(caller)) callers_.push_back(std::move(caller));
   }
   for (Descriptor& caller : callers_) {
     Key token{};
     ReceivedMessage received = receive_with_descriptor(caller.get(), token);
     if (received.size < 0 && errno == EAGAIN) continue;
     Descriptor bell = std::move(caller);
-    if (!received.descriptor) continue;
+    if (!received.descriptor || !fits(received.descriptor)) continue;
     try {
       arrived(token, Ring(std::move(bell), std::move(received.descriptor)));
     } catch (const std::runtime_error&) {

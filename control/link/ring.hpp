@@ -60,8 +60,10 @@ class RingListener {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   void watch(std::vector<pollfd>& descriptors) const;
-  // Hands over each ring that has arrived, with the token that says whose it is.
-  void answer(FunctionRef<void(const Key& token, Ring ring)> arrived);
+  // Hands over each ring that has arrived, with the token that says whose it is. A ring that would
+  // not leave `spare` descriptors below the reserve is declined, and its reader keeps to the
+  // socket.
+  void answer(FunctionRef<void(const Key& token, Ring ring)> arrived, std::uint64_t spare = 0);
 
  private:
   std::string name_;

@@ -4,7 +4,7 @@
 #include <list>
 
 #include "control/link/authenticator.hpp"
-#include "control/link/ordered_channel.hpp"
+#include "control/link/server_session.hpp"
 #include "control/protocol/session.hpp"
 
 namespace sluice::control {
@@ -12,7 +12,7 @@ namespace sluice::control {
 // The caller serializes all calls, and follows any that send with catch_up.
 class ServerLink final : public SessionSender {
  public:
-  ServerLink(const std::string& interface, Seconds peer_timeout, bool use_rings);
+  ServerLink(const std::string& interface, Seconds peer_timeout, bool use_rings, const Log& log);
 
   [[nodiscard]] const Contact& contact() const { return contact_; }
 
@@ -22,32 +22,40 @@ class ServerLink final : public SessionSender {
 
   // Takes in what is in the rings. It makes no system call, unless the socket has been used.
   void catch_up(SessionHandler& handler);
-  // Takes in everything. Call it again when one of `descriptors` is readable, or at the result.
+  // Takes in everything. Call it again when one of `descriptors` is readable, or at the result, and
+  // give them back as poll left them.
   Deadline service(SessionHandler& handler, std::vector<pollfd>& descriptors);
 
   // While this is set, every message in a ring makes a descriptor readable.
   void set_asleep(bool asleep);
-  void linger_on_close(std::chrono::milliseconds linger) { set_linger(socket_, linger); }
+  // Whether the session is sure to get all that it was sent. If not, it is asked to say when it
+  // has.
+  bool has_delivered(SessionId id);
+  // Tells everyone not to come back. The destructor waits for `linger` for what is not sent yet.
+  void close(std::chrono::milliseconds linger);
 
  private:
-  struct Session {
-    std::string routing_id;
-    int connection;
-    OrderedChannel channel{};
-    std::optional<Key> ring_token{};
-    std::string fault{};  // why it is lost
-    bool hung_up = false;
-  };
+  using Session = ServerSession;
 
+  [[nodiscard]] std::uint64_t descriptors_to_spare() const;
   void track_connections();
   void receive_frames(SessionHandler& handler);
+  void meet(SessionHandler& handler, AcceptedConnection connection, ByteView first_frame);
+  void open(AcceptedConnection connection, const Greeting& greeting);
+  void resume(SessionHandler& handler, AcceptedConnection connection, const Frame& frame);
+  void accept(SessionId id, AcceptedConnection connection, const Greeting& greeting);
+  void turn_away(AcceptedConnection& connection, FrameKind kind, std::string_view reason);
+  void disconnect(Session& session);
   void take_in(SessionHandler& handler, SessionId id, Session& session,
                std::optional<ByteView> frame);
-  void send_frame(Session& session, std::initializer_list<ByteView> pieces);
+  void send_frame(Session& session, const FrameHeader& header, ByteView body = {});
+  void send_frame(AcceptedConnection& connection, const FrameHeader& header, ByteView body);
+  void keep_time();
   bool sweep(SessionHandler& handler);
-  void ping_sessions();
   void attach(const Key& token, Ring ring);
 
+  const Log& log_;
+  Seconds peer_timeout_;
   std::list<CloseSocketsOnFork> uninherited_;
   zmq::context_t context_ = open_context();
   zmq::socket_t socket_;
@@ -60,8 +68,10 @@ class ServerLink final : public SessionSender {
   std::vector<zmq::message_t> parts_;
   bool socket_used_ = false;
   bool asleep_ = false;
-  Deadline next_ping_ = never;
-  Clock::duration ping_interval_{};
+  bool warned_of_descriptors_ = false;
+  RunClock clock_;
+  Deadline next_tick_ = never;
+  Seconds probe_pause_{};  // between the sends that find out when a connection has closed
 };
 
 }  // namespace sluice::control

@@ -17,6 +17,8 @@ class WriterLocator {
   // Leaves the writer that has just answered, and waits for another.
   void pass_over_run();
 
+  // Of the writer that has just answered.
+  [[nodiscard]] const Contact& contact() const { return dialer_->contact(); }
   [[nodiscard]] bool is_dialling() const { return dialer_ && !dialer_->all_failed(); }
   // Why there is no connection so far.
   [[nodiscard]] Error obstacle() const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "control/link/frame.hpp"
 #include "runtime/thread.hpp"
 
 namespace sluice::control {
@@ -25,18 +26,13 @@ zmq::context_t open_context() {
   return zmq_call("start ZeroMQ", [] { return zmq::context_t(); });
 }
 
-zmq::socket_t open_link(zmq::context_t& context, zmq::socket_type type, Seconds peer_timeout,
-                        std::uint64_t largest_message) {
+zmq::socket_t open_link(zmq::context_t& context, zmq::socket_type type, Seconds peer_timeout) {
   return zmq_call("open the control link", [&] {
     zmq::socket_t socket(context, type);
     socket.set(zmq::sockopt::linger, 0);
     socket.set(zmq::sockopt::sndhwm, 0);
     socket.set(zmq::sockopt::rcvhwm, 0);
-    socket.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(largest_message));
-    // ZeroMQ's own thread answers these, so a peer that is only computing is alive. Their sum
-    // leaves a tenth of the timeout for acting on it.
-    socket.set(zmq::sockopt::heartbeat_ivl, milliseconds(0.2 * peer_timeout));
-    socket.set(zmq::sockopt::heartbeat_timeout, milliseconds(0.7 * peer_timeout));
+    socket.set(zmq::sockopt::maxmsgsize, std::int64_t{2 * largest_piece});
     socket.set(zmq::sockopt::handshake_ivl, milliseconds(peer_timeout));
     return socket;
   });
@@ -87,6 +83,11 @@ bool receive(zmq::socket_t& socket, std::vector<zmq::message_t>& parts) {
     if (parts.size() < most_parts) parts.push_back(std::move(part));
   }
   return !parts.empty();
+}
+
+bool has_message(const zmq::socket_t& socket) {
+  const int events = zmq_call("watch a socket", [&] { return socket.get(zmq::sockopt::events); });
+  return (events & ZMQ_POLLIN) != 0;
 }
 
 pollfd readable(const zmq::socket_t& socket) {

@@ -22,9 +22,9 @@ auto zmq_call(std::string_view action, Call call, ErrorCode otherwise = ErrorCod
 
 zmq::context_t open_context();
 
-// A socket that holds up nobody when it closes, queues without limit, and drops a silent peer.
-zmq::socket_t open_link(zmq::context_t& context, zmq::socket_type type, Seconds peer_timeout,
-                        std::uint64_t largest_message);
+// A socket that holds up nobody when it closes, and queues without limit. ZeroMQ's heartbeats are
+// off, since they take a slow message or a suspension for a death.
+zmq::socket_t open_link(zmq::context_t& context, zmq::socket_type type, Seconds peer_timeout);
 
 // Closing the socket will wait this long for what it has not sent yet.
 void set_linger(zmq::socket_t& socket, std::chrono::milliseconds linger);
@@ -36,6 +36,7 @@ void set_key(zmq::socket_t& socket, int option, const Key& key);
 bool send_part(zmq::socket_t& socket, std::initializer_list<ByteView> pieces, bool more = false);
 // Replaces `parts` with the next message's. False if there is none.
 bool receive(zmq::socket_t& socket, std::vector<zmq::message_t>& parts);
+bool has_message(const zmq::socket_t& socket);
 
 inline ByteView view(const zmq::message_t& part) { return {part.data<std::byte>(), part.size()}; }
 

@@ -16,7 +16,7 @@ ControlServer::ControlServer(ServerOptions options, Introduction introduction, C
     : options_(std::move(options)),
       log_(log),
       link_(std::make_unique<ServerLink>(options_.interface, options_.peer_timeout,
-                                         options_.use_rings)),
+                                         options_.use_rings, log)),
       protocol_(options_.queue, std::move(introduction), catalog, *link_, log),
       thread_([this](const std::stop_token& stop, int stop_fd) { serve(stop, stop_fd); }) {}
 
@@ -68,14 +68,20 @@ ByteView ControlServer::close(RecordPtr attributes) {
   Lock lock(mutex_);
   catch_up();
   protocol_.close(std::move(attributes));
-  const auto drained = [this] { return protocol_.ledger().drained(); };
-  if (!await_releases(lock, drained, "the last steps", options_.close_timeout))
+  // An outage could still swallow the end of the stream, which would make it an error.
+  const auto has_all = [this](const auto& reader) { return link_->has_delivered(reader.second); };
+  const auto is_over = [&] {
+    return protocol_.ledger().drained() &&
+           std::ranges::all_of(protocol_.reader_sessions(), has_all);
+  };
+  if (!await_releases(lock, is_over, "the last steps", options_.close_timeout) &&
+      !protocol_.ledger().drained())
     log_(Log::warning, "closing after CloseTimeoutSecs={}, without waiting longer for {}",
          options_.close_timeout.count(), protocol_.describe_holders());
   protocol_.finish();
   report_unread();
   over_ = true;
-  link_->linger_on_close(std::chrono::seconds(1));
+  link_->close(std::chrono::seconds(1));
   return decision(false);
 }
 
@@ -83,7 +89,7 @@ void ControlServer::abandon(std::string_view cause) noexcept try {
   const Lock lock(mutex_);
   if (std::exchange(over_, true)) return;
   protocol_.abandon(cause);
-  link_->linger_on_close(std::chrono::milliseconds(100));
+  link_->close(std::chrono::milliseconds(100));
 } catch (const std::exception&) {
   // Readers still see the link close.
 }
@@ -92,15 +98,15 @@ void ControlServer::serve(const std::stop_token& stop, int stop_fd) noexcept {
   try {
     std::vector<pollfd> descriptors;
     while (!stop.stop_requested()) {
-      descriptors.assign({{stop_fd, POLLIN, 0}});
       Lock lock(mutex_);
       if (over_) return;
       const Deadline deadline = link_->service(protocol_, descriptors);
       lock.unlock();
       serviced_.notify_one();
+      descriptors.push_back({stop_fd, POLLIN, 0});
       // The program's thread may set an earlier deadline meanwhile.
       sleep_on(descriptors,
-               std::min<Clock::duration>(deadline - Clock::now(), std::chrono::milliseconds(250)));
+               std::min<Clock::duration>(deadline - Clock::now(), std::chrono::milliseconds(100)));
     }
   } catch (const std::exception&) {
     const Error error = current_error();
@@ -123,8 +129,9 @@ bool ControlServer::await(Lock& lock, FunctionRef<bool()> done, Wait::Subject wh
     return what();
   };
   Wait wait(log_, what_now);
+  Suspensions suspensions;
   for (catch_up(); !done(); catch_up()) {
-    wait.set_deadline(deadline());
+    wait.set_deadline(suspensions.postpone(deadline()));
     const bool misses_reader = !has_met_readers_ || protocol_.ledger().lacks_reader();
     wait.set_level(misses_reader ? Log::warning : Log::info);
     if (wait.expired()) return false;
@@ -161,6 +168,8 @@ bool ControlServer::await_releases(Lock& lock, FunctionRef<bool()> done, std::st
                                    Seconds limit) {
   const Ledger& ledger = protocol_.ledger();
   const auto what = [&] {
+    if (ledger.drained())
+      return std::string("a reader to confirm that it has the end of the stream");
     if (!ledger.lacks_reader())
       return fmt::format("{}, and so for {}", purpose, protocol_.describe_holders());
     return fmt::format(

@@ -50,6 +50,7 @@ class WriterProtocol final : public SessionHandler {
   void take_freed(std::vector<wire::Freed>& freed);
 
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
+  [[nodiscard]] const std::map<ReaderId, SessionId>& reader_sessions() const { return sessions_; }
   [[nodiscard]] std::uint64_t readers_joined() const { return last_reader_; }
   [[nodiscard]] wire::Counts counts() const { return counts_for(ledger_.totals().skipped); }
   // "reader 1 (analysis, pid 7 on node2), which holds 2 steps", and so on.

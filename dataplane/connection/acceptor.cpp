@@ -70,7 +70,9 @@ bool Acceptor::accept_one(int listener) {
     if (errno == EMFILE && spare_) return evict_slowest() || accept_without_descriptors(listener);
     throw system_failure("accept");
   }
-  if (pending_.size() < most_pending || evict_slowest())
+  if (base::DescriptorReserve().holds(socket.get()))
+    turn_away(socket.get());
+  else if (pending_.size() < most_pending || evict_slowest())
     add_pending(std::move(socket));
   else
     refuse(socket.get(), ReplyCode::come_again);
@@ -81,14 +83,19 @@ bool Acceptor::accept_without_descriptors(int listener) {
   spare_ = base::Descriptor();
   base::Descriptor socket = accept_next(listener);
   const bool accepted = static_cast<bool>(socket);
-  // Pending connections may yet give their descriptors back.
-  const ReplyCode code = pending_.empty() ? ReplyCode::out_of_descriptors : ReplyCode::come_again;
-  if (accepted) refuse(socket.get(), code);
+  if (accepted) turn_away(socket.get());
   socket = base::Descriptor();
   spare_ = placeholder();
-  if (accepted && code == ReplyCode::out_of_descriptors && !std::exchange(warned_, true))
-    config_.log(SLUICE_LOG_WARNING, system_failure("turned a reader away", EMFILE).what());
   return accepted;
+}
+
+void Acceptor::turn_away(int socket) {
+  // Pending connections may yet give their descriptors back.
+  const ReplyCode code = pending_.empty() ? ReplyCode::out_of_descriptors : ReplyCode::come_again;
+  refuse(socket, code);
+  evict_slowest();
+  if (code == ReplyCode::out_of_descriptors && !std::exchange(warned_, true))
+    config_.log(SLUICE_LOG_WARNING, system_failure("turned a reader away", EMFILE).what());
 }
 
 bool Acceptor::evict_slowest() {

@@ -40,6 +40,7 @@ class Acceptor {
   void accept_from(WatchedSocket& listener);
   bool accept_one(int listener);
   bool accept_without_descriptors(int listener);
+  void turn_away(int socket);
   bool evict_slowest();
   void add_pending(base::Descriptor socket);
   void advance(Position connection);

@@ -2,12 +2,25 @@
 
 #include <sys/resource.h>
 
+#include "control/rendezvous/contact.hpp"
 #include "tests/support/unit.hpp"
 
 namespace sluice::test {
 namespace {
 
+using control::Frame;
+using control::FrameHeader;
+using control::FrameKind;
 using control::OrderedChannel;
+
+Bytes frame_of(const FrameHeader& header, ByteView body = {}) {
+  Bytes frame;
+  append_value(frame, header);
+  append(frame, body);
+  return frame;
+}
+
+constexpr auto discard = [](ByteView /*message*/) {};
 
 void join_by_ring(OrderedChannel& reader, OrderedChannel& writer) {
   control::RingListener door;
@@ -24,41 +37,68 @@ bool rings(const control::Ring& ring) {
   return poll(&bell, 1, 0) == 1;
 }
 
-TEST(OrderedChannel, KeepsOrderWhicheverWayMessagesGo) {
+TEST(OrderedChannel, KeepsOrderWhicheverWayMessagesGoAndHoweverOftenConnectionsBreak) {
   std::uint64_t by_socket = 0;
   std::uint64_t all = 0;
   for_all([&] {
-    OrderedChannel reader;
-    OrderedChannel writer;
+    OrderedChannel reader(MiB);
+    OrderedChannel writer(MiB);
     join_by_ring(reader, writer);
     std::deque<Bytes> socket;
     std::deque<Bytes> expected;
+    const auto transmit = [&](const FrameHeader& header, ByteView body) {
+      socket.push_back(frame_of(header, body));
+    };
     const auto check = [&](ByteView message) {
       ENSURE(same_bytes(message, expected.front()));
       expected.pop_front();
     };
+    const auto acknowledge = [&] {
+      writer.frame_arrived(Frame(frame_of(reader.header(FrameKind::beat))), discard);
+    };
     for (int events = 0; events < 30 || !expected.empty(); ++events) {
       if (events < 30 && one_in(2)) {
         expected.emplace_back(pick(0, one_in(3) ? 90'000 : 200), std::byte(++all));
-        writer.send(expected.back(), false, [&](ByteView number, ByteView message) {
-          append(socket.emplace_back(number.begin(), number.end()), message);
-          ++by_socket;
-        });
+        const std::size_t before = socket.size();
+        writer.send(expected.back(), false, transmit);
+        by_socket += socket.size() > before ? 1 : 0;
+      } else if (events < 30 && one_in(4)) {
+        acknowledge();
+      } else if (events < 30 && one_in(4)) {
+        socket.resize(pick(0, socket.size()));
+        writer.resend(transmit);
       } else if (!socket.empty() && (events >= 30 || one_in(2))) {
-        reader.frame_arrived(socket.front(), check);
+        reader.frame_arrived(Frame(socket.front()), check);
         socket.pop_front();
       } else {
         reader.drain_ring(check);
       }
     }
+    acknowledge();
+    ENSURE(writer.is_acknowledged());
   });
   EXPECT_GT(by_socket, all / 20);
   EXPECT_LT(by_socket, all / 2);
 }
 
+TEST(OrderedChannel, ResendsOnlyWhatIsMissingOfALargeMessage) {
+  OrderedChannel reader(MiB);
+  OrderedChannel writer(MiB);
+  int pieces = 0;
+  writer.send(Bytes(10 * control::largest_piece), false,
+              [&](const FrameHeader& header, ByteView body) {
+                if (++pieces <= 7) reader.frame_arrived(Frame(frame_of(header, body)), discard);
+              });
+  writer.frame_arrived(Frame(frame_of(reader.header(FrameKind::beat))), discard);
+  EXPECT_FALSE(writer.is_acknowledged());
+  std::size_t resent = 0;
+  writer.resend([&](const FrameHeader& /*header*/, ByteView body) { resent += body.size(); });
+  EXPECT_EQ(resent, 3 * control::largest_piece);
+}
+
 TEST(OrderedChannel, RingsTheBellOnlyWhenItMust) {
-  OrderedChannel reader;
-  OrderedChannel writer;
+  OrderedChannel reader(MiB);
+  OrderedChannel writer(MiB);
   join_by_ring(reader, writer);
   ASSERT_TRUE(reader.ring()->push(0, {}, /*urgent=*/false));
   EXPECT_FALSE(rings(*writer.ring()));
@@ -71,10 +111,16 @@ TEST(OrderedChannel, RingsTheBellOnlyWhenItMust) {
   EXPECT_TRUE(rings(*writer.ring()));
 }
 
-TEST(OrderedChannel, RefusesAFrameOutOfSequence) {
-  EXPECT_TRUE(fails_with(ErrorCode::protocol, "sequence", [] {
-    OrderedChannel().frame_arrived(bytes_of(std::uint64_t{1}), [](ByteView) {});
-  }));
+TEST(OrderedChannel, RefusesFramesThatMakeNoSense) {
+  const auto refuses = [](const char* reason, const Bytes& frame) {
+    return fails_with(ErrorCode::protocol, reason,
+                      [&] { OrderedChannel(8).frame_arrived(Frame(frame), discard); });
+  };
+  EXPECT_TRUE(refuses("header", Bytes(8)));
+  EXPECT_TRUE(refuses("kind", frame_of({FrameKind{99}, 0, 0})));
+  EXPECT_TRUE(refuses("sequence", frame_of({FrameKind::last_piece, 1, 0})));
+  EXPECT_TRUE(refuses("never sent", frame_of({FrameKind::beat, 0, 1})));
+  EXPECT_TRUE(refuses("too large", frame_of({FrameKind::piece, 0, 0}, Bytes(9))));
 }
 
 TEST(OrderedChannel, TheDoorOutlastsAShortageOfDescriptors) {

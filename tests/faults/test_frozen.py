@@ -91,6 +91,41 @@ def test_a_busy_peer_is_not_a_frozen_one(lab, plane):
     assert writer.warnings == holding.warnings == waiting.warnings == []
 
 
+@pytest.mark.parametrize("first", ["writer", "reader"])
+def test_suspending_both_jobs_one_after_the_other_loses_nothing(lab, ring, first):
+    writer, reader = lab.pair(PeerTimeoutSecs=TIMEOUT)
+    writer.write(steps=2)
+    assert reader.read(steps=1) == [0]
+    jobs = (writer, reader) if first == "writer" else (reader, writer)
+    for job, pause in zip(jobs, (TIMEOUT / 3, 1.5 * TIMEOUT), strict=True):
+        job.freeze()
+        time.sleep(pause)
+    for job in reversed(jobs):
+        job.thaw()
+        time.sleep(TIMEOUT / 6)
+    assert reader.read(steps=1) == [1]
+    stream(writer, reader)
+    assert writer.warnings == reader.warnings == []
+
+
+def test_a_suspension_does_not_use_up_the_time_to_open(lab):
+    writer, reader = lab.job("writer"), lab.job("reader")
+    openings = [
+        writer.start_open(RendezvousReaderCount=1, OpenTimeoutSecs=TIMEOUT),
+        reader.start_open("other", OpenTimeoutSecs=TIMEOUT),
+    ]
+    latecomers = lab.job("reader"), lab.job("writer")
+    assert all(opening.still_waits() for opening in openings)
+    for job in (writer, reader):
+        job.freeze()
+    time.sleep(1.2 * TIMEOUT)
+    for job in (writer, reader):
+        job.thaw()
+    assert all(opening.still_waits() for opening in openings)
+    for opening in (*openings, latecomers[0].start_open(), latecomers[1].start_open("other")):
+        opening.result()
+
+
 def test_a_short_stop_changes_nothing(lab, plane):
     writer, reader = lab.pair(2, 2)
     writing = writer.start("write", steps=30, shape=[500, 500])

@@ -1,6 +1,7 @@
 """Out of memory, descriptors or threads, on one rank. tests/netns runs out of ports."""
 
 import resource
+import socket
 
 import pytest
 from harness.job import SluiceError, fails, stream
@@ -136,3 +137,43 @@ def test_a_writer_without_descriptors_admits_a_reader_once_it_has_some(lab):
     writer.ranks[0].limit(resource.RLIMIT_NOFILE, usual)
     opening.result()
     stream(writer, reader)
+
+
+def leave_descriptors(rank, count):
+    rank.limit(resource.RLIMIT_NOFILE, max(rank.descriptors()) + 1 + count)
+
+
+def test_readers_past_a_writers_descriptors_are_told_why_and_the_rest_are_served(lab, plane, ring):
+    writer = lab.writer(QueueLimit=4)
+    leave_descriptors(writer.ranks[0], 36)
+    readers = [lab.job("reader") for _ in range(20)]
+    outcomes = [opening.each()[0] for opening in [reader.start_open() for reader in readers]]
+    admitted = [reader for reader, error in zip(readers, outcomes, strict=True) if error is None]
+    assert 0 < len(admitted) < len(readers)
+    for error in filter(None, outcomes):
+        assert error.code == "resource_exhausted", str(error)
+        assert "another reader" in error.text and "ulimit -n" in error.text
+    assert ["turned a reader away" in warning for warning in writer.warnings] == [True]
+    stream(writer, *admitted, shape=[1000, 1000])
+
+
+@pytest.mark.parametrize("transport", ["shm", "sockets"])
+def test_reader_ranks_past_a_writer_ranks_descriptors_never_fail_its_put(lab, transport):
+    lab.options["DataTransport"] = transport
+    writer, reader = lab.writer(ranks=2, QueueLimit=4), lab.reader(ranks=16)
+    writer.write()
+    leave_descriptors(writer.ranks[1], 12)
+    reader.begin_step()
+    errors = [error for error in reader.start("check").each() if error]
+    assert 0 < len(errors) < 16
+    assert all("ulimit -n" in error.text for error in errors)
+    assert writer.write(steps=2, shape=[2000, 1000]) == [1, 2]
+
+
+def test_silent_connections_never_fail_a_put(lab):
+    writer, reader = lab.pair(QueueLimit=4)
+    leave_descriptors(writer.ranks[0], 40)
+    for _ in range(200):
+        lab.cleanup.enter_context(socket.create_connection(lab.control_address()))
+    assert writer.write(steps=3, shape=[2000, 1000]) == [0, 1, 2]
+    assert reader.begin_step() == 0

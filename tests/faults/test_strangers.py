@@ -43,7 +43,8 @@ def is_dropped(connection, within=0):
     return True
 
 
-FIRST_FRAME = bytes(8)  # Frames are numbered.
+FIRST_FRAME = bytes(24)  # the header of a whole message, numbered 0
+OPEN_SESSION = struct.pack("<QQQ32sII", 4, 0, 0, b"a name", 500_000, 0)
 NONSENSE_MESSAGES = {
     "short": [b"?"],
     "unverifiable": [FIRST_FRAME + NONSENSE["noise"][:200]],
@@ -107,6 +108,7 @@ def test_a_peer_with_the_key_that_sends_garbage_is_dropped(lab, running, kind):
     before = sockets()  # Some may be about to close, so a count would not do.
     peer = zeromq.client(lab)
     peers = until(lambda: sockets() - before, "the peer to connect")
+    peer.send(OPEN_SESSION)
     peer.send(*NONSENSE_MESSAGES.get(kind) or [bytes(200 << 20)])
     until(lambda: not sockets() & peers, "the peer to be dropped")
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import subprocess
+from contextlib import contextmanager
 
 from harness.waiting import PATIENCE, until
 
@@ -44,6 +45,20 @@ class Host:
 
     def clear_filters(self):
         self.run("nft", "flush", "ruleset")
+
+    def slow_down(self, interface, rate):
+        shaping = f"tc qdisc add dev {interface} root tbf rate {rate} burst 16k latency 200ms"
+        self.run(*shaping.split())
+
+
+@contextmanager
+def outage(hosts, interface):
+    """Packets are lost, and neither host is told."""
+    for host in hosts:
+        host.filter("input", f"iifname {interface} drop")
+    yield
+    for host in hosts:
+        host.clear_filters()
 
 
 def cable(interface, one, one_address, other, other_address):
