@@ -9,7 +9,9 @@ add_custom_command(
 add_library(sluice_control STATIC
   "${generated}/control/protocol/wire_generated.h"
   client/reader_protocol.cpp
-  collective/collective.cpp
+  collective/beat.cpp collective/beat_socket.cpp collective/collective.cpp
+  collective/rank_directory.cpp collective/rank_health.cpp collective/rank_watch.cpp
+  collective/warning_relay.cpp
   link/authenticator.cpp link/client_link.cpp link/client_session.cpp link/dialer.cpp
   link/ordered_channel.cpp link/redialer.cpp link/ring.cpp link/server_link.cpp
   link/server_session.cpp link/tcp_state.cpp link/writer_locator.cpp link/zeromq.cpp

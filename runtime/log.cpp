@@ -37,6 +37,10 @@ void Log::write(Level level, std::string_view text) const {
   logger_->log(levels.at(level - error), spdlog::string_view_t(printable(text)));
 }
 
+void Log::say(Level level, std::string_view text) const {
+  if (level != warning || shows(info) || !relay_ || !relay_(text)) write(level, text);
+}
+
 void reserve_standard_descriptors() {
   for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd)
     if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) < 0)

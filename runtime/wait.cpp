@@ -21,6 +21,7 @@ constexpr Clock::duration attention_interval = 100ms;
 constexpr Clock::duration longest_polling_interval = 5ms;
 
 thread_local const std::function<bool()>* interruption = nullptr;
+thread_local const FunctionRef<void()>* wait_check = nullptr;
 
 Clock::duration thread_time() {
   timespec time{};
@@ -57,6 +58,11 @@ Deadline Suspensions::postpone(Deadline deadline) {
   if (start_ == Clock::time_point()) start_ = clock_.last_tick() - ran;
   return deadline + (clock_.last_tick() - start_ - ran);
 }
+
+WaitCheck::WaitCheck(FunctionRef<void()> check)
+    : check_(check), outer_(std::exchange(wait_check, &check_)) {}
+
+WaitCheck::~WaitCheck() { wait_check = outer_; }
 
 Wait::Wait(const Log& log, Subject what, Deadline deadline)
     : log_(log), what_(what), deadline_(deadline) {}
@@ -101,6 +107,7 @@ void Wait::attend() {
   last_attended_ = now_;
   if (interruption != nullptr && *interruption && (*interruption)())
     fail(ErrorCode::interrupted, "interrupted while waiting for {}", what_());
+  if (wait_check != nullptr) (*wait_check)();
   if (now_ - start_ < report_after_) return;
   log_(level_, "waiting for {} ({} s so far)", what_(), (now_ - start_) / 1s);
   report_after_ = 3 * (now_ - start_);

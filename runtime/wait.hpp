@@ -53,6 +53,19 @@ class Suspensions {
   Clock::time_point start_;
 };
 
+// While one lives, every Wait on this thread calls `check` about ten times a second. It may throw.
+class WaitCheck {
+ public:
+  explicit WaitCheck(FunctionRef<void()> check);
+  WaitCheck(const WaitCheck&) = delete;
+  WaitCheck& operator=(const WaitCheck&) = delete;
+  ~WaitCheck();
+
+ private:
+  FunctionRef<void()> check_;
+  const FunctionRef<void()>* outer_;
+};
+
 // One per waiting loop:
 //   while (!done() && !wait.expired())
 //     if (!wait.spin()) sleep_on(descriptors, wait.longest_sleep());

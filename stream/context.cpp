@@ -3,11 +3,23 @@
 #include <unordered_map>
 
 #include "base/network.hpp"
+#include "control/collective/rank_watch.hpp"
 #include "control/rendezvous/tcp_endpoint.hpp"
 #include "stream/model/checks.hpp"
 #include "stream/transport/planes.hpp"
 
 namespace sluice::stream {
+namespace {
+
+control::WatchOptions watch_options(const Settings& settings) {
+  const Seconds open_timeout = settings.open_timeout;
+  return {
+      .interface = settings.network_interface,
+      .timeout = settings.peer_timeout,
+      .patience = open_timeout < Seconds(0) ? open_timeout : std::max(open_timeout, Seconds(10))};
+}
+
+}  // namespace
 
 StreamContext::StreamContext(std::string_view role, std::string_view name, const Options& options,
                              std::shared_ptr<Cohort> cohort)
@@ -15,6 +27,7 @@ StreamContext::StreamContext(std::string_view role, std::string_view name, const
       log_(label_of(role, name) +
            (cohort && cohort->size() > 1 ? fmt::format(" rank {}", cohort->rank()) : "")),
       collective_(std::move(cohort), log_) {
+  log_.relay_warnings([this](std::string_view text) { return collective_.relay_warning(text); });
   struct Introduction {
     std::size_t host;
     std::size_t stream;
@@ -43,6 +56,7 @@ StreamContext::StreamContext(std::string_view role, std::string_view name, const
   };
   const ByteView all = collective_.exchange({}, report, place_ranks);
   on_host_ = load<PlaceOnHost>(all.subspan(sizeof on_host_ * collective_.rank()));
+  collective_.watch_ranks(watch_options(settings_));
 }
 
 void StreamContext::configure(std::string_view name, const Options& options) {

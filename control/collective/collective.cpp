@@ -1,10 +1,10 @@
 #include "control/collective/collective.hpp"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <bit>
 
+#include "control/collective/rank_watch.hpp"
 #include "runtime/failure.hpp"
 
 namespace sluice::control {
@@ -18,8 +18,9 @@ struct Collective::Header {
   std::uint64_t size = 0;  // with the header
   Call call;
   std::uint32_t stream = 0;
-  std::uint32_t next_slot_size = 0;
   std::uint32_t report_size = 0;  // with compare_rest
+  std::uint16_t next_slot_size = 0;
+  std::uint16_t warnings_size = 0;  // at the end of a report
   Next next = Next::nothing;
   bool were_alike = false;
   std::int8_t error = -1;  // otherwise an ErrorCode, and the bytes are its text
@@ -38,11 +39,6 @@ constexpr int few_ranks = 16;
 // Beyond this, a reduction costs little beside a gather even when it is in vain. It also lets rank
 // 0 wait for a late rank with a few looks at a time, and not one for each rank.
 constexpr int many_ranks = 256;
-
-const char* name_of(Call call) {
-  static constexpr std::array names{"the constructor", "begin_step", "end_step", "close"};
-  return call.kind < names.size() ? names.at(call.kind) : "an unknown call";
-}
 
 std::string text_of(ByteView bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
@@ -83,11 +79,61 @@ ByteView Collective::exchange(Call call, FunctionRef<ByteView()> report,
     return decide(std::span(&mine, 1));
   }
   call_ = call;
+  if (watch_) watch_->enter(call);
+  try {
+    check_ranks();
+    const auto check = [this] { check_ranks(); };
+    const WaitCheck in_every_wait(check);
+    converse(report, decide);
+  } catch (...) {
+    if (watch_) watch_->exit(/*finished=*/false);
+    throw;
+  }
+  if (watch_) watch_->exit(/*finished=*/true);
+
+  have_met_ = true;
+  warnings_.delivered();
+  const auto header = load<Header>(buffers_->reply);
+  const ByteView reply = ByteView(buffers_->reply).first(header.size).subspan(sizeof header);
+  if (header.error >= 0)
+    throw Error(static_cast<ErrorCode>(header.error), text_of(reply), header.timed_out);
+  return reply;
+}
+
+void Collective::watch_ranks(const WatchOptions& options) {
+  if (size_ == 1) return;
+  std::unique_ptr<RankWatch> watch;
+  Bytes message;
+  const auto report = [&] {
+    watch = std::make_unique<RankWatch>(options, rank_, size_, log_);
+    return ByteView(message = watch->entry());
+  };
+  const auto decide = [&](Reports entries) { return ByteView(message = watch->plan(entries)); };
+  const ByteView plan = exchange({}, report, decide);
+  watch->start(plan);
+  watch_ = std::move(watch);
+}
+
+Collective::LossHandler Collective::on_loss(std::function<void(const Error&)> handler) {
+  if (watch_) watch_->set_handler(std::move(handler));
+  return LossHandler(this);
+}
+
+void Collective::RemoveHandler::operator()(Collective* collective) const {
+  if (collective->watch_) collective->watch_->set_handler({});
+}
+
+void Collective::leave() {
+  watch_.reset();
+  warnings_.stop();
+}
+
+void Collective::converse(FunctionRef<ByteView()> report, FunctionRef<ByteView(Reports)> decide) {
   if (state_of(*cohort_).in_flight)
     fail(ErrorCode::cohort, "an earlier collective on this cohort was left unfinished");
   if (!std::exchange(ready_, true)) complete([] {}, 0);
   try {
-    frame(buffers_->outgoing, call, report);
+    frame(buffers_->outgoing, call_, report);
     const detail::CohortState& state = state_of(*cohort_);
     const std::size_t slot_size = state.slot_size;
     const bool compares = size_ > (state.expects_alike ? few_ranks : many_ranks);
@@ -103,18 +149,20 @@ ByteView Collective::exchange(Call call, FunctionRef<ByteView()> report,
     }
   } catch (const std::bad_alloc&) {
     // The other ranks cannot be told, and are now out of step with this one.
-    fail(ErrorCode::cohort, "a collective failed in {}: {}", name_of(call), current_error().what());
+    fail(ErrorCode::cohort, "a collective failed in {}: {}", name_of(call_),
+         current_error().what());
   }
-
-  have_met_ = true;
-  const auto header = load<Header>(buffers_->reply);
-  const ByteView reply = ByteView(buffers_->reply).first(header.size).subspan(sizeof header);
-  if (header.error >= 0)
-    throw Error(static_cast<ErrorCode>(header.error), text_of(reply), header.timed_out);
-  return reply;
 }
 
-void Collective::frame(Bytes& out, Call call, FunctionRef<ByteView()> produce) const {
+void Collective::check_ranks() try {
+  if (watch_) watch_->check();
+} catch (const Error&) {
+  // Other ranks may be left in an operation, which another stream's must not meet.
+  state_of(*cohort_).in_flight = true;
+  throw;
+}
+
+void Collective::frame(Bytes& out, Call call, FunctionRef<ByteView()> produce) {
   Header header{.call = call, .stream = stream_};
   out.resize(sizeof header);
   ByteView bytes;
@@ -127,6 +175,7 @@ void Collective::frame(Bytes& out, Call call, FunctionRef<ByteView()> produce) c
     append(out, std::as_bytes(std::span(std::string_view(error.what()))));
   }
   append(out, bytes);
+  header.warnings_size = static_cast<std::uint16_t>(warnings_.append_to(out));
   header.size = out.size();
   shed_excess(out);
   std::ranges::copy(bytes_of(header), out.begin());
@@ -233,17 +282,27 @@ Collective::Header Collective::answer(Next next, FunctionRef<ByteView(Reports)> 
   const std::size_t slot_size = is_final ? slot_for_next_time() : state_of(*cohort_).slot_size;
   frame(reply, call_, [&] {
     if (!is_final) return ByteView();
+    take_out_warnings();
     check_reports();
     return decide({reports_, static_cast<std::size_t>(size_)});
   });
   auto header = load<Header>(reply);
   header.next = next;
-  header.next_slot_size = static_cast<std::uint32_t>(slot_size);
+  header.next_slot_size = static_cast<std::uint16_t>(slot_size);
   header.were_alike = is_final && reports_.size() == 2;
   if (next == Next::compare_rest)
     header.report_size = static_cast<std::uint32_t>(load<Header>(common_).size);
   std::ranges::copy(bytes_of(header), reply.begin());
   return broadcast();
+}
+
+void Collective::take_out_warnings() {
+  for (std::size_t rank = 1; rank < reports_.size(); ++rank) {
+    const std::size_t size = load<Header>(reports_[rank]).warnings_size;
+    warnings_.receive(reports_[rank].last(size), rank, reports_.size() == 2 ? size_ - 1 : 1);
+    reports_[rank] = reports_[rank].first(reports_[rank].size() - size);
+  }
+  warnings_.say_received();
 }
 
 // An error comes before a different call, since a rank that has failed may well call close next.
@@ -307,6 +366,8 @@ void Collective::complete(FunctionRef<void()> start, std::size_t messages_at_roo
       fail(ErrorCode::cohort, "a collective failed in {}: {}", name_of(call_), error.what());
     }
   };
+  // If the loss of a rank has ended a wait in `report` or `decide`, it ends the exchange too.
+  if (state_of(*cohort_).in_flight) check_ranks();
   in_flight_ = state_of(*cohort_).in_flight = true;
   if (!done(start)) {
     const auto what = [this] {

@@ -1,26 +1,28 @@
 // The one collective that the library is built on: all ranks report, rank 0 decides, all learn.
 #pragma once
 
+#include <functional>
 #include <sluice/cohort.hpp>
 #include <sluice/error.hpp>
 
+#include "control/collective/call.hpp"
 #include "control/collective/reports.hpp"
+#include "control/collective/warning_relay.hpp"
 #include "runtime/wait.hpp"
 
 namespace sluice::control {
 
-// What a rank believes that the job is doing. Ranks that disagree get an error, not a hang.
-struct Call {
-  enum Kind : std::uint32_t { open, begin_step, end_step, close };
-  Kind kind = open;
-  std::uint32_t steps_begun = 0;  // may wrap
-
-  bool operator==(const Call&) const = default;
-};
+class RankWatch;
+struct WatchOptions;
 
 class Collective {
  public:
   using Reports = control::Reports;
+
+  struct RemoveHandler {
+    void operator()(Collective* collective) const;
+  };
+  using LossHandler = std::unique_ptr<Collective, RemoveHandler>;
 
   Collective(std::shared_ptr<Cohort> cohort, const Log& log);
   Collective(const Collective&) = delete;
@@ -35,6 +37,17 @@ class Collective {
   // same error. Bytes that are aligned to 8 stay so.
   ByteView exchange(Call call, FunctionRef<ByteView()> report,
                     FunctionRef<ByteView(Reports)> decide);
+
+  // Collective. From here on, an exchange throws `cohort` if a rank has died, frozen or left.
+  void watch_ranks(const WatchOptions& options);
+  // While the result lives, such a loss calls `handler` on rank 0, so that the other job is freed
+  // even while this rank computes. It runs once, on another thread and never during an exchange,
+  // and every later exchange throws before it calls back. The handler must not throw.
+  [[nodiscard]] LossHandler on_loss(std::function<void(const Error&)> handler);
+  // As Log::relay_warnings takes it.
+  bool relay_warning(std::string_view text) { return size_ > 1 && warnings_.take(text); }
+  // This rank makes no more exchanges. It does not wait for the others.
+  void leave();
 
  private:
   struct Header;
@@ -51,12 +64,15 @@ class Collective {
     Buffers* earlier_orphan = nullptr;
   };
 
-  void frame(Bytes& out, Call call, FunctionRef<ByteView()> produce) const;
+  void converse(FunctionRef<ByteView()> report, FunctionRef<ByteView(Reports)> decide);
+  void check_ranks();
+  void frame(Bytes& out, Call call, FunctionRef<ByteView()> produce);
   bool compare(std::size_t offset, std::size_t length);
   Next judge_comparison(std::size_t offset);
   void gather();
   void make_room_for_overflow();
   Header answer(Next next, FunctionRef<ByteView(Reports)> decide);
+  void take_out_warnings();
   void check_reports();
   Header broadcast();
   std::size_t slot_for_next_time();
@@ -75,6 +91,8 @@ class Collective {
   Bytes common_;                   // what all ranks but 0 have reported
   std::vector<ByteView> reports_;  // as Reports takes them
   std::vector<std::size_t> sizes_;
+  WarningRelay warnings_{rank_, log_};
+  std::unique_ptr<RankWatch> watch_;
 };
 
 }  // namespace sluice::control

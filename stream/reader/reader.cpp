@@ -157,6 +157,7 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
   void release() {
     final_routes_ = routes();
     state_.enter(Phase::closed);
+    context_.collective().leave();
     rank_.reset();
     session_.reset();
   }

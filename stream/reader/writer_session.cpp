@@ -44,6 +44,7 @@ std::unique_ptr<WriterSession> WriterSession::open(StreamContext& context) {
     return ByteView();
   });
   session->protocol_ = std::move(protocol);
+  session->on_loss_ = collective.on_loss([&own = *session](const Error&) { own.hang_up(); });
   return session;
 }
 
@@ -57,8 +58,14 @@ WriterSession::WriterSession(Welcome welcome, const StreamContext& context)
       decoder_(std::move(welcome.records), router_.writer_ranks()),
       engine_(router_, context.settings().peer_timeout, context.log()) {}
 
+void WriterSession::hang_up() {
+  const std::scoped_lock lock(hang_up_mutex_);
+  protocol_.reset();
+}
+
 void WriterSession::wait(TransferEngine::Ticket ticket) {
   engine_.wait(ticket, [this] {
+    const std::scoped_lock lock(hang_up_mutex_);
     if (protocol_) protocol_->check();
   });
 }

@@ -1,6 +1,8 @@
 // A reader rank's connection to one run of a writer: its control link, records, routes and reads.
 #pragma once
 
+#include <mutex>
+
 #include "control/client/reader_protocol.hpp"
 #include "stream/context.hpp"
 #include "stream/reader/step_decoder.hpp"
@@ -20,7 +22,7 @@ class WriterSession {
   // On rank 0, until the session has hung up.
   control::ReaderProtocol& protocol() { return *protocol_; }
   // Dropping the link tells the writer to pass this reader's steps on. Views stay valid.
-  void hang_up() { protocol_.reset(); }
+  void hang_up();
 
   // Whatever touches the steps' regions, or anything below, needs a turn.
   [[nodiscard]] BackgroundProgress::Turn take_turn() {
@@ -37,11 +39,13 @@ class WriterSession {
   struct Welcome;
   WriterSession(Welcome welcome, const StreamContext& context);
 
+  std::mutex hang_up_mutex_;  // Outside an exchange, the loss of a rank may hang up at any time.
   std::unique_ptr<control::ReaderProtocol> protocol_;
   Router router_;
   StepDecoder decoder_;
   TransferEngine engine_;
   BackgroundProgress background_{engine_};
+  control::Collective::LossHandler on_loss_;
 };
 
 // How a reader or an observer finds its writer.

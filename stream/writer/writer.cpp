@@ -26,6 +26,7 @@ class [[gnu::visibility("hidden")]] Writer::Impl {
       root_.emplace(context_, ranks, terms.secret, terms.memory_share);
       return ByteView();
     });
+    if (root_) on_loss_ = context_.collective().on_loss([this](auto& why) { root_->abandon(why); });
   }
 
   void begin_step() {
@@ -134,6 +135,7 @@ class [[gnu::visibility("hidden")]] Writer::Impl {
 
   void release() {
     state_.enter(Phase::closed);
+    context_.collective().leave();
     root_.reset();
     rank_.reset();
   }
@@ -143,6 +145,7 @@ class [[gnu::visibility("hidden")]] Writer::Impl {
   // Readers are told before the memory goes.
   std::optional<stream::RankWriter> rank_;
   std::optional<stream::WriterRoot> root_;  // on rank 0
+  control::Collective::LossHandler on_loss_;
   std::uint64_t step_ = 0;
   StepCounts counts_;
 };

@@ -5,4 +5,4 @@ if(rapidcheck_FOUND)
 endif()
 
 sluice_add_test(collective_test LABEL threaded LIBRARIES sluice_control GTest::gmock
-                SOURCES collective_test.cpp)
+                SOURCES collective_test.cpp rank_health_test.cpp)

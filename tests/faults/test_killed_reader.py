@@ -93,7 +93,7 @@ def test_close_does_not_wait_for_the_dead(lab, ring, end):
 
 
 def test_a_broken_job_gives_up_its_steps_though_its_first_rank_lives_on(lab, ring):
-    writer, reader = lab.pair(1, 2)
+    writer, reader = lab.writer(), lab.reader(ranks=2, PeerTimeoutSecs=2)
     writer.write()
     reader.begin_step()
     reader[1].kill()

@@ -108,10 +108,10 @@ def test_only_one_rank_dies(lab, plane, routed):
 
 
 def test_a_broken_job_is_an_error_though_its_first_rank_lives_on(lab, ring):
-    writer, reader = running_pair(lab)
+    writer, reader = lab.writer(ranks=2, PeerTimeoutSecs=2), lab.reader(ranks=2)
     waiting = reader.start("begin_step")
     writer[1].kill()
-    with fails("cohort"):
+    with fails("cohort", "rank 1"):
         writer[0].write()
     with reader.within(2), fails("peer_lost"):
         waiting.result()

@@ -26,6 +26,14 @@ def test_each_long_wait_says_what_it_is_for_and_only_what_is_amiss_warns(lab):
     incomplete[0].start_open("incomplete")
     incomplete[2].start_open("incomplete")
     expected.append((incomplete, ["incomplete", "ranks", "constructor"]))
+
+    for absent in (0, 6):  # One voice, though rank 0 itself may be the one that never comes.
+        name = f"without{absent}"
+        forgetful = lab.writer(name, ranks=7, OpenTimeoutSecs=10, PeerTimeoutSecs=5)
+        forgetful.begin_step()
+        for rank in set(range(7)) - {absent}:
+            forgetful[rank].start("end_step")
+        expected.append((forgetful, [name, f"for rank {absent} to reach end_step"]))
     amiss = [job for job, _ in expected]
 
     blocked, slow = lab.writer("full", Verbose=1), lab.reader("full")

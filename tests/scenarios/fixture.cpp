@@ -23,7 +23,6 @@ std::vector<std::vector<Descriptor>> star_of_sockets(int ranks) {
   return ends;
 }
 
-// The sockets close when a rank ends, so that the others fail rather than wait for it.
 void run_rank(const Job& job, int rank, const std::vector<Descriptor>& ends) try {
   std::vector<int> links(ends.size());
   std::transform(ends.begin(), ends.end(), links.begin(), std::mem_fn(&Descriptor::get));

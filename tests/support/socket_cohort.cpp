@@ -3,7 +3,6 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <stdexcept>
 #include <string>
 #include <thread>
@@ -11,7 +10,8 @@
 namespace sluice::test {
 namespace {
 
-// Moves what the socket takes at once, and drops that from `rest`.
+// Moves what the socket takes at once, and drops that from `rest`. As under MPI, a transfer with a
+// rank that is gone just never ends.
 template <class Byte>
 void advance(int link, std::span<Byte>& rest) {
   if (rest.empty()) return;
@@ -20,9 +20,7 @@ void advance(int link, std::span<Byte>& rest) {
     moved = send(link, rest.data(), rest.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
   else
     moved = recv(link, rest.data(), rest.size(), MSG_DONTWAIT);
-  if (moved < 0 && (errno == EAGAIN || errno == EINTR)) return;
-  if (moved <= 0) throw std::runtime_error("another rank is gone");
-  rest = rest.subspan(static_cast<std::size_t>(moved));
+  if (moved > 0) rest = rest.subspan(static_cast<std::size_t>(moved));
 }
 
 class SocketCohort final : public Cohort {

@@ -91,7 +91,10 @@ class Lab:
         return address, int(port)
 
     def job(self, side, ranks=1, env=None, prefix=()):
-        """Starts the processes of a job that has no MPI, and opens nothing."""
+        """Starts the processes of a job that has no MPI, and opens nothing.
+
+        `prefix` goes before each command. It may be a function of the rank.
+        """
         director, log = self._director(side)
         pairs = [socket.socketpair() for _ in range(ranks - 1)]
         processes = []
@@ -99,7 +102,8 @@ class Lab:
             ends = [root for root, _ in pairs] if rank == 0 else [pairs[rank - 1][1]]
             links = [end.fileno() for end in ends]
             actor = [self.build / "tests/bin/sluice_actor", director.getsockname(), rank, ranks]
-            processes.append(self._spawn([*prefix, *actor, *links], log, env or {}, links))
+            before = prefix(rank) if callable(prefix) else prefix
+            processes.append(self._spawn([*before, *actor, *links], log, env or {}, links))
             for end in ends:
                 end.close()
         job = Job(self._admit(director, ranks), side, log, self.options)
@@ -108,7 +112,7 @@ class Lab:
         ]
         return job
 
-    def mpiexec(self, env=None, **ranks_by_side):
+    def mpiexec(self, env=None, flags=(), **ranks_by_side):
         """One launch, with a program for each side. Returns their jobs."""
         command, directors = [], {}
         for side, ranks in ranks_by_side.items():
@@ -118,7 +122,8 @@ class Lab:
         # Launches that share a session folder race to make and remove it.
         session = tempfile.mkdtemp(dir=self.folder)
         own = {"TMPDIR": session, "OMPI_MCA_btl_vader_backing_directory": session}
-        process = self._spawn([*MPIEXEC, *command[1:]], log, MPI_ENVIRONMENT | own | (env or {}))
+        command = [*MPIEXEC, *flags, *command[1:]]
+        process = self._spawn(command, log, MPI_ENVIRONMENT | own | (env or {}))
         jobs = [
             Job(self._admit(directors[side], ranks), side, log, self.options)
             for side, ranks in ranks_by_side.items()
