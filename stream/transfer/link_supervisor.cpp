@@ -49,7 +49,7 @@ void LinkSupervisor::fail(RankRoutes& routes, PlaneLink& link, SkipReason reason
   if (was_retry)
     next_retry_ = deadline_after(LinkHealth::shortest_back_off, clock_.last_tick());
   else if (may_be_a_death)
-    router_.require_alive(routes);
+    knock(routes);
   else
     link.gave_way = make_room(link);
 }
@@ -93,13 +93,13 @@ PlaneLink* LinkSupervisor::redial(RegionFetch& fetch) {
   constexpr int most_refusals = 2;
   RankRoutes& routes = fetch.region->routes();
   const wire::Region& region = fetch.region->description();
-  PlaneLink* link = routes.worth_redialling(region);
+  PlaneLink* link = routes.worth_redialling(region, suspects_outage(fetch));
   if (link != nullptr && time_left(fetch, now()) > 0s) {
     const bool was_silent = link->last_failure().status == SLUICE_CANCELED;
     if (link->load.in_flight > 0 || !link->health().is_down() ||
         (!was_silent && routes.has_redialled() && now() < link->last_event() + 0.2s))
       return nullptr;
-    const bool was_refused = router_.require_alive(routes) && !was_silent;
+    const bool was_refused = knock(routes) && !was_silent;
     if (routes.count_redial(was_refused) <= most_refusals) {
       revive(*link);
       return link;
@@ -152,7 +152,7 @@ void LinkSupervisor::watch_link(const RegionFetch& fetch) {
   Seconds patience = time_left(fetch, since) / static_cast<double>(choices);
   if (choices > 1 && link.plane().fell_silent) patience = std::min<Seconds>(patience, 1s);
   // After an outage TCP may sit out its back-off for as long again, where a new connection works.
-  if (choices == 1 && has_received && link.health().was_up())
+  if (choices == 1 && has_received && (link.health().was_up() || suspects_outage(fetch)))
     patience = std::min(patience, std::max<Seconds>(peer_timeout_ / 10, 1s));
   if (silence > patience)
     time_out(routes, link, now() - (choices == 1 ? silent_since(fetch) : since));
@@ -173,7 +173,19 @@ void LinkSupervisor::check_liveness(const std::list<RegionFetch>& active) {
   if (now() - silent_since(fetch) < suspicious_silence) return;
   // A knock may take 0.1 s, in which nothing else moves.
   next_liveness_check_ = now() + 0.25s;
-  router_.require_alive(fetch.region->routes());
+  knock(fetch.region->routes());
+}
+
+bool LinkSupervisor::knock(const RankRoutes& routes) {
+  if (router_.require_alive(routes)) return true;
+  if (router_.can_knock()) last_unanswered_knock_ = now();
+  return false;
+}
+
+// A link that never worked may be misconfigured, which should be said soon. But a network that
+// answered a knock at first, and now does not, is down.
+bool LinkSupervisor::suspects_outage(const RegionFetch& fetch) const {
+  return last_unanswered_knock_ >= silent_since(fetch);
 }
 
 Seconds LinkSupervisor::silent_since(const RegionFetch& fetch) {

@@ -35,6 +35,8 @@ class LinkSupervisor {
   void watch_link(const RegionFetch& fetch);
   void time_out(RankRoutes& routes, PlaneLink& link, Seconds silence);
   void check_liveness(const std::list<RegionFetch>& active);
+  bool knock(const RankRoutes& routes);
+  [[nodiscard]] bool suspects_outage(const RegionFetch& fetch) const;
   [[nodiscard]] static Seconds silent_since(const RegionFetch& fetch);
   [[nodiscard]] Seconds time_left(const RegionFetch& fetch, Seconds at) const;
   [[nodiscard]] Seconds now() const { return clock_.elapsed(); }
@@ -47,6 +49,7 @@ class LinkSupervisor {
   Clock::time_point next_retry_;
   Seconds next_watch_{};
   Seconds next_liveness_check_{};
+  Seconds last_unanswered_knock_ = Seconds::min();
   std::size_t liveness_checks_ = 0;
 };
 

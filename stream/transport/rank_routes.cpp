@@ -47,13 +47,19 @@ PlaneLink* RankRoutes::due_for_retry(const PlaneLink& in_use, Clock::time_point 
   return nullptr;
 }
 
-PlaneLink* RankRoutes::worth_redialling(const wire::Region& region) {
-  for (PlaneLink& link : links_)
-    if (link.health().was_up() && link.health().may_recover() &&
-        link.last_failure().status != SLUICE_EXHAUSTED &&
-        granted(*region.planes(), link.plane().name) != nullptr)
-      return &link;
-  return nullptr;
+PlaneLink* RankRoutes::worth_redialling(const wire::Region& region, bool is_outage) {
+  PlaneLink* best = nullptr;
+  for (PlaneLink& link : links_) {
+    const sluice_status failure = link.last_failure().status;
+    if (!link.health().may_recover() || failure == SLUICE_EXHAUSTED ||
+        granted(*region.planes(), link.plane().name) == nullptr)
+      continue;
+    const bool is_proven = best != nullptr && best->health().was_up();
+    // Of those that an outage has silenced, the last resort is the quickest to notice its end.
+    if (is_outage ? !is_proven || failure == SLUICE_CANCELED : !is_proven && link.health().was_up())
+      best = &link;
+  }
+  return best;
 }
 
 void RankRoutes::note_progress(PlaneLink& link, Seconds now) {

@@ -26,8 +26,9 @@ class RankRoutes {
   // A link that is better than `in_use`, and has been down long enough; or null.
   PlaneLink* due_for_retry(const PlaneLink& in_use, Clock::time_point now);
 
-  // The best link that has worked, and may again; or null.
-  PlaneLink* worth_redialling(const wire::Region& region);
+  // The best link that has worked, and may again; or null. In an outage, one that never had the
+  // chance will do.
+  PlaneLink* worth_redialling(const wire::Region& region, bool is_outage);
   // Since it last delivered.
   [[nodiscard]] bool has_redialled() const { return has_redialled_; }
   // Returns how often the rank has been there and yet not served, since it last delivered.

@@ -29,6 +29,8 @@ class Router {
   PlaneLink* choose(RankRoutes& routes, const wire::Region& region);
   // Throws if the writer rank is certainly dead. True if it can be reached.
   bool require_alive(const RankRoutes& routes) const;
+  // Whether a writer rank could be reached in that way when the stream was opened.
+  [[nodiscard]] bool can_knock() const { return !liveness_.is_unusable(); }
   // Of all ranks.
   void hang_up_idle_links(ConfiguredPlane& plane);
 

@@ -108,6 +108,23 @@ def test_suspending_both_jobs_one_after_the_other_loses_nothing(lab, ring, first
     assert writer.warnings == reader.warnings == []
 
 
+def test_suspending_both_jobs_in_mid_read_loses_nothing(lab, plane):
+    writer, reader = lab.pair(2, 2, PeerTimeoutSecs=TIMEOUT, ReadAhead=True)
+    writer.write(shape=LARGE)
+    assert reader.read(steps=1) == [0]
+    writer.write(shape=[2000, 1000])  # in a region that no reader has mapped
+    writer.freeze()
+    reading = reader.start_waiting("read", steps=1)
+    reader.freeze()
+    time.sleep(1.5 * TIMEOUT)
+    reader.thaw()
+    assert reading.still_waits()
+    writer.thaw()
+    assert reading.result() == [1]
+    stream(writer, reader, shape=LARGE)
+    assert writer.warnings == reader.warnings == []
+
+
 def test_a_suspension_does_not_use_up_the_time_to_open(lab):
     writer, reader = lab.job("writer"), lab.job("reader")
     openings = [

@@ -170,6 +170,15 @@ def test_reader_ranks_past_a_writer_ranks_descriptors_never_fail_its_put(lab, tr
     assert writer.write(steps=2, shape=[2000, 1000]) == [1, 2]
 
 
+def test_a_reader_with_fewer_descriptors_than_the_writer_has_ranks_reads_them_all(lab):
+    lab.options |= {"DataTransport": "sockets", "ControlRing": False}
+    writer, reader = lab.writer(ranks=16), lab.reader()
+    leave_descriptors(reader.ranks[0], 5)
+    stream(writer, reader, shape=[1000, 100])
+    assert len(reader.planes()[0]) == 16
+    assert writer.warnings == reader.warnings == []
+
+
 def test_silent_connections_never_fail_a_put(lab):
     writer, reader = lab.pair(QueueLimit=4)
     leave_descriptors(writer.ranks[0], 40)
