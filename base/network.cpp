@@ -3,12 +3,14 @@
 #include <arpa/inet.h>
 #include <ifaddrs.h>
 #include <net/if.h>
+#include <netdb.h>
 #include <unistd.h>
 
 #include <climits>
 #include <cstring>
 #include <memory>
 
+#include "base/port_range.hpp"
 #include "base/system_error.hpp"
 
 namespace sluice::inline base {
@@ -44,6 +46,13 @@ std::optional<IpAddress> IpAddress::of(const sockaddr* address) {
   return ip;
 }
 
+std::optional<IpAddress> IpAddress::parse(const std::string& text) {
+  IpAddress ip{.version = text.find(':') == std::string::npos ? 4 : 6};
+  if (inet_pton(ip.version == 4 ? AF_INET : AF_INET6, text.c_str(), ip.bytes.data()) != 1)
+    return std::nullopt;
+  return ip;
+}
+
 std::string IpAddress::text() const {
   std::array<char, INET6_ADDRSTRLEN> room{};
   if (inet_ntop(version == 4 ? AF_INET : AF_INET6, bytes.data(), room.data(), room.size()) ==
@@ -55,6 +64,55 @@ std::string IpAddress::text() const {
 bool IpAddress::is_loopback() const {
   return version == 4 ? bytes[0] == std::byte{IN_LOOPBACKNET}
                       : std::memcmp(bytes.data(), &in6addr_loopback, bytes.size()) == 0;
+}
+
+// Both families have the port in the same place.
+IpPort IpPort::of(const sockaddr* address) {
+  return {IpAddress::of(address).value(),
+          ntohs(reinterpret_cast<const sockaddr_in*>(address)->sin_port)};
+}
+
+std::string IpPort::text() const {
+  const std::string host = address.version == 4 ? address.text() : '[' + address.text() + ']';
+  return host + ':' + std::to_string(port);
+}
+
+socklen_t IpPort::to_sockaddr(sockaddr_storage& room) const {
+  room = {};
+  if (address.version == 4) {
+    sockaddr_in four{.sin_family = AF_INET, .sin_port = htons(port)};
+    std::memcpy(&four.sin_addr, address.bytes.data(), sizeof four.sin_addr);
+    std::memcpy(&room, &four, sizeof four);
+    return sizeof four;
+  }
+  sockaddr_in6 six{.sin6_family = AF_INET6, .sin6_port = htons(port)};
+  std::memcpy(&six.sin6_addr, address.bytes.data(), sizeof six.sin6_addr);
+  std::memcpy(&room, &six, sizeof six);
+  return sizeof six;
+}
+
+std::optional<HostPort> HostPort::parse(std::string_view text) {
+  const std::size_t colon = text.rfind(':');
+  if (colon == std::string_view::npos) return std::nullopt;
+  const std::optional<std::uint16_t> port = parse_port(text.substr(colon + 1));
+  std::string_view host = text.substr(0, colon);
+  const bool in_brackets = host.starts_with('[') && host.ends_with(']');
+  if (in_brackets) host = host.substr(1, host.size() - 2);
+  if (!port || host.empty() ||
+      host.find_first_of(in_brackets ? "[]/@ " : "[]/@ :") != std::string_view::npos)
+    return std::nullopt;
+  return HostPort{std::string(host), *port};
+}
+
+IpAddress resolve_host(const std::string& name) {
+  const addrinfo hints{.ai_socktype = SOCK_STREAM};
+  addrinfo* first = nullptr;
+  if (const int status = getaddrinfo(name.c_str(), nullptr, &hints, &first); status != 0)
+    throw std::invalid_argument("cannot find the host " + name + ": " + gai_strerror(status));
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(first, freeaddrinfo);
+  const addrinfo* best = first;
+  while (best != nullptr && best->ai_family != AF_INET) best = best->ai_next;
+  return IpAddress::of((best != nullptr ? best : first)->ai_addr).value();
 }
 
 Interfaces list_interfaces() {

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 
 #include "base/text.hpp"
@@ -15,6 +16,9 @@ struct IpAddress {
   // Empty for null, and for a family other than AF_INET and AF_INET6.
   static std::optional<IpAddress> of(const sockaddr* address);
 
+  // Empty unless the text is a numeric address.
+  static std::optional<IpAddress> parse(const std::string& text);
+
   // "192.0.2.1", or "2001:db8::1".
   [[nodiscard]] std::string text() const;
   [[nodiscard]] bool is_loopback() const;
@@ -23,6 +27,33 @@ struct IpAddress {
   int version = 4;
   std::array<std::byte, 16> bytes{};  // In network order. IPv4 takes the first four.
 };
+
+struct IpPort {
+  // Throws for a family other than AF_INET and AF_INET6.
+  static IpPort of(const sockaddr* address);
+
+  // "192.0.2.1:80", or "[2001:db8::1]:80".
+  [[nodiscard]] std::string text() const;
+  // Fills in the room, and gives the size that it used.
+  socklen_t to_sockaddr(sockaddr_storage& room) const;
+  bool operator==(const IpPort&) const = default;
+
+  IpAddress address;
+  std::uint16_t port = 0;
+};
+
+// As a user writes it.
+struct HostPort {
+  // "NAME:PORT", "192.0.2.1:PORT" or "[2001:db8::1]:PORT".
+  static std::optional<HostPort> parse(std::string_view text);
+
+  std::string host;
+  std::uint16_t port = 0;
+};
+
+// IPv4 if the name has both, since a server on "localhost" seldom listens on ::1 alone. Throws
+// std::invalid_argument, with the resolver's reason.
+IpAddress resolve_host(const std::string& name);
 
 struct InterfaceAddress {
   std::string interface;

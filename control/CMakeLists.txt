@@ -13,7 +13,7 @@ add_library(sluice_control STATIC
   collective/rank_directory.cpp collective/rank_health.cpp collective/rank_watch.cpp
   collective/warning_relay.cpp
   link/authenticator.cpp link/client_link.cpp link/client_session.cpp link/dialer.cpp
-  link/ordered_channel.cpp link/redialer.cpp link/ring.cpp link/server_link.cpp
+  link/knock.cpp link/ordered_channel.cpp link/redialer.cpp link/ring.cpp link/server_link.cpp
   link/server_session.cpp link/tcp_state.cpp link/writer_locator.cpp link/zeromq.cpp
   protocol/catalog.cpp
   queue/ledger.cpp

@@ -18,7 +18,7 @@ add_library(sluice_stream STATIC
   transfer/read_window.cpp transfer/transfer_engine.cpp
   transport/data_server.cpp transport/link_health.cpp transport/liveness.cpp
   transport/plane_link.cpp transport/planes.cpp transport/rank_routes.cpp
-  transport/remote_region.cpp transport/router.cpp
+  transport/remote_region.cpp transport/roster_endpoints.cpp transport/router.cpp
   writer/placement_merger.cpp writer/rank_variable.cpp writer/rank_writer.cpp
   writer/report_builder.cpp writer/report_merger.cpp writer/staging_pool.cpp
   writer/step_builder.cpp writer/variable_merger.cpp writer/writer.cpp writer/writer_root.cpp)

@@ -15,6 +15,7 @@ control::WatchOptions watch_options(const Settings& settings) {
   const Seconds open_timeout = settings.open_timeout;
   return {
       .interface = settings.network_interface,
+      .ports = settings.ports,
       .timeout = settings.peer_timeout,
       .patience = open_timeout < Seconds(0) ? open_timeout : std::max(open_timeout, Seconds(10))};
 }

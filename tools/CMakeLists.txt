@@ -17,7 +17,8 @@ add_executable(sluice_cli
   conntest/connector.cpp conntest/conntest.cpp conntest/diagnosis.cpp conntest/listener.cpp
   conntest/output.cpp conntest/report.cpp
   inspect/ls.cpp inspect/pace.cpp inspect/status_json.cpp inspect/status_text.cpp inspect/watch.cpp
-  probe/host_report.cpp probe/probe.cpp probe/trial.cpp)
+  probe/host_report.cpp probe/probe.cpp probe/trial.cpp
+  relay/relay.cpp relay/server.cpp relay/tunnel.cpp)
 set_target_properties(sluice_cli PROPERTIES OUTPUT_NAME sluice)
 # CLI11 is slow to compile, and can be so beside the rest.
 set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -29,8 +30,8 @@ endif()
 
 target_link_libraries(sluice_cli_launch PRIVATE sluice::sluice sluice_base)
 target_link_libraries(sluice_cli PRIVATE
-  sluice::sluice sluice_base sluice_cli_launch sluice_conformance sluice_plugin_host sluice_settings
-  CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+  sluice::sluice sluice_base sluice_cli_launch sluice_conformance sluice_dataplane_connection
+  sluice_plugin_host sluice_settings CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 add_dependencies(sluice_cli sluice_planes)
 
 install(TARGETS sluice_cli)

@@ -11,6 +11,7 @@
 #include "tools/inspect/ls.hpp"
 #include "tools/inspect/watch.hpp"
 #include "tools/probe/probe.hpp"
+#include "tools/relay/relay.hpp"
 
 namespace sluice::tools {
 namespace {
@@ -26,6 +27,8 @@ struct Arguments {
   double interval = 1;
   std::optional<int> samples;
   bool show_blocks = false;
+  std::string address = "127.0.0.1";
+  int port = 0;
 };
 
 std::string check_key_value(const std::string& text) {
@@ -54,6 +57,7 @@ class Parser {
     add_conntest();
     add_bench();
     add_stream_commands();
+    add_relay();
   }
 
   std::variant<Command, ExitStatus> parse(int argc, char** argv) {
@@ -188,6 +192,21 @@ class Parser {
     add_seconds(watching, "--interval", given_.interval, "The time between samples");
     watching.add_option("--count", given_.samples, "Stop after this many samples")
         ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""));
+  }
+
+  void add_relay() {
+    CLI::App& relaying = with_name(
+        add_command(app_, "relay", "Serve a stream through one TCP port, to readers that set Proxy",
+                    [](Invocation& call, const Arguments& given) {
+                      return relay_stream(call, given.name, given.address,
+                                          static_cast<std::uint16_t>(given.port));
+                    }));
+    relaying.add_option("-p,--port", given_.port, "The port (default: any that PortRange allows)")
+        ->type_name("PORT")
+        ->check(CLI::Range(1, 65535).description(""));
+    relaying.add_option("--listen", given_.address, "The address; 0.0.0.0 or :: is all")
+        ->type_name("ADDRESS")
+        ->capture_default_str();
   }
 
   Invocation& invocation_;

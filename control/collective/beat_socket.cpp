@@ -50,12 +50,13 @@ std::vector<IpAddress> addresses_of(const std::string& interface) {
 
 }  // namespace
 
-BeatSocket::BeatSocket(const std::string& interface) : addresses_(addresses_of(interface)) {
+BeatSocket::BeatSocket(const std::string& interface, const PortRange& ports)
+    : addresses_(addresses_of(interface)) {
   if (addresses_.empty()) return;
   if (!interface.empty()) addresses_.resize(1);
   const bool has_ipv6 = std::ranges::count(addresses_, 6, &IpAddress::version) > 0;
   try {
-    bind_to(interface.empty() ? IpAddress{.version = has_ipv6 ? 6 : 4} : addresses_.front());
+    bind_to(interface.empty() ? IpAddress{.version = has_ipv6 ? 6 : 4} : addresses_.front(), ports);
   } catch (const SystemError& error) {
     if (error.is_shortage()) throw;
     addresses_.clear();
@@ -63,16 +64,20 @@ BeatSocket::BeatSocket(const std::string& interface) : addresses_(addresses_of(i
   }
 }
 
-void BeatSocket::bind_to(const IpAddress& address) {
+void BeatSocket::bind_to(const IpAddress& address, const PortRange& ports) {
   constexpr std::string_view action = "cannot open a UDP port for the ranks' heartbeats";
   version_ = address.version;
   const int family = version_ == 4 ? AF_INET : AF_INET6;
   socket_ = Descriptor(checked(socket(family, SOCK_DGRAM | SOCK_CLOEXEC, 0), action));
   if (const int no = 0; version_ == 6)
     checked(setsockopt(socket_.get(), IPPROTO_IPV6, IPV6_V6ONLY, &no, sizeof no), action);
+  ports.take_one(action, [&](std::uint16_t port) {
+    UdpAddress wanted(version_, address, port);
+    const int status = bind(socket_.get(), wanted.get(), wanted.size());
+    return (status == 0 || errno != EADDRINUSE) && checked(status, action) == 0;
+  });
   UdpAddress own(version_, address, /*port=*/0);
   socklen_t size = own.size();
-  checked(bind(socket_.get(), own.get(), size), action);
   checked(getsockname(socket_.get(), own.get(), &size), action);
   port_ = own.port();
 }

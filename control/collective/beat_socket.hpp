@@ -6,6 +6,7 @@
 #include "base/bytes.hpp"
 #include "base/descriptor.hpp"
 #include "base/network.hpp"
+#include "base/port_range.hpp"
 
 namespace sluice::control {
 
@@ -13,7 +14,7 @@ class BeatSocket {
  public:
   // Listens on one address of the interface, or on all of the host's if it is "". It throws for a
   // shortage. Where UDP is forbidden it has no address, and is deaf and dumb.
-  explicit BeatSocket(const std::string& interface);
+  BeatSocket(const std::string& interface, const PortRange& ports);
 
   // Loopback first, and then IPv4 before IPv6.
   [[nodiscard]] const std::vector<IpAddress>& addresses() const { return addresses_; }
@@ -26,7 +27,7 @@ class BeatSocket {
   [[nodiscard]] std::optional<std::size_t> receive(std::span<std::byte> room) const noexcept;
 
  private:
-  void bind_to(const IpAddress& address);
+  void bind_to(const IpAddress& address, const PortRange& ports);
 
   std::vector<IpAddress> addresses_;
   Descriptor socket_;

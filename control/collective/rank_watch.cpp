@@ -17,7 +17,7 @@ RankWatch::RankWatch(const WatchOptions& options, std::uint32_t rank, std::uint3
       ranks_(ranks),
       log_(log),
       host_(HostName::of(host_name())),
-      socket_(options.interface) {
+      socket_(options.interface, options.ports) {
   thread_.emplace([this](const std::stop_token& stop, int stop_fd) { run(stop, stop_fd); });
 }
 

@@ -14,6 +14,7 @@ namespace sluice::control {
 // Rank 0's times hold for all.
 struct WatchOptions {
   std::string interface;
+  PortRange ports{};
   Seconds timeout{30};
   Seconds patience{60};  // after which a rank that keeps others waiting is named; negative is never
 };

@@ -30,13 +30,14 @@ ClientLink::ClientLink(const ClientOptions& options, const JobInfo& self, bool o
                        const Log& log, Receiver receiver, FunctionRef<void()> restart)
     : log_(log),
       receiver_(std::move(receiver)),
-      use_ring_(options.use_ring),
+      use_ring_(options.use_ring && !options.proxy),
       peer_timeout_(options.peer_timeout),
       socket_(std::make_unique<Socket>()) {
   recycle(arrived_);
   connect(options, self, observer, restart);
-  log_(Log::info, "connected to the writer ({}, with {} ranks) at {}{}", describe(writer_),
+  log_(Log::info, "connected to the writer ({}, with {} ranks) at {}{}{}", describe(writer_),
        writer_.ranks, socket_->session->endpoint().url(),
+       options.proxy ? ", through the proxy " + options.proxy->text() : "",
        has_ring_ ? ", and through a ring in shared memory" : "");
 }
 
@@ -58,6 +59,7 @@ void ClientLink::connect(const ClientOptions& options, const JobInfo& self, bool
     if (connection) {
       restart();
       closed_.reset();
+      endpoints_ = locator.contact().endpoints;
       socket_->session.emplace(socket_->context, locator.contact(), std::move(connection),
                                peer_timeout_, log_);
       send([&](wire::Builder& builder) {
@@ -175,7 +177,7 @@ void ClientLink::send_bytes(ByteView message, bool urgent) {
 bool writer_answers(const Contact& contact) {
   zmq::context_t context = open_context();
   const Deadline deadline = deadline_after(2s);
-  Dialer dialer(context, contact, 2s);
+  Dialer dialer(context, contact, Proxy(), 2s);
   try {
     while (!dialer.poll()) {
       if (dialer.all_failed() || Clock::now() >= deadline) return false;

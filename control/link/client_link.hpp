@@ -17,6 +17,7 @@ struct ClientOptions {
   bool use_ring = true;
   Seconds open_timeout{60};  // negative is for ever
   Seconds peer_timeout{30};
+  std::optional<IpPort> proxy{};
 };
 
 class ClientLink {
@@ -33,6 +34,7 @@ class ClientLink {
   ~ClientLink();
 
   [[nodiscard]] const JobInfo& writer() const { return writer_; }
+  [[nodiscard]] const std::vector<TcpEndpoint>& writers_endpoints() const { return endpoints_; }
 
   // A message that is not urgent may wait until the writer next needs it.
   template <class Build>
@@ -67,6 +69,7 @@ class ClientLink {
   std::size_t taken_in_ = 0;  // of those bytes
   wire::Builder builder_;
   JobInfo writer_;
+  std::vector<TcpEndpoint> endpoints_;
   bool welcomed_ = false;
   bool already_read_ = false;
   bool has_ring_ = false;

@@ -13,6 +13,7 @@ ClientSession::ClientSession(zmq::context_t& context, Contact contact,
                              const Log& log)
     : context_(context),
       contact_(std::move(contact)),
+      proxy_(connection->proxy),
       log_(log),
       name_(random_value<Key>()),
       connection_(std::move(connection)),
@@ -149,14 +150,15 @@ void ClientSession::keep_time() {
   if (pulse_.must_speak()) send_frame(channel_.header(FrameKind::beat));
   if (pulse_.has_expired())
     end({ErrorCode::peer_lost,
-         fmt::format("was silent for PeerTimeoutSecs={}, so it is frozen or the network is down",
-                     pulse_.timeout().count())});
+         fmt::format("was silent for PeerTimeoutSecs={}, so it is frozen or the network{} is down",
+                     pulse_.timeout().count(), proxy_ ? " or the proxy " + proxy_->text() : "")});
 }
 
 void ClientSession::redial() {
   const bool is_well = connection_ && !(accepted_ && pulse_.misses_beats());
   if (is_well && !(redialer_ && redialer_->has_greeted())) return redialer_.reset();
-  if (!redialer_) redialer_.emplace(context_, contact_, pulse_.timeout(), pulse_.beat() / 2);
+  if (!redialer_)
+    redialer_.emplace(context_, contact_, proxy_, pulse_.timeout(), pulse_.beat() / 2);
   auto answered = redialer_->poll([this](Connection& fresh) { greet(fresh, FrameKind::resume); });
   if (answered) {
     connection_ = std::move(answered);
@@ -169,7 +171,8 @@ void ClientSession::redial() {
 }
 
 void ClientSession::greet(Connection& connection, FrameKind kind) {
-  const Greeting greeting{name_, pulse_.beat_microseconds(), local_port(connection.descriptor)};
+  const Greeting greeting{name_, pulse_.beat_microseconds(),
+                          proxy_ ? 0U : local_port(connection.descriptor)};
   send_part(connection.socket, {bytes_of(channel_.header(kind)), bytes_of(greeting)});
 }
 

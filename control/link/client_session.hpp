@@ -49,6 +49,7 @@ class ClientSession {
 
   zmq::context_t& context_;
   Contact contact_;  // with only the endpoint that answered
+  Proxy proxy_;
   const Log& log_;
   Key name_{};
 

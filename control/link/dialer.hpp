@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/fork.hpp"
+#include "control/link/knock.hpp"
 #include "control/link/zeromq.hpp"
 
 namespace sluice::control {
@@ -9,12 +10,13 @@ namespace sluice::control {
 // One authenticated connection. ZeroMQ never reconnects it: a Redialer makes the next.
 struct Connection {
   Connection(zmq::context_t& context, const Contact& contact, const TcpEndpoint& to,
-             Seconds peer_timeout);
+             const Proxy& through, Seconds peer_timeout);
 
   // What arrived before the close can still be received.
   bool has_closed();
 
   TcpEndpoint endpoint;
+  Proxy proxy;
   CloseSocketsOnFork uninherited;
   zmq::socket_t socket;
   Monitor monitor;
@@ -24,7 +26,7 @@ struct Connection {
 
 class Dialer {
  public:
-  Dialer(zmq::context_t& context, Contact contact, Seconds peer_timeout);
+  Dialer(zmq::context_t& context, Contact contact, const Proxy& proxy, Seconds peer_timeout);
 
   // Null while no address has completed the handshake. Throws if the writer refuses the secret.
   std::unique_ptr<Connection> poll();
@@ -40,12 +42,19 @@ class Dialer {
  private:
   struct Attempt {
     TcpEndpoint endpoint;
+    std::optional<Knock> knock{};  // comes first if there is a proxy
     std::unique_ptr<Connection> connection{};
-    const char* outcome = "no answer";
+    std::string outcome = "no answer";
+
+    [[nodiscard]] bool has_failed() const { return !knock && !connection; }
   };
+
+  void connect(Attempt& attempt);
+  void follow_knock(Attempt& attempt);
 
   zmq::context_t& context_;
   Contact contact_;
+  Proxy proxy_;
   Seconds peer_timeout_;
   std::vector<Attempt> attempts_;
 };

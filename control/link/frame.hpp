@@ -32,7 +32,8 @@ struct FrameHeader {
 struct Greeting {
   Key session;
   std::uint32_t beat_microseconds;  // how often the sender needs to hear something
-  std::uint32_t port;  // the reader's own. The writer sees another if a forwarder is between them.
+  // The reader's own, or 0 through a proxy. The writer sees another if a forwarder is between them.
+  std::uint32_t port;
 };
 
 // An outage costs only the pieces that were on their way, however large the message.

@@ -1,17 +1,16 @@
 #include "control/link/redialer.hpp"
 
-#include <netdb.h>
-
 #include <bit>
 
 namespace sluice::control {
 
 using namespace std::chrono_literals;
 
-Redialer::Redialer(zmq::context_t& context, const Contact& contact, Seconds peer_timeout,
-                   Seconds knock_interval)
+Redialer::Redialer(zmq::context_t& context, const Contact& contact, const Proxy& proxy,
+                   Seconds peer_timeout, Seconds knock_interval)
     : context_(context),
       contact_(contact),
+      proxy_(proxy),
       peer_timeout_(peer_timeout),
       knock_interval_(knock_interval) {}
 
@@ -52,43 +51,24 @@ std::unique_ptr<Connection> Redialer::advance(FunctionRef<void(Connection&)> gre
 void Redialer::knock() {
   next_knock_ = deadline_after(pause_);
   pause_ = std::min(2 * pause_, knock_interval_);
-
-  const TcpEndpoint& endpoint = contact_.endpoints.front();
-  const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (getaddrinfo(endpoint.address.c_str(), std::to_string(endpoint.port).c_str(), &hints,
-                  &found) != 0)
-    return;
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> address(found, freeaddrinfo);
-
-  Knock& knock = knocks_.at(std::countr_zero(++knock_count_ | 1U << (knocks_.size() - 1)));
-  knock = {Descriptor(socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)),
-           Clock::now()};
-  if (knock.socket && connect(knock.socket.get(), address->ai_addr, address->ai_addrlen) != 0 &&
-      errno != EINPROGRESS)
-    settle(knock, errno);
+  knocks_.at(std::countr_zero(++knock_count_ | 1U << (knocks_.size() - 1))) = {
+      Knock(contact_.endpoints.front(), proxy_), Clock::now()};
 }
 
 void Redialer::check_knocks() {
-  for (Knock& knock : knocks_) {
-    pollfd outcome{knock.socket.get(), POLLOUT, 0};
-    if (!knock.socket || ::poll(&outcome, 1, 0) != 1) continue;
-    int error = 0;
-    socklen_t size = sizeof error;
-    settle(knock, getsockopt(outcome.fd, SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno);
+  for (auto& [knock, start] : knocks_) {
+    const Knock::Outcome outcome = knock ? knock->poll() : Knock::Outcome::pending;
+    if (outcome == Knock::Outcome::pending) continue;
+    knock.reset();
+    refused_ |= outcome == Knock::Outcome::refused;
+    if (outcome != Knock::Outcome::answered) continue;
+    last_progress_ = Clock::now();
+    // The network works, so there is no more knocking unless this handshake stalls.
+    const Seconds round_trip = last_progress_ - start;
+    next_knock_ = deadline_after(std::max(peer_timeout_ / 4, 10 * round_trip));
+    knocks_ = {};
+    dialer_.emplace(context_, contact_, proxy_, peer_timeout_);
   }
-}
-
-void Redialer::settle(Knock& knock, int error) {
-  knock.socket = {};
-  refused_ |= error == ECONNREFUSED;
-  if (error != 0) return;
-  last_progress_ = Clock::now();
-  // The network works, so there is no more knocking unless this handshake stalls.
-  const Seconds round_trip = last_progress_ - knock.start;
-  next_knock_ = deadline_after(std::max(peer_timeout_ / 4, 10 * round_trip));
-  knocks_ = {};
-  dialer_.emplace(context_, contact_, peer_timeout_);
 }
 
 void Redialer::start_over() {

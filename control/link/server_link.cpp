@@ -21,20 +21,23 @@ ByteView as_body(std::string_view text) { return std::as_bytes(std::span(text));
 
 }  // namespace
 
-ServerLink::ServerLink(const std::string& interface, Seconds peer_timeout, bool use_rings,
-                       const Log& log)
+ServerLink::ServerLink(const std::string& interface, const PortRange& ports, Seconds peer_timeout,
+                       bool use_rings, const Log& log)
     : log_(log),
       peer_timeout_(peer_timeout),
       socket_(open_link(context_, zmq::socket_type::router, peer_timeout)),
       contact_(new_identity()),
       authenticator_(context_, socket_, contact_.secret, peer_timeout) {
   contact_.server_key = authenticator_.server_key();
-  contact_.endpoints = listen_on(interface, [this](const TcpEndpoint& endpoint) {
-    const auto bind = [&] {
+  contact_.endpoints = listen_on(interface, ports, [this](const TcpEndpoint& endpoint) {
+    const auto bind = [&]() -> std::optional<std::uint16_t> {
       socket_.set(zmq::sockopt::router_mandatory, true);
       socket_.set(zmq::sockopt::backlog, 1024);
       socket_.set(zmq::sockopt::ipv6, endpoint.is_ipv6());
-      socket_.bind(endpoint.url());
+      if (zmq_bind(socket_.handle(), endpoint.url().c_str()) != 0) {
+        if (zmq_errno() == EADDRINUSE) return std::nullopt;
+        throw zmq::error_t();
+      }
       return TcpEndpoint::from_url(socket_.get(zmq::sockopt::last_endpoint)).port;
     };
     return zmq_call("listen on " + endpoint.address, bind, ErrorCode::unreachable);
@@ -200,6 +203,7 @@ void ServerLink::resume(SessionHandler& handler, AcceptedConnection connection,
 
 void ServerLink::accept(SessionId id, AcceptedConnection connection, const Greeting& greeting) {
   Session& session = sessions_.at(id);
+  connection.through_proxy = greeting.port == 0;
   connection.is_direct = peer_port(connection.descriptor) == greeting.port;
   by_routing_id_.emplace(connection.routing_id, id);
   session.connection = std::move(connection);

@@ -12,7 +12,8 @@ namespace sluice::control {
 // The caller serializes all calls, and follows any that send with catch_up.
 class ServerLink final : public SessionSender {
  public:
-  ServerLink(const std::string& interface, Seconds peer_timeout, bool use_rings, const Log& log);
+  ServerLink(const std::string& interface, const PortRange& ports, Seconds peer_timeout,
+             bool use_rings, const Log& log);
 
   [[nodiscard]] const Contact& contact() const { return contact_; }
 

@@ -6,8 +6,8 @@ namespace sluice::control {
 
 Seconds AcceptedConnection::grace() const {
   const TcpState state = tcp_state(pinned.get());
-  // In an outage, nobody could come back any sooner.
-  if (!is_in_use || state.retransmitting) return Seconds::max();
+  // In an outage, nobody could come back any sooner. A proxy's death looks like the reader's.
+  if (!is_in_use || state.retransmitting || through_proxy) return Seconds::max();
   // A reader that lives never closes the connection that it uses.
   if (is_direct && state.closed_by_peer) return {};
   // A reset comes from the network, or from a reader that died with bytes unread. One that lives

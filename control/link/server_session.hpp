@@ -15,6 +15,7 @@ struct AcceptedConnection {
   int descriptor = -1;  // ZeroMQ's, which may be another connection's once this is `closing`
   Descriptor pinned{};  // the same socket, kept to learn how it ended
   bool is_direct = false;
+  bool through_proxy = false;
   bool is_in_use = false;  // A reader may give up a new connection before it hears the answer.
   bool closing = false;
   bool closed = false;

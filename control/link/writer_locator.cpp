@@ -41,13 +41,17 @@ void WriterLocator::pass_over_run() {
 
 Error WriterLocator::obstacle() const {
   if (!dialer_) return {ErrorCode::contact_file, file_problem_};
+  const std::string advice =
+      options_.proxy
+          ? fmt::format("check the proxy {}, and that the contact is this run's",
+                        options_.proxy->text())
+          : "that writer may have died, or else check firewalls and its NetworkInterface";
   return {ErrorCode::unreachable,
-          fmt::format("{} names pid {} on {}, whose control link does not answer ({}); that "
-                      "writer may have died, or else check firewalls and its NetworkInterface",
+          fmt::format("{} names pid {} on {}, whose control link does not answer ({}); {}",
                       options_.contact_word.empty()
                           ? "the contact file " + options_.contact_file.native()
                           : "the option Contact",
-                      dialer_->contact().pid, dialer_->contact().host, dialer_->account())};
+                      dialer_->contact().pid, dialer_->contact().host, dialer_->account(), advice)};
 }
 
 void WriterLocator::look() try {
@@ -57,7 +61,7 @@ void WriterLocator::look() try {
   if (dialer_ && dialer_->contact() == contact)
     dialer_->redial();
   else
-    dialer_.emplace(context_, std::move(contact), options_.peer_timeout);
+    dialer_.emplace(context_, std::move(contact), options_.proxy, options_.peer_timeout);
 } catch (const ContactNotReady& problem) {
   dialer_.reset();
   file_problem_ = problem.what();

@@ -3,9 +3,7 @@
 #include <arpa/inet.h>
 
 #include <charconv>
-#include <optional>
 
-#include "base/network.hpp"
 #include "runtime/failure.hpp"
 
 namespace sluice::control {
@@ -57,14 +55,19 @@ void require_interface(std::string_view option, const std::string& name) {
          option, name, listed(names));
 }
 
-std::vector<TcpEndpoint> listen_on(const std::string& interface,
-                                   FunctionRef<std::uint16_t(const TcpEndpoint&)> listen) {
+std::vector<TcpEndpoint> listen_on(const std::string& interface, const PortRange& ports,
+                                   Listen listen) {
   std::vector<TcpEndpoint> endpoints;
   std::optional<Error> first_failure;
   for (const InterfaceAddress& local : local_addresses()) {
     if (!interface.empty() && local.interface != interface) continue;
     try {
-      endpoints.push_back({local.address.text(), listen({local.address.text(), 0})});
+      const std::string address = local.address.text();
+      ports.take_one("cannot listen on " + address, [&](std::uint16_t port) {
+        const std::optional<std::uint16_t> bound = listen({address, port});
+        if (bound) endpoints.push_back({address, *bound});
+        return bound.has_value();
+      });
     } catch (const std::runtime_error&) {
       const Error error = current_error();
       if (error.code() == ErrorCode::resource_exhausted) throw;

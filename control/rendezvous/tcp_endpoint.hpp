@@ -6,7 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/function_ref.hpp"
+#include "base/network.hpp"
+#include "base/port_range.hpp"
 
 namespace sluice::control {
 
@@ -19,6 +20,7 @@ struct TcpEndpoint {
   [[nodiscard]] std::string url() const;
   // Throws unless it is such a URL.
   static TcpEndpoint from_url(std::string_view url);
+  [[nodiscard]] IpPort numbers() const { return {IpAddress::parse(address).value(), port}; }
 
   bool operator==(const TcpEndpoint&) const = default;
 };
@@ -29,8 +31,10 @@ std::vector<std::string> own_addresses();
 void require_interface(std::string_view option, const std::string& name);
 
 // Calls `listen` for each address of the interface, or of all if it is "", and collects the ports
-// that it returns. It may throw for some, as for an IPv6 address that is still tentative.
-std::vector<TcpEndpoint> listen_on(const std::string& interface,
-                                   FunctionRef<std::uint16_t(const TcpEndpoint&)> listen);
+// that it returns. It returns none if the port that it is offered is taken. It may throw for some
+// addresses, as for an IPv6 one that is still tentative.
+using Listen = FunctionRef<std::optional<std::uint16_t>(const TcpEndpoint&)>;
+std::vector<TcpEndpoint> listen_on(const std::string& interface, const PortRange& ports,
+                                   Listen listen);
 
 }  // namespace sluice::control

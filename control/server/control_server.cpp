@@ -15,7 +15,7 @@ ControlServer::ControlServer(ServerOptions options, Introduction introduction, C
                              const Log& log)
     : options_(std::move(options)),
       log_(log),
-      link_(std::make_unique<ServerLink>(options_.interface, options_.peer_timeout,
+      link_(std::make_unique<ServerLink>(options_.interface, options_.ports, options_.peer_timeout,
                                          options_.use_rings, log)),
       protocol_(options_.queue, std::move(introduction), catalog, *link_, log),
       thread_([this](const std::stop_token& stop, int stop_fd) { serve(stop, stop_fd); }) {}

@@ -19,6 +19,7 @@ struct ServerOptions {
   Seconds open_timeout{60};  // negative is for ever
   Seconds peer_timeout{30};
   Seconds close_timeout{-1};
+  PortRange ports{};
 };
 
 class ControlServer {

@@ -43,7 +43,8 @@ void WriterProtocol::received(SessionId session, ByteView bytes) {
     end_session(session, /*cleanly=*/true);
   } else if (peer.observer) {
     wire::require(message.body_as_Query() != nullptr, "an observer may only ask");
-    report_status(session, peer, message.body_as_Query()->contents());
+    const wire::Query& query = *message.body_as_Query();
+    report_status(session, peer, query.contents(), query.roster());
   } else if (!peer.reader) {
     wire::require(message.body_as_Join() != nullptr, "a reader must join first");
     join(session, peer, *message.body_as_Join());
@@ -99,7 +100,7 @@ void WriterProtocol::finish() {
   set_state(wire::State::closed);
   for (auto& [session, peer] : peers_) {
     if (peer.observer)
-      report_status(session, peer, /*with_contents=*/true);
+      report_status(session, peer, /*with_contents=*/true, /*with_roster=*/false);
     else if (!peer.reader)
       send_end(session, 0);
   }
@@ -237,10 +238,12 @@ void WriterProtocol::announce(ReaderId reader, StepNumber number) {
                             step.attributes->id, &counts, runs, values));
 }
 
-void WriterProtocol::report_status(SessionId session, Peer& peer, bool with_contents) {
+void WriterProtocol::report_status(SessionId session, Peer& peer, bool with_contents,
+                                   bool with_roster) {
   const Record* layout = with_contents ? latest_layout_.get() : nullptr;
   const Record* attributes = with_contents ? latest_attributes_.get() : nullptr;
-  send_missing_records(session, peer, {layout, attributes});
+  const Record* roster = with_roster ? introduction_.roster.get() : nullptr;
+  send_missing_records(session, peer, {layout, attributes, roster});
   std::vector<wire::Offset<wire::ReaderStatus>> readers;
   for (const auto& [reader, account] : ledger_.accounts()) {
     const Peer& other = peers_.at(sessions_.at(reader));
@@ -249,11 +252,11 @@ void WriterProtocol::report_status(SessionId session, Peer& peer, bool with_cont
         account.skipped, optional_field(account.last_released), other.blocked_writer.count()));
   }
   const wire::Counts totals = counts();
-  send(session,
-       wire::CreateStatus(builder_, state_, Seconds(Clock::now() - opened_).count(),
-                          blocked_.count(), optional_field(latest_step_), &totals, bytes_queued_,
-                          ledger_.depth(), ledger_.policy().step_limit,
-                          builder_.CreateVector(readers), id_of(layout), id_of(attributes)));
+  send(session, wire::CreateStatus(builder_, state_, Seconds(Clock::now() - opened_).count(),
+                                   blocked_.count(), optional_field(latest_step_), &totals,
+                                   bytes_queued_, ledger_.depth(), ledger_.policy().step_limit,
+                                   builder_.CreateVector(readers), id_of(layout), id_of(attributes),
+                                   id_of(roster)));
 }
 
 void WriterProtocol::send_missing_records(SessionId session, Peer& peer,

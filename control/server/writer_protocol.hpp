@@ -82,7 +82,7 @@ class WriterProtocol final : public SessionHandler {
   void carry_out(const Decisions& decisions);
   void forget_dead_records();
   void announce(ReaderId reader, StepNumber step);
-  void report_status(SessionId session, Peer& peer, bool with_contents);
+  void report_status(SessionId session, Peer& peer, bool with_contents, bool with_roster);
   void send_missing_records(SessionId session, Peer& peer,
                             std::initializer_list<const Record*> records);
   void send_end(SessionId session, std::uint64_t skipped);

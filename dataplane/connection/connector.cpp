@@ -4,6 +4,7 @@
 
 #include "base/limits.hpp"
 #include "base/random.hpp"
+#include "base/socks.hpp"
 #include "base/text.hpp"
 
 namespace sluice::dataplane {
@@ -63,6 +64,7 @@ class Connector::Attempt {
       socket_.reset();
       return connector_.give_up_if_all_failed();
     }
+    connector_.round_trip_ = round_trip_;
     connector_.succeed(socket_->release(), endpoint_, session_);
   }
 
@@ -73,11 +75,12 @@ class Connector::Attempt {
   }
 
  private:
-  enum class Stage { idle, connecting, greeted, proved };
+  enum class Stage { idle, tunnelling, connecting, greeted, proved };
 
   // True once the writer has said welcome.
   bool step() {
     if (stage_ == Stage::idle) connect();
+    if (stage_ == Stage::tunnelling) tunnel();
     if (stage_ == Stage::connecting) greet();
     if (stage_ != Stage::greeted && stage_ != Stage::proved) return false;
     const std::optional<Reply> reply = hear();
@@ -87,16 +90,28 @@ class Connector::Attempt {
   }
 
   void connect() {
-    base::Descriptor socket = open_socket(endpoint_.family());
-    if (::connect(socket.get(), endpoint_.address(), endpoint_.size) != 0) {
+    const std::optional<SocketAddress>& proxy = connector_.proxy_;
+    const SocketAddress& first_hop = proxy ? *proxy : endpoint_;
+    base::Descriptor socket = open_socket(first_hop.family());
+    if (::connect(socket.get(), first_hop.address(), first_hop.size) != 0) {
       if (errno == EAGAIN) return come_again();  // A Unix socket's listen queue is full.
-      if (errno != EINPROGRESS && errno != EINTR) throw connect_failure(endpoint_, errno);
+      if (errno != EINPROGRESS && errno != EINTR) throw connect_failure(first_hop, errno);
     }
     socket_.emplace(connector_.reactor_, std::move(socket), [this] { advance(); });
     hello_ = {connector_.writer_, base::random_value<Nonce>(),
-              offer_of(connector_.config_, leaves_host(socket_->fd(), endpoint_))};
+              offer_of(connector_.config_, leaves_host(socket_->fd(), first_hop), !!proxy)};
     reply_ = {};
-    stage_ = Stage::connecting;
+    if (proxy) socks_.emplace(base::IpPort::of(endpoint_.address()));
+    stage_ = proxy ? Stage::tunnelling : Stage::connecting;
+  }
+
+  void tunnel() try {
+    const base::SocksClient::Need need = socks_->advance(socket_->fd());
+    if (need == base::SocksClient::Need::writable) socket_->await_writable();
+    if (need == base::SocksClient::Need::readable) socket_->await_readable();
+    if (need == base::SocksClient::Need::nothing) stage_ = Stage::connecting;
+  } catch (const base::SocksError& error) {
+    throw Failure(SLUICE_PEER_LOST, error.what());
   }
 
   void greet() {
@@ -110,6 +125,7 @@ class Connector::Attempt {
   bool say(ByteView message) {
     const ssize_t sent = base::uninterrupted(
         [&] { return send(socket_->fd(), message.data(), message.size(), MSG_NOSIGNAL); });
+    if (sent >= 0) said_at_ = Clock::now();
     if (sent >= 0 || errno == EPIPE || errno == ECONNRESET) return true;
     if (errno == EAGAIN) return false;
     throw connect_failure(endpoint_, errno);
@@ -126,6 +142,7 @@ class Connector::Attempt {
   }
 
   bool accept(const Reply& reply) {
+    round_trip_ = std::min(round_trip_, Clock::now() - said_at_);
     if (reply.protocol != connector_.writer_.protocol)
       throw Failure(SLUICE_PEER_LOST, "something else listens there");
     if (reply.code == ReplyCode::welcome && stage_ == Stage::proved) return true;
@@ -164,6 +181,9 @@ class Connector::Attempt {
   const char* waiting_for_ = "no answer; a firewall may be dropping packets";
   std::optional<Failure> failure_;
   std::optional<WatchedSocket> socket_;
+  std::optional<base::SocksClient> socks_;
+  Clock::time_point said_at_;
+  Clock::duration round_trip_ = Clock::duration::max();
   Hello hello_{};
   Session session_;
   Incoming<Reply> reply_;
@@ -178,7 +198,9 @@ Connector::Connector(Reactor& reactor, const plugin::Config& config, const Ident
 
 Connector::~Connector() = default;
 
-void Connector::dial(const std::vector<SocketAddress>& endpoints) {
+void Connector::dial(const std::vector<SocketAddress>& endpoints,
+                     const std::optional<SocketAddress>& proxy) {
+  proxy_ = proxy;
   clock_.emplace(reactor_, [this] { tick(); });
   tick();
   std::vector<Attempt*> attempts;
@@ -192,7 +214,7 @@ void Connector::dial(const std::vector<SocketAddress>& endpoints) {
 std::string Connector::account() const {
   base::Strings accounts;
   for (const Attempt& attempt : attempts_) accounts.push_back(attempt.account());
-  return base::join(accounts);
+  return base::join(accounts) + (proxy_ ? ", through the proxy " + proxy_->name : "");
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the original goes with its attempt.

@@ -22,7 +22,10 @@ class Connector {
             Handlers handlers);
   ~Connector();
 
-  void dial(const std::vector<SocketAddress>& endpoints);
+  void dial(const std::vector<SocketAddress>& endpoints,
+            const std::optional<SocketAddress>& proxy = std::nullopt);
+  // The shorter of the handshake's two, once it has ended well. It includes the way beyond a proxy.
+  [[nodiscard]] Clock::duration round_trip() const { return round_trip_; }
   // How each endpoint has fared so far.
   [[nodiscard]] std::string account() const;
 
@@ -38,6 +41,8 @@ class Connector {
   const plugin::Config& config_;
   Identity writer_;
   Handlers handlers_;
+  std::optional<SocketAddress> proxy_;
+  Clock::duration round_trip_{};
   std::list<Attempt> attempts_;
   std::optional<Timer> clock_;
   int ticks_ = 0;

@@ -36,9 +36,10 @@ std::uint32_t compression_of(const Offer& reader, const Offer& writer, bool leav
 
 }  // namespace
 
-Offer offer_of(const plugin::Config& config, bool leaves_host) {
+Offer offer_of(const plugin::Config& config, bool leaves_host, bool through_proxy) {
   return {static_cast<std::uint8_t>(config.encryption),
-          static_cast<std::uint8_t>(config.compression), static_cast<std::uint16_t>(leaves_host)};
+          static_cast<std::uint8_t>(config.compression), static_cast<std::uint8_t>(leaves_host),
+          static_cast<std::uint8_t>(through_proxy)};
 }
 
 Identity new_identity(const Protocol& protocol) {
@@ -71,8 +72,11 @@ Proof prove(const plugin::Secret& secret, Prover prover, const HandshakeTranscri
 Session session_of(const plugin::Secret& secret, const HandshakeTranscript& transcript) {
   const Offer& reader = transcript.hello.offer;
   const Offer& writer = transcript.writer_offer;
-  const bool leaves_host = reader.leaves_host != 0 || writer.leaves_host != 0;
-  return {encrypts(reader, writer, leaves_host), compression_of(reader, writer, leaves_host),
+  // Both ends of a tunnel may see only loopback.
+  const bool through_proxy = reader.through_proxy != 0;
+  const bool leaves_host = reader.leaves_host != 0 || writer.leaves_host != 0 || through_proxy;
+  return {leaves_host, through_proxy, encrypts(reader, writer, leaves_host),
+          compression_of(reader, writer, leaves_host),
           prove(secret, Prover::session_key, transcript)};
 }
 

@@ -39,10 +39,11 @@ struct Identity {
 struct Offer {
   std::uint8_t encryption = SLUICE_ENCRYPTION_AUTO;
   std::uint8_t compression = SLUICE_COMPRESSION_AUTO;
-  std::uint16_t leaves_host = 0;  // As far as this side can tell.
+  std::uint8_t leaves_host = 0;  // As far as this side can tell.
+  std::uint8_t through_proxy = 0;
 };
 
-Offer offer_of(const plugin::Config& config, bool leaves_host);
+Offer offer_of(const plugin::Config& config, bool leaves_host, bool through_proxy = false);
 
 struct Hello {
   Identity writer;
@@ -88,6 +89,8 @@ Proof prove(const plugin::Secret& secret, Prover prover, const HandshakeTranscri
 
 // What a handshake has settled. Both sides work out the same.
 struct Session {
+  bool leaves_host = false;
+  bool through_proxy = false;
   bool encrypted = false;
   std::uint32_t compression = SLUICE_COMPRESSION_OFF;
   plugin::Secret key{};  // For this connection alone.

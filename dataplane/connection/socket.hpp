@@ -3,10 +3,12 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <optional>
 
 #include "base/bytes.hpp"
 #include "base/descriptor.hpp"
+#include "base/port_range.hpp"
 #include "dataplane/common/failure.hpp"
 #include "dataplane/connection/socket_address.hpp"
 
@@ -16,6 +18,10 @@ using base::ByteView;
 
 base::Descriptor open_socket(int family);
 void set_option(int socket, int level, int name, int value);
+// Takes a free port of the range.
+base::Descriptor listen_on(const base::IpAddress& address, const base::PortRange& ports);
+// No delay, and keep-alives.
+void tune_connection(int socket, std::chrono::milliseconds peer_timeout);
 // These two have no name.
 SocketAddress local_end_of(int socket);
 SocketAddress remote_end_of(int socket);

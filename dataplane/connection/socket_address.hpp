@@ -6,6 +6,8 @@
 #include <cstring>
 #include <string>
 
+#include "base/network.hpp"
+
 namespace sluice::dataplane {
 
 // A socket address of any family.
@@ -18,6 +20,11 @@ struct SocketAddress {
     SocketAddress result{.size = size, .name = std::move(name)};
     std::memcpy(result.bytes.data(), &address, sizeof address);
     return result;
+  }
+  static SocketAddress of(const base::IpPort& where) {
+    sockaddr_storage address;
+    const socklen_t size = where.to_sockaddr(address);
+    return of(address, where.text(), size);
   }
   [[nodiscard]] int family() const { return address()->sa_family; }
   [[nodiscard]] const sockaddr* address() const {

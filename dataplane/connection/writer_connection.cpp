@@ -11,8 +11,8 @@ WriterConnection::WriterConnection(ReaderShared& shared, const Identity& writer,
                   },
                   [this](const Failure& failure) { break_off(failure); }}) {}
 
-plugin::Finding WriterConnection::describe() const {
-  if (socket_) return {SLUICE_FINDING_CHOSEN, medium_, "to " + writer_name_ + remarks()};
+plugin::Finding WriterConnection::finding() const {
+  if (socket_) return {SLUICE_FINDING_CHOSEN, medium_, "to " + endpoint_.name + remarks()};
   return {SLUICE_FINDING_CHOSEN, medium_,
           failure_ ? failure_->what() : "trying " + connector_.account()};
 }
@@ -24,7 +24,7 @@ void WriterConnection::throw_if_broken() const {
 void WriterConnection::open(base::Descriptor socket, const SocketAddress& endpoint,
                             const Session& session) {
   if (failure_) return;
-  writer_name_ = endpoint.name;
+  endpoint_ = endpoint;
   configure(socket.get(), session);
   socket_.emplace(shared_.reactor, std::move(socket), [this] { advance(); });
   advance();
@@ -35,7 +35,7 @@ void WriterConnection::advance() {
     if (socket_) exchange();
   } catch (const std::exception&) {
     const Failure cause = current_failure();
-    break_off({cause.status(), "lost the writer at " + writer_name_ + ": " + cause.what()});
+    break_off({cause.status(), "lost the writer at " + endpoint_.name + ": " + cause.what()});
   }
 }
 

@@ -6,19 +6,32 @@
 namespace sluice::dataplane {
 
 // A reader's connection to one writer. It is being dialed, then open, then broken for good.
-class WriterConnection : public plugin::Peer {
+class WriterConnection {
  public:
-  [[nodiscard]] plugin::Finding describe() const final;
+  WriterConnection(const WriterConnection&) = delete;
+  WriterConnection& operator=(const WriterConnection&) = delete;
+  virtual ~WriterConnection() = default;
+
+  void dial(const std::vector<SocketAddress>& endpoints,
+            const std::optional<SocketAddress>& proxy = std::nullopt) {
+    connector_.dial(endpoints, proxy);
+  }
+  void break_off(const Failure& failure);
+  void throw_if_broken() const;
+
+  [[nodiscard]] bool is_open() const { return socket_.has_value(); }
+  [[nodiscard]] bool is_broken() const { return failure_.has_value(); }
+  // These two hold once it has been open.
+  [[nodiscard]] const SocketAddress& endpoint() const { return endpoint_; }
+  [[nodiscard]] Clock::duration round_trip() const { return connector_.round_trip(); }
+  [[nodiscard]] plugin::Finding finding() const;
 
  protected:
   // `medium` is the subject of its finding.
   WriterConnection(ReaderShared& shared, const Identity& writer, std::string medium);
 
-  void dial(const std::vector<SocketAddress>& endpoints) { connector_.dial(endpoints); }
-  void throw_if_broken() const;
   // Calls exchange if the connection is open, and breaks it off if that throws.
   void advance();
-  void break_off(const Failure& failure);
 
   ReaderShared& shared_;
   std::optional<WatchedSocket> socket_;  // While it is open.
@@ -34,7 +47,7 @@ class WriterConnection : public plugin::Peer {
   void open(base::Descriptor socket, const SocketAddress& endpoint, const Session& session);
 
   std::string medium_;
-  std::string writer_name_;
+  SocketAddress endpoint_;
   std::optional<Failure> failure_;
   Connector connector_;
 };

@@ -28,13 +28,15 @@ struct GrantedRegion {
   std::vector<WaitingRead> waiting;
 };
 
-class ShmWriterConnection final : public WriterConnection {
+class ShmWriterConnection final : public plugin::Peer, private WriterConnection {
  public:
   ShmWriterConnection(ReaderShared& shared, const WriterAddress& address)
       : WriterConnection(shared, address.writer, "shared memory") {
     dial({address.endpoint()});
   }
   ~ShmWriterConnection() override { fail_pending(shared_.canceled); }
+
+  [[nodiscard]] plugin::Finding describe() const override { return finding(); }
 
   bool read(ByteView key, std::span<const sluice_segment> segments, std::uint64_t token) override {
     GrantedRegion& region = obtain(checked_key(key, segments));

@@ -1,21 +1,8 @@
 #include "dataplane/sockets/address.hpp"
 
-#include <netinet/in.h>
-
 #include "dataplane/sockets/framing.hpp"
 
 namespace sluice::dataplane::sockets {
-
-SocketAddress IpEndpoint::resolve() const {
-  if (ip_version == 4) {
-    sockaddr_in v4{.sin_family = AF_INET, .sin_port = htons(port)};
-    std::memcpy(&v4.sin_addr, ip.data(), sizeof v4.sin_addr);
-    return SocketAddress::of(v4, host().text() + ":" + std::to_string(port));
-  }
-  sockaddr_in6 v6{.sin6_family = AF_INET6, .sin6_port = htons(port)};
-  std::memcpy(&v6.sin6_addr, ip.data(), sizeof v6.sin6_addr);
-  return SocketAddress::of(v6, '[' + host().text() + "]:" + std::to_string(port));
-}
 
 WriterAddress WriterAddress::parse(ByteView bytes) {
   const auto require = [](bool condition) {

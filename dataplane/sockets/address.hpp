@@ -15,7 +15,7 @@ struct IpEndpoint {
   }
 
   [[nodiscard]] base::IpAddress host() const { return {ip_version, ip}; }
-  [[nodiscard]] SocketAddress resolve() const;
+  [[nodiscard]] SocketAddress resolve() const { return SocketAddress::of({host(), port}); }
   bool operator==(const IpEndpoint&) const = default;
 
   std::uint16_t ip_version = 4;

@@ -2,7 +2,7 @@
 
 #include <climits>
 
-#include "dataplane/sockets/codec.hpp"
+#include "dataplane/sockets/stream/codec.hpp"
 
 namespace sluice::dataplane::sockets {
 

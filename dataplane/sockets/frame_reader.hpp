@@ -1,7 +1,7 @@
 #pragma once
 
 #include "dataplane/sockets/framing.hpp"
-#include "dataplane/sockets/stream.hpp"
+#include "dataplane/sockets/stream/stream.hpp"
 
 namespace sluice::dataplane::sockets {
 

@@ -3,7 +3,7 @@
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
 
-#include "dataplane/sockets/codec.hpp"
+#include "dataplane/sockets/stream/codec.hpp"
 
 namespace sluice::dataplane::sockets {
 namespace {
@@ -76,8 +76,8 @@ void FrameWriter::start_plain_frame(std::size_t size) {
   plain_left_ = size;
 }
 
-// What the peer acknowledges while more is on its way shows the rate of the whole path, also beyond
-// a relay. The looks thin out while nothing new is sent, as to a reader that is stopped.
+// What the peer acknowledges while more is on its way shows the rate of the whole path.
+// The looks thin out while nothing new is sent, as to a reader that is stopped.
 void FrameWriter::look_at_link() {
   const std::uint64_t on_its_way = queue_length(socket_, SIOCOUTQ);
   if (on_its_way < least_backlog) return backlog_.reset();

@@ -1,21 +1,22 @@
 #pragma once
 
 #include "dataplane/connection/reactor.hpp"
-#include "dataplane/sockets/compression_policy.hpp"
 #include "dataplane/sockets/response_queue.hpp"
+#include "dataplane/sockets/stream/compression_policy.hpp"
 
 namespace sluice::dataplane::sockets {
 
 // Cuts a writer's answers into frames, and packs those that it should. The others are not copied.
 class FrameWriter {
  public:
-  FrameWriter(Reactor& reactor, int socket, Stream& stream, std::uint32_t compression,
+  FrameWriter(Reactor& reactor, int socket, Stream& stream, const Session& session,
               Buffer::Spares& spares)
       : socket_(socket),
         stream_(stream),
-        compression_(compression),
+        compression_(session.compression),
         spares_(spares),
         output_(spares),
+        policy_(session.through_proxy),
         next_look_(reactor, [this] { look_at_link(); }) {}
 
   // Sends until all is sent, the socket is full or the turn is over.

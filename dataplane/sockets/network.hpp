@@ -1,4 +1,4 @@
-// This host's side of TCP: its addresses, listening on them, and a connection's settings.
+// This host's side of TCP: its addresses, its ports and its proxy.
 #pragma once
 
 #include "dataplane/connection/socket.hpp"
@@ -13,20 +13,13 @@ std::vector<base::InterfaceAddress> local_addresses(const plugin::Config& config
 // Those of a writer's addresses that a reader should dial. If one is not this host's, then the
 // writer is elsewhere, and whatever answers at an address that both hosts have, such as 127.0.0.1,
 // is a stranger, who could relay the handshake.
-std::vector<IpEndpoint> worth_dialling(const std::vector<IpEndpoint>& writers);
+std::vector<IpEndpoint> worth_dialling(const std::vector<IpEndpoint>& writers,
+                                       bool through_proxy = false);
 
-// Port 0 lets the kernel choose.
-struct PortRange {
-  std::uint16_t first = 0;
-  std::uint16_t last = 0;
-};
+// sockets.PortRange, or else PortRange. Throws SLUICE_INVALID for any other option of the plane's.
+base::PortRange port_range_in(const plugin::Config& config);
 
-// The plane's only option of its own. Throws SLUICE_INVALID for any other.
-PortRange port_range_in(const plugin::OptionList& options);
-
-// Fills in the endpoint's port.
-base::Descriptor listen_on(IpEndpoint& endpoint, PortRange ports);
-
-void tune_connection(int socket, std::chrono::milliseconds peer_timeout);
+// Throws SLUICE_INVALID if there is no such host.
+std::optional<SocketAddress> proxy_in(const plugin::Config& config);
 
 }  // namespace sluice::dataplane::sockets

@@ -9,18 +9,17 @@ constexpr std::size_t most_pending_pieces = 16384;
 
 bool PendingReads::full() const { return pieces_.size() >= most_pending_pieces; }
 
-void PendingReads::add(RegionId region, std::span<const sluice_segment> segments,
-                       std::uint64_t token, std::uint64_t element_size) {
+void PendingReads::add(const std::shared_ptr<SharedRead>& read, RegionId region,
+                       std::span<const sluice_segment> segments, std::uint64_t element_size) {
   do {
     const std::size_t count = std::min(segments.size(), most_ranges);
-    add_request(region, segments.first(count), element_size <= UINT8_MAX ? element_size : 0);
+    add_request(read, region, segments.first(count), element_size <= UINT8_MAX ? element_size : 0);
     segments = segments.subspan(count);
   } while (!segments.empty());
-  completions_.promise();
-  expected_.back().token = token;
 }
 
-void PendingReads::add_request(RegionId region, std::span<const sluice_segment> segments,
+void PendingReads::add_request(const std::shared_ptr<SharedRead>& read, RegionId region,
+                               std::span<const sluice_segment> segments,
                                std::uint8_t element_size) {
   const std::uint32_t sequence = next_sequence_++;
   base::append_value(requests_, RequestHeader{.element_size = element_size,
@@ -31,7 +30,7 @@ void PendingReads::add_request(RegionId region, std::span<const sluice_segment> 
     base::append_value(requests_, Range{segment.offset, segment.length});
     if (segment.length > 0) expect({static_cast<std::byte*>(segment.destination), segment.length});
   }
-  expected_.push_back({bytes_expected_ + sizeof(Trailer), sequence});
+  expected_.push_back({bytes_expected_ + sizeof(Trailer), sequence, read});
   expect(base::writable_bytes_of(expected_.back().trailer));
 }
 
@@ -71,14 +70,13 @@ void PendingReads::consume(std::size_t bytes) {
 void PendingReads::finish_answered() {
   for (; !empty() && expected_.front().end <= bytes_received_; expected_.pop_front()) {
     const Expected& answer = expected_.front();
-    if (auto failure = failure_in(answer.trailer, answer.sequence)) failure_ = std::move(failure);
-    if (answer.token) completions_.finish(*answer.token, std::exchange(failure_, std::nullopt));
+    if (const auto failure = failure_in(answer.trailer, answer.sequence))
+      answer.read->fail(*failure);
   }
 }
 
 void PendingReads::fail_all(const Failure& failure) noexcept {
-  for (const Expected& answer : expected_)
-    if (answer.token) completions_.finish(*answer.token, failure);
+  for (const Expected& answer : expected_) answer.read->fail(failure);
   expected_.clear();
   pieces_.clear();
 }

@@ -1,4 +1,5 @@
 // The sockets plane: reads over TCP.
+#include "dataplane/sockets/address.hpp"
 #include "dataplane/sockets/reader.hpp"
 #include "dataplane/sockets/writer.hpp"
 
@@ -11,6 +12,13 @@ struct SocketsPlane {
 
   static std::unique_ptr<plugin::Context> open(const plugin::Config& config) {
     return config.role == SLUICE_ROLE_WRITER ? open_writer(config) : open_reader(config);
+  }
+
+  static std::vector<std::string> tcp_endpoints(ByteView address) {
+    std::vector<std::string> names;
+    for (const IpEndpoint& endpoint : WriterAddress::parse(address).endpoints)
+      names.push_back(endpoint.resolve().name);
+    return names;
   }
 };
 

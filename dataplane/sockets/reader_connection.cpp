@@ -1,6 +1,6 @@
 #include "dataplane/sockets/reader_connection.hpp"
 
-#include "dataplane/sockets/tls_stream.hpp"
+#include "dataplane/sockets/stream/tls_stream.hpp"
 
 namespace sluice::dataplane::sockets {
 
@@ -12,7 +12,7 @@ TcpReaderConnection::TcpReaderConnection(Reactor& reactor, base::Descriptor sock
       socket_(reactor, std::move(socket), std::move(on_ready)),
       stream_(open_stream(socket_.fd(), SLUICE_ROLE_WRITER, session, workspace.spares)) {
   if (session.compression != SLUICE_COMPRESSION_OFF)
-    frames_.emplace(reactor, socket_.fd(), *stream_, session.compression, workspace.spares);
+    frames_.emplace(reactor, socket_.fd(), *stream_, session, workspace.spares);
 }
 
 void TcpReaderConnection::advance() {

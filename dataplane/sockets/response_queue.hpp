@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "dataplane/sockets/framing.hpp"
-#include "dataplane/sockets/io_vector.hpp"
+#include "dataplane/sockets/stream/io_vector.hpp"
 
 namespace sluice::dataplane::sockets {
 

@@ -18,7 +18,7 @@ class TcpWriter final : public WriterContext {
                   [this](base::Descriptor socket, const Session& session) {
                     serve(std::move(socket), session);
                   }) {
-    const PortRange ports = port_range_in(config.options);
+    const base::PortRange ports = port_range_in(config);
     address_ =
         WriterAddress{acceptor_.identity(), listen(local_addresses(config), ports)}.serialize();
   }
@@ -32,13 +32,15 @@ class TcpWriter final : public WriterContext {
  private:
   // An address that cannot be used is passed over, unless it is for want of a resource.
   std::vector<IpEndpoint> listen(const std::vector<base::InterfaceAddress>& addresses,
-                                 PortRange ports) {
+                                 const base::PortRange& ports) {
     std::vector<IpEndpoint> endpoints;
     for (const base::InterfaceAddress& local : addresses) {
       const std::string subject = "TCP on " + local.interface;
       IpEndpoint endpoint = IpEndpoint::of(local.address);
       try {
-        acceptor_.watch(listen_on(endpoint, ports));
+        base::Descriptor listener = listen_on(local.address, ports);
+        endpoint.port = base::IpPort::of(local_end_of(listener.get()).address()).port;
+        acceptor_.watch(std::move(listener));
         endpoints.push_back(endpoint);
         findings_.push_back({SLUICE_FINDING_CHOSEN, subject, endpoint.resolve().name});
       } catch (const Failure& failure) {

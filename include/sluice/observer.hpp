@@ -67,6 +67,9 @@ class SLUICE_API Observer {
   const StreamStatus& status();
   // The same, with the variables and attributes.
   const StreamStatus& contents();
+  // As IP:PORT, all that a reader may ask a proxy on this host to connect to. Empty once the writer
+  // has closed.
+  std::vector<std::string> endpoints();
 
  private:
   class Impl;

@@ -44,6 +44,13 @@ void collect(void* findings, const sluice_finding* row) noexcept {
   }
 }
 
+void collect_endpoint(void* endpoints, const char* endpoint) noexcept {
+  try {
+    static_cast<std::vector<std::string>*>(endpoints)->emplace_back(endpoint);
+  } catch (const std::exception&) {
+  }
+}
+
 // The result points into both arguments.
 sluice_open_args args_of(const plugin::Config& config, const std::vector<sluice_option>& options) {
   const auto timeout = std::clamp<std::int64_t>(config.peer_timeout.count(), 1,
@@ -61,7 +68,10 @@ sluice_open_args args_of(const plugin::Config& config, const std::vector<sluice_
           .log = forward_log,
           .log_user = const_cast<plugin::Config*>(&config),
           .encryption = config.encryption,
-          .compression = config.compression};
+          .compression = config.compression,
+          .first_port = config.first_port,
+          .last_port = config.last_port,
+          .proxy = config.proxy.c_str()};
 }
 
 }  // namespace
@@ -144,6 +154,13 @@ std::vector<Finding> survey(const Plugin& plugin, const plugin::Config& config) 
   const sluice_open_args args = args_of(config, options);
   call(plugin.table.survey, &args, collect, static_cast<void*>(&findings));
   return findings;
+}
+
+std::vector<std::string> tcp_endpoints(const Plugin& plugin, ByteView address) {
+  std::vector<std::string> endpoints;
+  if (plugin.table.tcp_endpoints != nullptr)
+    call(plugin.table.tcp_endpoints, plugin::to_abi(address), collect_endpoint, &endpoints);
+  return endpoints;
 }
 
 }  // namespace sluice::host

@@ -68,4 +68,7 @@ class Plane {
 // Empty if the plugin has no survey slot.
 std::vector<plugin::Finding> survey(const Plugin& plugin, const plugin::Config& config);
 
+// Those in a writer's address. Empty if the plane cannot go through a proxy.
+std::vector<std::string> tcp_endpoints(const Plugin& plugin, ByteView address);
+
 }  // namespace sluice::host

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "base/network.hpp"
 #include "base/spelling.hpp"
 #include "runtime/failure.hpp"
 #include "stream/options/option_text.hpp"
@@ -63,6 +64,18 @@ std::uint32_t compression(const OptionValue& value) {
   return value.choice({"auto", "off", "lz4", "zstd"});
 }
 
+PortRange port_range(const OptionValue& value) {
+  const std::optional<PortRange> ports = PortRange::parse(value.text.empty() ? "any" : value.text);
+  if (!ports) value.reject("give a range of ports, such as 50000-50099, or any");
+  return *ports;
+}
+
+std::string proxy(const OptionValue& value) {
+  if (value.text.empty() || value.is_among({"none"})) return "";
+  if (!HostPort::parse(value.text)) value.reject("give HOST:PORT, such as localhost:7000");
+  return std::string(value.text);
+}
+
 // clang-format off
 constexpr auto option_table = std::to_array<KnownOption>({
   {"DataTransport",               [](auto& s, auto& v) { s.transports = v.plane_names(); }},
@@ -73,6 +86,8 @@ constexpr auto option_table = std::to_array<KnownOption>({
   {"NetworkInterface",            [](auto& s, auto& v) { s.network_interface = v.text; }},
   {"ControlInterface",            [](auto& s, auto& v) { s.control_interface = v.text; }},
   {"ControlRing",                 [](auto& s, auto& v) { s.control_ring = v.boolean(); }},
+  {"PortRange",                   [](auto& s, auto& v) { s.ports = port_range(v); }},
+  {"Proxy",                       [](auto& s, auto& v) { s.proxy = proxy(v); }},
   {"Encryption",                  [](auto& s, auto& v) { s.encryption = encryption(v); }},
   {"Compression",                 [](auto& s, auto& v) { s.compression = compression(v); }},
   {"OpenTimeoutSecs",             [](auto& s, auto& v) { s.open_timeout = v.seconds(); }},
@@ -174,6 +189,8 @@ std::vector<plugin::Config> plane_configs(const Settings& settings, std::string_
   config.network_interface = settings.network_interface;
   config.encryption = settings.encryption;
   config.compression = settings.compression;
+  config.first_port = settings.ports.first;
+  config.last_port = settings.ports.last;
   if (const auto own = settings.plane_options.find(plane); own != settings.plane_options.end())
     config.options = own->second;
 

@@ -9,6 +9,7 @@
 #include <sluice/plugin_types.hpp>
 #include <span>
 
+#include "base/port_range.hpp"
 #include "control/queue/queue_policy.hpp"
 
 namespace sluice::stream {
@@ -25,6 +26,8 @@ struct Settings {
   std::string network_interface;
   std::string control_interface;
   bool control_ring = true;
+  base::PortRange ports;
+  std::string proxy;  // HOST:PORT
   std::uint32_t encryption = SLUICE_ENCRYPTION_AUTO;
   std::uint32_t compression = SLUICE_COMPRESSION_AUTO;
   std::map<std::string, plugin::OptionList, std::less<>> plane_options;

@@ -3,6 +3,7 @@
 #include "stream/model/attribute_table.hpp"
 #include "stream/model/codec.hpp"
 #include "stream/reader/writer_session.hpp"
+#include "stream/transport/roster_endpoints.hpp"
 
 namespace sluice {
 namespace {
@@ -37,13 +38,7 @@ class [[gnu::visibility("hidden")]] Observer::Impl {
   [[nodiscard]] const stream::StreamContext& context() const { return context_; }
 
   const StreamStatus& ask(bool with_contents) try {
-    link_.poll(/*thoroughly=*/true);
-    if (!closed()) {
-      link_.send([&](wire::Builder& builder) { return wire::CreateQuery(builder, with_contents); });
-      ++questions_;
-      link_.await([this] { return answers_ >= questions_ || closed(); },
-                  [] { return std::string("the writer's status"); }, [] { return never; });
-    }
+    query(with_contents, /*with_roster=*/false);
     status_.variables.clear();
     status_.attributes.clear();
     if (!with_contents) return status_;
@@ -56,8 +51,28 @@ class [[gnu::visibility("hidden")]] Observer::Impl {
     throw stream::labelled_error("observer", context_.name());
   }
 
+  Strings endpoints() try {
+    query(/*with_contents=*/false, /*with_roster=*/true);
+    if (closed()) return {};
+    wire::require(roster_ != nullptr, "no roster");
+    return stream::tcp_endpoints_in(*roster_, link_.writers_endpoints());
+  } catch (const std::exception&) {
+    throw stream::labelled_error("observer", context_.name());
+  }
+
  private:
   [[nodiscard]] bool closed() const { return status_.state == WriterState::closed; }
+
+  void query(bool with_contents, bool with_roster) {
+    link_.poll(/*thoroughly=*/true);
+    if (closed()) return;
+    link_.send([&](wire::Builder& builder) {
+      return wire::CreateQuery(builder, with_contents, with_roster);
+    });
+    ++questions_;
+    link_.await([this] { return answers_ >= questions_ || closed(); },
+                [] { return std::string("the writer's status"); }, [] { return never; });
+  }
 
   void receive(const wire::Message& message) {
     if (const auto* records = message.body_as_Records())
@@ -78,12 +93,15 @@ class [[gnu::visibility("hidden")]] Observer::Impl {
       status_.readers.push_back(reader_status(*reader));
     if (status->attributes() != 0) attributes_.select(records_.attributes(status->attributes()));
     layout_ = status->layout() != 0 ? records_.layout(status->layout()) : nullptr;
+    if (status->roster() != 0)
+      roster_ = records_.group(status->roster(), wire::RecordKind::roster, wire::RecordKind::rank);
   }
 
   stream::StreamContext context_;
   stream::RecordCache records_;
   StreamStatus status_;
   stream::RecordPtr layout_;
+  stream::RecordPtr roster_;
   stream::AttributeTable attributes_;
   std::uint64_t questions_ = 0;
   std::uint64_t answers_ = 0;
@@ -109,5 +127,6 @@ Observer::Impl& Observer::impl() const { return stream::usable(impl_, "Observer"
 
 const StreamStatus& Observer::status() { return impl().ask(/*with_contents=*/false); }
 const StreamStatus& Observer::contents() { return impl().ask(/*with_contents=*/true); }
+std::vector<std::string> Observer::endpoints() { return impl().endpoints(); }
 
 }  // namespace sluice

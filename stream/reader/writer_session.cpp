@@ -4,6 +4,17 @@
 #include "control/rendezvous/contact_file.hpp"
 
 namespace sluice::stream {
+namespace {
+
+std::optional<IpPort> resolve_proxy(const std::string& option) try {
+  const std::optional<HostPort> proxy = HostPort::parse(option);
+  if (!proxy) return std::nullopt;
+  return IpPort{resolve_host(proxy->host), proxy->port};
+} catch (const std::invalid_argument& error) {
+  fail(ErrorCode::invalid_option, "Proxy={}: {}", option, error.what());
+}
+
+}  // namespace
 
 struct WriterSession::Welcome {
   explicit Welcome(ByteView introduction) {
@@ -85,8 +96,12 @@ control::ClientOptions client_options(const StreamContext& context) {
   if (settings.contact_on_screen && settings.contact.empty())
     fail(ErrorCode::invalid_option,
          "with RegistrationMethod=Screen, give the option Contact the value that the writer logs");
-  return {control::contact_path(context.name()), settings.contact, settings.control_ring,
-          settings.open_timeout, settings.peer_timeout};
+  return {control::contact_path(context.name()),
+          settings.contact,
+          settings.control_ring,
+          settings.open_timeout,
+          settings.peer_timeout,
+          resolve_proxy(settings.proxy)};
 }
 
 }  // namespace sluice::stream

@@ -120,7 +120,7 @@ wire::Offset<wire::Vector<wire::Offset<wire::Access>>> RegisteredRegion::describ
 DataServer::DataServer(const Settings& settings, const PlaneIdentity& identity, const Log& log)
     : log_(log),
       configured_(configured_planes(settings)),
-      liveness_port_(settings.network_interface),
+      liveness_port_(settings.network_interface, settings.ports),
       nonce_(SharedMemory::create("sluice-nonce", 4 * KiB)) {
   for (ConfiguredPlane& plane : configured_) open_plane(plane, settings, identity, log);
   require_a_plane(configured_, settings);

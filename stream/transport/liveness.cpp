@@ -83,24 +83,29 @@ std::ptrdiff_t likeness(const std::string& address, const std::vector<std::strin
 
 }  // namespace
 
-LivenessPort::LivenessPort(const std::string& interface) {
-  endpoints_ = control::listen_on(interface, [this](const control::TcpEndpoint& endpoint) {
-    const std::string action = "listen on " + endpoint.address;
-    const Resolved address = resolve(endpoint);
+LivenessPort::LivenessPort(const std::string& interface, const PortRange& ports) {
+  const auto try_port = [this](const control::TcpEndpoint& at) -> std::optional<std::uint16_t> {
+    const Resolved address = resolve(at);
     Descriptor listener(tcp_socket(*address));
     sockaddr_in6 bound{};  // An IPv4 address has its port in the same place.
     socklen_t size = sizeof bound;
     // An attempt that sends nothing then never enters the queue, which nobody would empty.
     const int seconds = 60;
+    const int yes = 1;  // The last run's connections may still linger on the port.
     if (!listener ||
         setsockopt(listener.get(), IPPROTO_TCP, TCP_DEFER_ACCEPT, &seconds, sizeof seconds) != 0 ||
+        setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) != 0 ||
         bind(listener.get(), address->ai_addr, address->ai_addrlen) != 0 ||
         listen(listener.get(), SOMAXCONN) != 0 ||
-        getsockname(listener.get(), reinterpret_cast<sockaddr*>(&bound), &size) != 0)
-      fail_system(action, errno, ErrorCode::unreachable);
+        getsockname(listener.get(), reinterpret_cast<sockaddr*>(&bound), &size) != 0) {
+      const int error = errno;
+      if (error == EADDRINUSE) return std::nullopt;
+      fail_system("listen on " + at.address, error, ErrorCode::unreachable);
+    }
     sockets_.push_back(std::move(listener));
     return ntohs(bound.sin6_port);
-  });
+  };
+  endpoints_ = control::listen_on(interface, ports, try_port);
 }
 
 LivenessProbe::LivenessProbe(const std::vector<control::TcpEndpoint>& alive) {

@@ -10,7 +10,7 @@ namespace sluice::stream {
 // Listens, and never accepts or reads.
 class LivenessPort {
  public:
-  explicit LivenessPort(const std::string& interface);
+  explicit LivenessPort(const std::string& interface, const PortRange& ports = {});
 
   [[nodiscard]] const std::vector<control::TcpEndpoint>& endpoints() const { return endpoints_; }
 

@@ -15,17 +15,25 @@ host::SearchPath search_path() {
   return {folders.begin(), folders.end()};
 }
 
-host::Plugin load_if_allowed(const std::string& name, const Settings& settings) {
+host::Plugin load_if_allowed(const std::string& name, const plugin::Config& config) {
   host::Plugin plugin = host::load_plane(name, search_path());
-  if (settings.encryption == SLUICE_ENCRYPTION_REQUIRED &&
+  if (config.encryption == SLUICE_ENCRYPTION_REQUIRED &&
       (plugin.table.traits & SLUICE_TRAIT_CONFIDENTIAL) == 0)
     throw plugin::Failure(SLUICE_UNAVAILABLE, "it cannot encrypt, and Encryption=required");
+  if (!config.proxy.empty() && plugin.table.tcp_endpoints == nullptr)
+    throw plugin::Failure(SLUICE_UNAVAILABLE, "it cannot go through a Proxy");
   return plugin;
 }
 
 }  // namespace
 
 std::vector<std::string> installed_planes() { return host::installed_planes(search_path()); }
+
+std::optional<host::Plugin> installed_plane(const std::string& name) try {
+  return host::load_plane(name, search_path());
+} catch (const plugin::Failure&) {
+  return std::nullopt;
+}
 
 void check_plane_names(const Settings& settings, std::span<const std::string> installed,
                        const Log& log) {
@@ -66,11 +74,12 @@ void open_plane(ConfiguredPlane& plane, const Settings& settings, const PlaneIde
       config.role = identity.role;
       config.host_rank = identity.host_rank;
       config.secret = identity.secret;
+      if (identity.role == SLUICE_ROLE_READER) config.proxy = settings.proxy;
       config.log = [&log, name = plane.name](int level, const std::string& text) {
         log(static_cast<Log::Level>(std::clamp<int>(level, Log::warning, Log::debug)), "{}: {}",
             name, text);
       };
-      plane.context = std::make_unique<host::Plane>(load_if_allowed(plane.name, settings), config);
+      plane.context = std::make_unique<host::Plane>(load_if_allowed(plane.name, config), config);
       return;
     } catch (const plugin::Failure& failure) {
       if (&config != &configs.back()) {

@@ -36,6 +36,8 @@ struct PlaneIdentity {
 };
 
 std::vector<std::string> installed_planes();
+// Empty if it does not load here.
+std::optional<host::Plugin> installed_plane(const std::string& name);
 
 // Throws invalid_option for a plane's name that is misspelt.
 void check_plane_names(const Settings& settings, std::span<const std::string> installed,

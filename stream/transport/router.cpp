@@ -41,12 +41,15 @@ Router::Router(std::vector<ConfiguredPlane> planes, const Settings& settings,
   // Loading a fabric library is slow, and a reader on the writer's host never needs it. But a user
   // who has said something about the planes should hear at once if it is wrong.
   const bool directed = planes_.size() == 1 || !settings.data_interface.empty() ||
-                        !settings.fabric_provider.empty() || !settings.plane_options.empty();
+                        !settings.fabric_provider.empty() || !settings.plane_options.empty() ||
+                        !settings.proxy.empty();
   if (directed) {
     for (ConfiguredPlane& plane : planes_) open_plane(plane, settings, identity, log);
     require_a_plane(planes_, settings);
   }
   require_common_plane();
+  // Beyond a proxy, the writer's addresses mean nothing here.
+  if (!settings.proxy.empty()) return;
   liveness_ = LivenessProbe(liveness_port_of(witness_among(*roster_)));
   if (liveness_.is_unusable())
     log(Log::info,
@@ -72,7 +75,7 @@ bool Router::is_local(int rank) {
   const auto is_own = [this](const control::TcpEndpoint& endpoint) {
     return contains(addresses_, endpoint.address);
   };
-  return *(known = wire::text(writer.host()) == host_ &&
+  return *(known = settings_.proxy.empty() && wire::text(writer.host()) == host_ &&
                    std::ranges::all_of(liveness_port_of(writer), is_own));
 }
 

@@ -13,7 +13,8 @@ control::ServerOptions server_options(const Settings& settings, std::uint64_t me
           settings.control_ring,
           settings.open_timeout,
           settings.peer_timeout,
-          settings.close_timeout};
+          settings.close_timeout,
+          settings.ports};
 }
 
 control::RecordPtr roster_of(WriterRoot::Reports ranks, control::Catalog& catalog) {

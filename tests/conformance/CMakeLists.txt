@@ -20,7 +20,7 @@ add_conformance_test(sockets PLUGIN $<TARGET_FILE:sluice_plane_sockets> LABEL th
 add_conformance_test(sockets_encrypted PLUGIN $<TARGET_FILE:sluice_plane_sockets> LABEL unit
                      ARGUMENTS encrypted compressed LACKS mapping mapping_outlives_writer survey)
 add_conformance_test(shm PLUGIN $<TARGET_FILE:sluice_plane_shm> LABEL threaded
-                     LACKS memory_without_a_file counting survey)
+                     LACKS memory_without_a_file counting endpoints survey)
 
 sluice_add_test(broken_plugins_test SOURCES broken_plugins_test.cpp LIBRARIES sluice_conformance)
 add_dependencies(broken_plugins_test sluice_planes)
@@ -28,13 +28,14 @@ add_dependencies(broken_plugins_test sluice_planes)
 add_conformance_test(example PLUGIN libsluice_plane_procfs.so LABEL unit
                      LAUNCHER "${CMAKE_CURRENT_SOURCE_DIR}/outside-the-tree"
                      LACKS memory_without_a_file wrong_secret mapping mapping_outlives_writer
-                           forgetting counting required_encryption description survey)
+                           forgetting counting required_encryption endpoints description survey)
 
 # add_fabric_conformance(NAME PROVIDER [VARIABLE=value]...) runs the rdma plane on the libfabric that
 # it was built against, and the same binaries on libfabric 2.
 function(add_fabric_conformance name provider)
   set(rdma PLUGIN $<TARGET_FILE:sluice_plane_rdma>
-           LACKS wrong_secret mapping mapping_outlives_writer counting required_encryption)
+           LACKS wrong_secret mapping mapping_outlives_writer counting required_encryption
+                 endpoints)
   string(REPLACE ";" "$<SEMICOLON>" provider "${provider}")
   set(built_provider "${provider}")
   # libfabric 1.16 and 1.17 have another name for their native TCP provider.

@@ -1,8 +1,8 @@
 #include <thread>
 
-#include "dataplane/sockets/codec.hpp"
-#include "dataplane/sockets/compression_policy.hpp"
 #include "dataplane/sockets/frame_reader.hpp"
+#include "dataplane/sockets/stream/codec.hpp"
+#include "dataplane/sockets/stream/compression_policy.hpp"
 #include "tests/dataplane/rig.hpp"
 
 namespace sluice::dataplane::sockets {

@@ -1,6 +1,6 @@
 #include <openssl/err.h>
 
-#include "dataplane/sockets/tls_stream.hpp"
+#include "dataplane/sockets/stream/tls_stream.hpp"
 #include "tests/dataplane/rig.hpp"
 
 namespace sluice::dataplane::sockets {

@@ -90,7 +90,8 @@ MockWriter::MockWriter(const std::string& plane) {
   } else {
     sockets::IpEndpoint endpoint =
         sockets::IpEndpoint::of(sockets::local_addresses({.network_interface = "lo"})[0].address);
-    listener_ = sockets::listen_on(endpoint, {});
+    listener_ = listen_on(endpoint.host(), {});
+    endpoint.port = base::IpPort::of(local_end_of(listener_.get()).address()).port;
     address_ = sockets::WriterAddress{new_identity(sockets::protocol), {endpoint}}.serialize();
   }
   make_blocking(listener_.get());

@@ -7,10 +7,10 @@
 #include "base/random.hpp"
 #include "dataplane/connection/acceptor.hpp"
 #include "dataplane/sockets/address.hpp"
-#include "dataplane/sockets/codec.hpp"
 #include "dataplane/sockets/frame_reader.hpp"
 #include "dataplane/sockets/pending_reads.hpp"
 #include "dataplane/sockets/reader_connection.hpp"
+#include "dataplane/sockets/stream/codec.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace sluice::fuzz {
@@ -122,13 +122,15 @@ constexpr std::array<std::size_t, 3> read_lengths{5, 0, 600};
 void test_reader(const std::vector<Event>& events) {
   static IoVector io_vector;
   Completions completions;
-  PendingReads reads(completions);
+  PendingReads reads;
   std::array<Bytes, read_lengths.size()> destinations;
   std::array<sluice_segment, read_lengths.size()> segments{};
   for (std::size_t i = 0; i < segments.size(); ++i) {
     destinations[i].resize(read_lengths[i]);
     segments[i] = {0, read_lengths[i], destinations[i].data()};
-    reads.add(1, std::span(segments).subspan(i, 1), i);
+    const auto read = std::make_shared<SharedRead>(completions, i);
+    reads.add(read, 1, std::span(segments).subspan(i, 1));
+    read->accept();
   }
   const SocketPair pair;
   PlainStream stream(pair.far.get());

@@ -35,6 +35,19 @@ TEST(Settings, HandsEncryptionAndCompressionToThePlanes) {
   EXPECT_TRUE(rejects("Encryption", "requird", "did you mean required?"));
 }
 
+TEST(Settings, HandsThePortRangeToThePlanes) {
+  const auto ports = [](const char* text) {
+    const auto config = plane_config(parse_settings({{"PortRange", text}}), "rdma");
+    return std::pair<int, int>(config.first_port, config.last_port);
+  };
+  EXPECT_EQ(ports("50000-50099"), std::pair(50000, 50099));
+  EXPECT_EQ(ports("1:65535"), std::pair(1, 65535));
+  EXPECT_EQ(ports("7000"), std::pair(7000, 7000));
+  EXPECT_EQ(ports("Any"), std::pair(0, 0));
+  for (const char* text : {"0-9", "9-8", "1-65536", "1-", "-1", "1-2-3", "many"})
+    EXPECT_TRUE(rejects("PortRange", text, "such as 50000-50099")) << text;
+}
+
 TEST(Settings, KnowsWhatPeopleCallThePlanes) {
   const Options options{{"DataTransport", "IB tcp;sockets"}, {"tcp.PortRange", "1-2"}};
   EXPECT_THAT(parse_settings(options).transports, testing::ElementsAre("rdma", "sockets"));

@@ -1,6 +1,7 @@
 // What a plugin may leave out.
 #include <algorithm>
 
+#include "base/network.hpp"
 #include "tools/conformance/checks.hpp"
 
 namespace sluice::conformance {
@@ -130,6 +131,18 @@ void required_encryption(const TestSubject& subject) {
   }
 }
 
+void endpoints(const TestSubject& subject) {
+  if (subject.plugin.table.tcp_endpoints == nullptr)
+    throw NotApplicable("there is no tcp_endpoints slot");
+  const PlaneWriter writer(subject);
+  const std::vector<std::string> listed = host::tcp_endpoints(subject.plugin, writer.address());
+  require(!listed.empty(), "a writer has no endpoint");
+  for (const std::string& text : listed) {
+    const std::optional<base::HostPort> endpoint = base::HostPort::parse(text);
+    require(endpoint && base::IpAddress::parse(endpoint->host), "{} is not IP:PORT", text);
+  }
+}
+
 std::ptrdiff_t count_chosen(const std::vector<plugin::Finding>& findings) {
   for (const plugin::Finding& finding : findings)
     require(finding.verdict <= SLUICE_FINDING_REJECTED && !finding.subject.empty(),
@@ -183,6 +196,7 @@ std::vector<Check> optional_checks() {
       {"hints", "Compression and element sizes change no byte.", hints},
       {"required_encryption", "A confidential plane works if either side requires encryption.",
        required_encryption},
+      {"endpoints", "A plane that takes a proxy lists its writers' numeric endpoints.", endpoints},
       {"description", "A context says what it chose, and how it reaches a peer.", description},
       {"survey", "A survey's candidates come with options that open takes.", survey},
   };

@@ -153,7 +153,8 @@ std::optional<OpenCandidate> DeviceSelector::open(const Candidate& candidate,
     return std::nullopt;
   require_descriptors();
   try {
-    OpenCandidate opened{std::make_unique<Domain>(candidate, job_key)};
+    const base::PortRange ports{config_.first_port, config_.last_port};
+    OpenCandidate opened{std::make_unique<Domain>(candidate, job_key, ports)};
     opened.endpoint = open_verified(*opened.domain, config_.peer_timeout);
     const Finding& chosen = tried_[&candidate] = {SLUICE_FINDING_CHOSEN, candidate.subject(),
                                                   base::join({candidate.facts(), "read verified"})};

@@ -1,12 +1,14 @@
 #include "dataplane/rdma/fabric/endpoint.hpp"
 
 #include <fmt/core.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <rdma/fi_cm.h>
 
 #include <algorithm>
 
 #include "base/random.hpp"
+#include "dataplane/common/failure.hpp"
 #include "dataplane/rdma/discovery/job_key.hpp"
 
 namespace sluice::rdma {
@@ -42,9 +44,10 @@ Owned<fi_info> adapted(Owned<fi_info> info, const Candidate& candidate) {
 
 }  // namespace
 
-Domain::Domain(const Candidate& candidate, const std::string& job_key)
+Domain::Domain(const Candidate& candidate, const std::string& job_key, base::PortRange ports)
     : candidate_(candidate),
       info_(adapted(with_job_key(candidate, job_key), candidate)),
+      ports_(ports),
       memory_mode_(memory_mode_of(*info_)),
       close_together_(candidate.has(Quirk::crashes_on_closed_peer) ? CloseTogether::shared()
                                                                    : nullptr) {
@@ -77,6 +80,33 @@ FabricEndpoint::FabricEndpoint(Domain& domain) : domain_(domain) {
     return fi_av_open(domain_.domain_.get(), &table, out, nullptr);
   });
   open_queue();
+  // The ports of a hardware provider are not TCP's or UDP's.
+  const Candidate& candidate = domain_.candidate();
+  if (domain_.ports_.first != 0 && candidate.provider.uses_sockets() && !candidate.address.empty())
+    open_endpoint_in(domain_.ports_);
+  else
+    open_endpoint();
+  fetch_name();
+}
+
+void FabricEndpoint::open_endpoint_in(const base::PortRange& ports) try {
+  ports.take_one("listen on " + domain_.candidate().address, [this](std::uint16_t port) {
+    // An IPv6 address has its port in the same place.
+    static_cast<sockaddr_in*>(domain_.info_->src_addr)->sin_port = htons(port);
+    try {
+      open_endpoint();
+      return true;
+    } catch (const CallFailure& failure) {
+      if (failure.code() != FI_EADDRINUSE) throw;
+      endpoint_.reset();
+      return false;
+    }
+  });
+} catch (const base::SystemError& error) {
+  throw dataplane::to_failure(error);
+}
+
+void FabricEndpoint::open_endpoint() {
   endpoint_ = create<fid_ep>("fi_endpoint", [&](auto out) {
     return fi_endpoint(domain_.domain_.get(), domain_.info_.get(), out, nullptr);
   });
@@ -84,7 +114,6 @@ FabricEndpoint::FabricEndpoint(Domain& domain) : domain_(domain) {
   check(fi_ep_bind(handle(), &queue_->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
   if (has(Quirk::needs_event_queue)) bind_event_queue();
   check(fi_enable(handle()), "fi_enable");
-  fetch_name();
 }
 
 FabricEndpoint::~FabricEndpoint() {

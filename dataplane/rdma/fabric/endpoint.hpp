@@ -4,6 +4,7 @@
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
 
+#include "base/port_range.hpp"
 #include "dataplane/rdma/discovery/candidates.hpp"
 #include "dataplane/rdma/fabric/close_together.hpp"
 
@@ -14,7 +15,7 @@ constexpr std::size_t deepest_queue = 256;
 
 class Domain {
  public:
-  Domain(const Candidate& candidate, const std::string& job_key);
+  Domain(const Candidate& candidate, const std::string& job_key, base::PortRange ports = {});
   Domain(const Domain&) = delete;
   Domain& operator=(const Domain&) = delete;
   ~Domain();
@@ -31,6 +32,7 @@ class Domain {
 
   const Candidate& candidate_;
   Owned<fi_info> info_;
+  base::PortRange ports_;
   int memory_mode_;
   std::uint64_t keys_issued_ = 0;
   std::shared_ptr<CloseTogether> close_together_;  // Null for most providers.
@@ -85,6 +87,8 @@ class FabricEndpoint {
 
  private:
   void open_queue();
+  void open_endpoint();
+  void open_endpoint_in(const base::PortRange& ports);
   void bind_event_queue();
   void fetch_name();
   FabricEvent take_error();

@@ -20,7 +20,13 @@ std::string planes_for(const std::string& transport) {
   return transport;
 }
 
+// SST's way to say PortRange.
+const char* port_range_of_sst() {
+  return std::getenv("ADIOS2_PORT_RANGE");  // NOLINT(concurrency-mt-unsafe)
+}
+
 Options with_parameters(Options options, const core::Engine& engine, int rank) {
+  if (const char* ports = port_range_of_sst()) options.set("PortRange", ports);
   const std::vector<std::string_view> names = option_names();
   for (const auto& [key, value] : engine.m_IO.m_Parameters) {
     if (is_among(key, names) || key.find('.') != std::string::npos) {
@@ -86,8 +92,11 @@ Stream open_stream(const core::Engine& engine, const Options& options,
                    const adios2::helper::Comm& comm) try {
   return Stream(engine.m_Name, options, cohort_of(comm));
 } catch (const Error& error) {
-  if (error.code() == ErrorCode::invalid_option) throw std::invalid_argument(error.what());
-  throw;
+  std::string text = error.what();
+  if (port_range_of_sst() != nullptr && text.find("PortRange") != std::string::npos)
+    text += " (ADIOS2_PORT_RANGE is that option's default)";
+  if (error.code() == ErrorCode::invalid_option) throw std::invalid_argument(text);
+  throw Error(error.code(), text, error.timed_out());
 }
 
 }  // namespace

@@ -815,6 +815,26 @@ TEST_F(Engine, OnlyAWriterNeedsTheInterfacesThatItsParametersName) {
   EXPECT_THAT([&] { in.Open("other", Mode::Write); }, fails_with<std::invalid_argument>("absent0"));
 }
 
+TEST_F(Engine, TakesSstsPortRangeUnlessAParameterSaysOtherwise) {
+  const auto endpoints = [](const std::string& stream) {
+    return sluice::Observer(stream).endpoints();
+  };
+  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread reads the environment.
+  setenv("ADIOS2_PORT_RANGE", "many", 1);
+  EXPECT_THAT([&] { out.Open(name, Mode::Write); },
+              fails_with<std::invalid_argument>("ADIOS2_PORT_RANGE"));
+  setenv("ADIOS2_PORT_RANGE", "21000:21099", 1);
+  writer = out.Open(name, Mode::Write);
+  in.SetParameter("PortRange", "22000-22099");
+  adios2::Engine other = in.Open("other_ports", Mode::Write);
+  unsetenv("ADIOS2_PORT_RANGE");
+  // NOLINTEND(concurrency-mt-unsafe)
+  EXPECT_THAT(endpoints(name), testing::Each(testing::ContainsRegex(":210..$")));
+  EXPECT_THAT(endpoints("other_ports"), testing::Each(testing::ContainsRegex(":220..$")));
+  EXPECT_THAT(endpoints(name), testing::Not(testing::IsEmpty()));
+  other.Close();
+}
+
 TEST_F(Engine, EachOfSstsTransportsIsAPreference) {
   const adios2::Params planes{{"WAN", "sockets"}, {"evpath", "sockets"}, {"RDMA", "shm"},
                               {"ib", "shm"},      {"fabric", "shm"},     {"UCX", "shm"},

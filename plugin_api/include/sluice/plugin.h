@@ -118,6 +118,12 @@ typedef struct sluice_open_args {
   /* The options Encryption and Compression. A plane that can do neither ignores them. */
   uint32_t encryption;
   uint32_t compression;
+  /* The option PortRange, or 0 and 0. A plane listens on no TCP or UDP port outside it. */
+  uint32_t first_port;
+  uint32_t last_port;
+  /* Readers: "HOST:PORT" of a SOCKS5 proxy through which to make every connection, or "". Only a
+   * plane that has tcp_endpoints is opened with one. */
+  const char* proxy;
 } sluice_open_args;
 
 enum { SLUICE_MEMORY_HOST = 0 };
@@ -190,6 +196,8 @@ typedef struct sluice_finding {
 } sluice_finding;
 
 typedef void (*sluice_finding_sink)(void* user, const sluice_finding* finding);
+/* Is given "192.0.2.1:80", or "[2001:db8::1]:80". */
+typedef void (*sluice_endpoint_sink)(void* user, const char* endpoint);
 
 enum {
   /* The plane knows no fabric domains: to it, DataInterface is a network interface or nothing. If
@@ -279,6 +287,11 @@ typedef struct sluice_plugin {
   /* Readers: a count that grows whenever a poll takes in bytes from this peer, also in mid-read. By
    * it the host tells a slow link from a dead one. May be NULL. */
   uint64_t (*bytes_received)(sluice_context*, sluice_peer*);
+
+  /* Lists all that a reader may ask a proxy to connect to, for this writer's address. It needs no
+   * context. NULL unless the plane can go through a proxy. */
+  sluice_status (*tcp_endpoints)(sluice_bytes address, sluice_endpoint_sink, void* user,
+                                 sluice_error*);
 } sluice_plugin;
 
 /* The only symbol that a plugin exports. The table lives as long as the process. */

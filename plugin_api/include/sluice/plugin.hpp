@@ -8,6 +8,7 @@
 //     static constexpr std::uint64_t traits = SLUICE_TRAIT_NO_FABRIC;
 //     static constexpr bool counts_bytes = true;
 //     static std::vector<sluice::plugin::Finding> survey(const sluice::plugin::Config&);
+//     static std::vector<std::string> tcp_endpoints(sluice::plugin::ByteView address);
 //   };
 //   const sluice_plugin* sluice_plugin_v1() { return sluice::plugin::table<MyPlane>(); }
 #pragma once
@@ -114,9 +115,12 @@ inline Config config_of(const sluice_open_args& args) {
                 .log = [log = args.log, user = args.log_user](int level, const std::string& text) {
                   log(user, level, text.c_str());
                 }};
-  if (args.size > offsetof(sluice_open_args, encryption)) {
+  if (args.size > offsetof(sluice_open_args, proxy)) {
     config.encryption = args.encryption;
     config.compression = args.compression;
+    config.first_port = static_cast<std::uint16_t>(args.first_port);
+    config.last_port = static_cast<std::uint16_t>(args.last_port);
+    config.proxy = args.proxy;
   }
   if (args.secret.size != config.secret.size())
     throw Failure(SLUICE_INVALID, "the secret has the wrong size");
@@ -249,6 +253,16 @@ sluice_status survey(const sluice_open_args* args, sluice_finding_sink sink, voi
 }
 
 template <class Plane>
+sluice_status tcp_endpoints(sluice_bytes address, sluice_endpoint_sink sink, void* user,
+                            sluice_error* error) {
+  return guarded(*error, [&] {
+    for (const std::string& endpoint : Plane::tcp_endpoints(from_abi(address)))
+      sink(user, endpoint.c_str());
+    return true;
+  });
+}
+
+template <class Plane>
 constexpr sluice_plugin make_table() {
   sluice_plugin table{sizeof table,
                       Plane::merge_below,
@@ -267,11 +281,13 @@ constexpr sluice_plugin make_table() {
                       describe,
                       nullptr,
                       0,
+                      nullptr,
                       nullptr};
   if constexpr (requires { Plane::traits; }) table.traits = Plane::traits;
   if constexpr (requires { requires Plane::maps; }) table.map = map;
   if constexpr (requires { requires Plane::counts_bytes; }) table.bytes_received = bytes_received;
   if constexpr (requires { &Plane::survey; }) table.survey = survey<Plane>;
+  if constexpr (requires { &Plane::tcp_endpoints; }) table.tcp_endpoints = tcp_endpoints<Plane>;
   return table;
 }
 

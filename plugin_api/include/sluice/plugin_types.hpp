@@ -41,6 +41,9 @@ struct Config {
   std::function<void(int level, const std::string& text)> log = [](int, const std::string&) {};
   std::uint32_t encryption = SLUICE_ENCRYPTION_AUTO;
   std::uint32_t compression = SLUICE_COMPRESSION_AUTO;
+  std::uint16_t first_port = 0;
+  std::uint16_t last_port = 0;
+  std::string proxy{};
 };
 
 struct Finding {

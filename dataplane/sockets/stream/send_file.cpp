@@ -1,4 +1,4 @@
-#include "dataplane/sockets/send_file.hpp"
+#include "dataplane/sockets/stream/send_file.hpp"
 
 #include <sys/sendfile.h>
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "dataplane/sockets/stream.hpp"
+#include "dataplane/sockets/stream/stream.hpp"
 
 namespace sluice::dataplane::sockets {
 

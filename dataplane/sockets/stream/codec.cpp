@@ -1,4 +1,4 @@
-#include "dataplane/sockets/codec.hpp"
+#include "dataplane/sockets/stream/codec.hpp"
 
 #include <blosc.h>
 

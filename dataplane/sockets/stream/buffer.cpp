@@ -1,4 +1,4 @@
-#include "dataplane/sockets/buffer.hpp"
+#include "dataplane/sockets/stream/buffer.hpp"
 
 namespace sluice::dataplane::sockets {
 

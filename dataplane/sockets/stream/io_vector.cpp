@@ -1,4 +1,4 @@
-#include "dataplane/sockets/io_vector.hpp"
+#include "dataplane/sockets/stream/io_vector.hpp"
 
 #include <climits>
 #include <cstring>

@@ -1,9 +1,9 @@
-#include "dataplane/sockets/stream.hpp"
+#include "dataplane/sockets/stream/stream.hpp"
 
 #include <sys/socket.h>
 
 #include "dataplane/connection/socket.hpp"
-#include "dataplane/sockets/send_file.hpp"
+#include "dataplane/sockets/stream/send_file.hpp"
 
 namespace sluice::dataplane::sockets {
 namespace {

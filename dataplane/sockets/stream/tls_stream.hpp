@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dataplane/sockets/stream.hpp"
+#include "dataplane/sockets/stream/stream.hpp"
 
 namespace sluice::dataplane::sockets {
 

@@ -1,4 +1,4 @@
-#include "dataplane/sockets/compression_policy.hpp"
+#include "dataplane/sockets/stream/compression_policy.hpp"
 
 #include <algorithm>
 

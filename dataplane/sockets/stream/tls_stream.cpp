@@ -1,4 +1,4 @@
-#include "dataplane/sockets/tls_stream.hpp"
+#include "dataplane/sockets/stream/tls_stream.hpp"
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "dataplane/connection/handshake.hpp"
-#include "dataplane/sockets/buffer.hpp"
+#include "dataplane/sockets/stream/buffer.hpp"
 
 namespace sluice::dataplane::sockets {
 
