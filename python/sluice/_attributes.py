@@ -10,7 +10,7 @@ from . import _native
 from ._elements import STRING, decode, encode, is_string, to_dtype, to_elements
 from ._errors import ArgumentError, NotFoundError
 
-_Immutable = str | int | float | complex | tuple | np.number | np.bool_
+_IMMUTABLE = (str, int, float, complex, tuple, np.number, np.bool_)
 
 
 class _Encoded(NamedTuple):
@@ -63,7 +63,7 @@ class WriterAttributes(MutableMapping[str, Any]):
     def __getitem__(self, name: str) -> Any:
         self._require(name)
         value = self._values[name]
-        if name not in self._lent and not isinstance(value, _Immutable):
+        if name not in self._lent and not isinstance(value, _IMMUTABLE):
             self._lent[name] = _encode(name, value)
         return value
 

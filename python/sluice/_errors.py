@@ -55,6 +55,7 @@ _CLASSES: dict[str, type[Error]] = {
 
 
 def from_code(code: str, text: str, timed_out: bool = False) -> Error:
-    error = (TimedOutError if timed_out else _CLASSES.get(code, Error))(text)
+    kind: type[Error] = TimedOutError if timed_out else _CLASSES.get(code, Error)
+    error = kind(text)
     error.code = code
     return error

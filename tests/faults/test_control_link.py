@@ -29,7 +29,7 @@ def test_connections_that_break_in_full_flow_lose_nothing(lab, mode, reset):
     writing, reading = writer.start("write", steps=600), reader.start("read")
     for _ in range(5):
         enough = forwarder.carried + 3000
-        until(lambda enough=enough: forwarder.carried > enough or not writing.still_waits(), "steps")
+        until(lambda mark=enough: forwarder.carried > mark or not writing.still_waits(), "steps")
         forwarder.cut(reset)
     written = writing.result()
     writer.close()

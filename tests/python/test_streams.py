@@ -145,7 +145,6 @@ def test_a_second_call_during_a_wait_is_refused_and_leaving_ends_the_wait(connec
             assert "one thread at a time" in until(refusal, "the other thread's wait")
             raise ZeroDivisionError
         assert wait.exception(PATIENCE).code == "interrupted"
-    writer.process.kill()
 
 
 def is_in_use(reader):

@@ -1,4 +1,4 @@
-"""A long link between two hosts. Not every kernel has netem, so it is two TUN devices and a thread."""
+"""A long link between two hosts. Not every kernel has netem, so it is a thread and TUN devices."""
 
 import fcntl
 import os
@@ -21,7 +21,7 @@ ETHERNET_FRAMING = 38
 
 
 def bits_on_the_wire(packet):
-    """The kernel hands over up to 64 KiB at once, which a cable would carry in 1,500-byte frames."""
+    """The kernel hands over up to 64 KiB at once, which a cable carries in 1,500-byte frames."""
     size = len(packet) - VIRTIO_HEADER
     (segment,) = struct.unpack_from("H", packet, 4)
     frames = -(-(size - HEADERS) // segment) if segment else 1
