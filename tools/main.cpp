@@ -14,10 +14,10 @@ namespace {
 // A failure that all ranks share is told once.
 void tell_failure(Invocation& invocation, ErrorCode code, std::string text) {
   const ProcessGroup& group = invocation.launch.group();
-  if (!invocation.launch.all_ranks_failed())
-    text = fmt::format("rank {}: {}", group.rank(), text);
-  else if (!group.is_root())
-    return;
+  const std::optional<int> teller =
+      invocation.launch.who_tells_of_failure(/*knows_cause=*/code != ErrorCode::cohort);
+  if (teller && teller != group.rank()) return;
+  if (teller != 0) text = fmt::format("rank {}: {}", group.rank(), text);
   print_notice(text);
   if (invocation.json) print_json({{"ok", false}, {"code", to_string(code)}, {"error", text}});
 }

@@ -8,6 +8,7 @@ namespace {
 
 struct RdmaPlane {
   static constexpr std::uint64_t merge_below = 8192;
+  static constexpr bool counts_bytes = true;
 
   static std::unique_ptr<plugin::Context> open(const Config& config) {
     return config.role == SLUICE_ROLE_WRITER ? open_writer(config) : open_reader(config);

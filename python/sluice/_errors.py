@@ -55,7 +55,6 @@ _CLASSES: dict[str, type[Error]] = {
 
 
 def from_code(code: str, text: str, timed_out: bool = False) -> Error:
-    kind: type[Error] = TimedOutError if timed_out else _CLASSES.get(code, Error)
-    error = kind(text)
+    error = TimedOutError(text) if timed_out else _CLASSES.get(code, Error)(text)
     error.code = code
     return error

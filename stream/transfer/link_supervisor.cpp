@@ -152,7 +152,9 @@ void LinkSupervisor::watch_link(const RegionFetch& fetch) {
   Seconds patience = time_left(fetch, since) / static_cast<double>(choices);
   if (choices > 1 && link.plane().fell_silent) patience = std::min<Seconds>(patience, 1s);
   // After an outage TCP may sit out its back-off for as long again, where a new connection works.
-  if (choices == 1 && has_received && (link.health().was_up() || suspects_outage(fetch)))
+  // On a fabric, a redial disturbs the reads from other ranks, so it needs more than a silence.
+  const bool is_cheap_to_redial = link.health().was_up() && takes_a_descriptor(link);
+  if (choices == 1 && has_received && (is_cheap_to_redial || suspects_outage(fetch)))
     patience = std::min(patience, std::max<Seconds>(peer_timeout_ / 10, 1s));
   if (silence > patience)
     time_out(routes, link, now() - (choices == 1 ? silent_since(fetch) : since));

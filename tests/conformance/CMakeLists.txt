@@ -34,8 +34,7 @@ add_conformance_test(example PLUGIN libsluice_plane_procfs.so LABEL unit
 # it was built against, and the same binaries on libfabric 2.
 function(add_fabric_conformance name provider)
   set(rdma PLUGIN $<TARGET_FILE:sluice_plane_rdma>
-           LACKS wrong_secret mapping mapping_outlives_writer counting required_encryption
-                 endpoints)
+           LACKS wrong_secret mapping mapping_outlives_writer required_encryption endpoints)
   string(REPLACE ";" "$<SEMICOLON>" provider "${provider}")
   set(built_provider "${provider}")
   # libfabric 1.16 and 1.17 have another name for their native TCP provider.

@@ -2,6 +2,8 @@
 
 import socket
 import time
+from socketserver import BaseRequestHandler, ThreadingTCPServer
+from threading import Thread
 
 import pytest
 from harness.job import fails, stream
@@ -109,6 +111,12 @@ def test_a_writers_death_shows_and_its_next_run_is_served(lab):
     stream(writer, lab.reader(Proxy=relay.proxy))
 
 
+class WebServer(BaseRequestHandler):
+    def handle(self):
+        self.request.recv(100)
+        self.request.sendall(b"HTTP/1.0 400 Bad Request\r\n\r\n")
+
+
 def test_a_readers_mistakes(lab):
     lab.writer()
     for value in ("7000", "localhost:", "localhost:70000", "socks5://localhost:7000", "::1:7000"):
@@ -118,8 +126,11 @@ def test_a_readers_mistakes(lab):
         unused.bind(("127.0.0.1", 0))
         with fails("unreachable", "cannot reach the proxy: Connection refused"):
             lab.reader(Proxy=f"127.0.0.1:{unused.getsockname()[1]}", OpenTimeoutSecs=0)
+    server = lab.cleanup.enter_context(ThreadingTCPServer(("127.0.0.1", 0), WebServer))
+    Thread(target=server.serve_forever).start()
+    lab.cleanup.callback(server.shutdown)
     with fails("unreachable", "does not speak SOCKS5"):
-        lab.reader(Proxy=f"127.0.0.1:{lab.control_address()[1]}", OpenTimeoutSecs=1)
+        lab.reader(Proxy=f"127.0.0.1:{server.server_address[1]}", OpenTimeoutSecs=1)
 
 
 def test_a_writer_without_sockets_cannot_be_read_through_a_proxy(lab):

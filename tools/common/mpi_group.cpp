@@ -66,9 +66,13 @@ class MpiRuntime final : public Launch::Runtime {
     return size;
   }
 
-  bool all_ranks_failed() override {
+  std::optional<int> who_tells_of_failure(bool knows_cause) override {
     failed_alone_ = !failing_.all_arrive_by(Clock::now() + grace);
-    return !failed_alone_;
+    if (failed_alone_) return std::nullopt;
+    int first = knows_cause ? group_.rank() : INT_MAX;
+    check_mpi(MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, failing_.get()),
+              "MPI_Allreduce");
+    return first == INT_MAX ? 0 : first;
   }
 
   void leave(int status) override {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <sluice/cohort.hpp>
 #include <string>
 #include <string_view>
@@ -51,7 +52,7 @@ class Launch {
     virtual ~Runtime() = default;
     [[nodiscard]] virtual const ProcessGroup& group() const = 0;
     [[nodiscard]] virtual int world_size() const = 0;
-    virtual bool all_ranks_failed() = 0;
+    virtual std::optional<int> who_tells_of_failure(bool knows_cause) = 0;
     virtual void leave(int status) = 0;
   };
 
@@ -61,8 +62,11 @@ class Launch {
   // A lone process until join.
   [[nodiscard]] const ProcessGroup& group() const { return runtime_ ? runtime_->group() : alone_; }
 
-  // For a rank that has failed: whether the group's other ranks say the same within a moment.
-  bool all_ranks_failed() { return !runtime_ || runtime_->all_ranks_failed(); }
+  // For a rank that has failed. If all the others do within a moment: the first that knows the
+  // cause, or rank 0. Otherwise nothing.
+  std::optional<int> who_tells_of_failure(bool knows_cause) {
+    return runtime_ ? runtime_->who_tells_of_failure(knows_cause) : 0;
+  }
   // Ends MPI. A failure aborts the launch if others might wait for this process.
   void leave(int status) {
     if (runtime_) runtime_->leave(status);

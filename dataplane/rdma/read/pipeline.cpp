@@ -7,8 +7,6 @@
 namespace sluice::rdma {
 namespace {
 
-// Long enough for any fabric's full rate, and short enough that a slow one shows progress.
-constexpr std::uint64_t longest_operation = 4 << 20;
 // One writer's share, so that a few silent writers cannot take the whole queue.
 constexpr std::uint64_t bytes_per_writer = 16 << 20;
 constexpr std::size_t shares = 4;
@@ -91,7 +89,7 @@ Pipeline::PostResult Pipeline::post_one(RemoteWriter& writer) {
   const sluice_segment& segment = read.segments[read.segment];
   const std::span destination(
       static_cast<std::byte*>(segment.destination) + read.offset,
-      std::min<std::uint64_t>({segment.length - read.offset, longest_operation,
+      std::min<std::uint64_t>({segment.length - read.offset, writer.pace.longest_operation(),
                                writer.published.longest_read,
                                endpoint_->domain().info().ep_attr->max_msg_size}));
 
@@ -164,7 +162,7 @@ std::optional<Pipeline::Finished> Pipeline::finish(const FabricEvent& event) {
   --operation.read->in_flight;
   --writer.in_flight;
   writer.bytes_in_flight -= operation.destination.size();
-  return Finished{writer, operation.read};
+  return Finished{writer, operation.read, operation.destination.size()};
 }
 
 }  // namespace sluice::rdma

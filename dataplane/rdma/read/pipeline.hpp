@@ -6,6 +6,7 @@
 
 #include "dataplane/rdma/fabric/endpoint.hpp"
 #include "dataplane/rdma/fabric/wire.hpp"
+#include "dataplane/rdma/read/pace.hpp"
 
 namespace sluice::rdma {
 
@@ -45,7 +46,8 @@ struct RemoteWriter {
 
   Clock::duration last_progress{};  // On its endpoint's clock.
   Clock::time_point last_ring{};
-  bool answered = false;
+  std::uint64_t bytes_received = 0;
+  Pace pace{};
 
   // Forgets all that was posted.
   void rewind() noexcept;
@@ -72,6 +74,7 @@ class Pipeline {
   struct Finished {
     RemoteWriter& writer;
     std::list<HostRead>::iterator read;
+    std::uint64_t bytes;
   };
   // Retires the operation that an event is about. Empty if it is about none.
   std::optional<Finished> finish(const FabricEvent& event);

@@ -34,7 +34,7 @@ void check_name(ByteView name, const FabricEndpoint& endpoint) {
 std::string silence_text(const RemoteWriter& writer, milliseconds timeout) {
   std::string text = fmt::format("no read was {} for {} ms",
                                  writer.in_flight > 0 ? "completed" : "accepted", timeout.count());
-  if (writer.answered) return text;
+  if (writer.bytes_received > 0) return text;
   const bool same_library = writer.published.library_version == fi_version();
   return fmt::format("{}; check that this host reaches the writer's {}{}", text,
                      writer.published.domain,
@@ -158,7 +158,8 @@ void ReadEndpoint::handle(const FabricEvent& event) {
   RemoteWriter& writer = finished->writer;
   if (!event.error.empty()) fail(writer, SLUICE_PEER_LOST, "fi_read: " + event.error);
   if (writer.failure) return;
-  writer.answered = true;
+  writer.bytes_received += finished->bytes;
+  writer.pace.completed(finished->bytes, time_waited_);
   writer.last_progress = time_waited_;
   last_activity_ = last_poll_;
   if (finished->read->in_flight > 0 || !finished->read->all_posted()) return;

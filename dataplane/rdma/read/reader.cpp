@@ -23,6 +23,10 @@ class WriterPeer final : public plugin::Peer {
     return endpoint_.start(writer_, {token, decode_key(key, segments), segments});
   }
 
+  [[nodiscard]] std::uint64_t bytes_received() const noexcept override {
+    return writer_.bytes_received;
+  }
+
   [[nodiscard]] Finding describe() const override {
     return {SLUICE_FINDING_CHOSEN, endpoint_.candidate().subject(),
             fmt::format("to {} on {}", name_, writer_.published.domain)};
