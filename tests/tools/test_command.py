@@ -46,6 +46,7 @@ def test_a_foreign_launcher_is_pointed_out(sh):
     assert "works alone" not in sh(words, {"PMI_RANK": "0", "PMI_SIZE": "1"}).ends(1).err
     foreign = {"PALS_RANKID": "0", "OMPI_MCA_ess_singleton_isolated": "1"}  # starts no daemon
     assert "works alone" in sh(words, MPI_ENVIRONMENT | foreign).ends(1).err
+    assert "--mpi=pmix" in sh(words, {"SLURM_PROCID": "1"}).ends(1).err
 
 
 def test_an_error_is_json_too(sh):

@@ -69,7 +69,11 @@ std::string ProcessGroup::broadcast(std::string text) const {
 }
 
 const ProcessGroup& Launch::join(std::string_view role) {
-  if (!was_launched_with_others()) return group();
+  if (!was_launched_with_others()) {
+    if (base::environment("SLURM_PROCID") == "1")
+      print_notice("each process works alone: give srun the --mpi that suits, such as --mpi=pmix");
+    return group();
+  }
   runtime_ = start_mpi(role);
   if (!runtime_ || runtime_->world_size() == 1)
     print_notice(built_with_mpi()
