@@ -240,7 +240,8 @@ int main() try {
     simulate({25, 20, 2}, {10, 10, 1}, changes);
     simulate({25, 20, 20}, {10, 10, 10}, changes);
   }
-  simulate({50, 50, 40}, {10, 10, 10}, /*changes=*/false);
+  // Each reader gets a copy of the first announcement, and more of them would not fit one host.
+  simulate({50, 50, 40}, {4, 4, 4}, /*changes=*/false);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

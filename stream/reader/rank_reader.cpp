@@ -5,6 +5,7 @@ namespace sluice::stream {
 // Rank 0 says how far all ranks look ahead, and they may be on other hosts than it.
 RankReader::RankReader(WriterSession& session, const StreamContext& context)
     : session_(session),
+      is_alone_(context.collective().size() == 1),
       steps_(context.settings().read_ahead.value_or(
           std::cmp_less(context.ranks_on_host(), context.collective().size()) ||
           !session.router().all_are_local())) {
@@ -57,7 +58,7 @@ ByteView RankReader::view(const VariableLayout& variable, std::size_t block,
     read_ahead_->note_wait();
     if (const std::byte* landed =
             read_ahead_->claim({.name = variable.name(), .type = type, .block = block}, variable)) {
-      session_.wait(read_ahead_->ticket());
+      await(read_ahead_->ticket());
       routes.count_read_ahead(place.bytes);
       return {landed, place.bytes};
     }
@@ -98,12 +99,12 @@ void RankReader::complete_gets() try {
     if (fetched > 0) read_ahead_->look_ahead();
   }
   if (std::ranges::any_of(gets_, &Get::landed)) {
-    session_.wait(read_ahead_->ticket());
+    await(read_ahead_->ticket());
     const Clock::time_point landed = Clock::now();
     for (const Get& get : gets_) deliver(get);
     read_ahead_->outcome().copy_time += Clock::now() - landed;
   }
-  session_.wait(ticket);
+  await(ticket);
   if (read_ahead_ && fetched > 0) {
     read_ahead_->outcome().fetched += fetched;
     read_ahead_->outcome().fetch_time += Clock::now() - start;
@@ -113,6 +114,16 @@ void RankReader::complete_gets() try {
 } catch (const std::exception&) {
   session_.engine().stop();
   throw;
+}
+
+// Under a short queue, the next step is announced a round trip into this wait. Ranks can hear of it
+// only together, but a lone one starts on it at once, and so keeps the link busy.
+void RankReader::await(TransferEngine::Ticket ticket) {
+  session_.wait(ticket, [this](control::ReaderProtocol& protocol) {
+    if (!is_alone_ || !read_ahead_ || !steps_.upcoming().empty()) return;
+    steps_.take_in(steps_.news(protocol), session_.decoder());
+    read_ahead_->look_ahead();
+  });
 }
 
 // Asks for what was not read ahead, and returns how much of that is not mapped.

@@ -38,6 +38,7 @@ class RankReader {
   };
 
   void complete_gets();
+  void await(TransferEngine::Ticket ticket);
   std::uint64_t fetch(const Get& get);
   void deliver(const Get& get);
   bool is_landed(const Get& get, const Piece& piece) {
@@ -46,6 +47,7 @@ class RankReader {
   std::byte* room_for_view(std::uint64_t bytes);
 
   WriterSession& session_;
+  bool is_alone_;
   StepQueue steps_;
   std::optional<ReadAhead> read_ahead_;
   PlanCache plans_;

@@ -75,9 +75,16 @@ void WriterSession::hang_up() {
 }
 
 void WriterSession::wait(TransferEngine::Ticket ticket) {
-  engine_.wait(ticket, [this] {
+  wait(ticket, [](control::ReaderProtocol&) {});
+}
+
+void WriterSession::wait(TransferEngine::Ticket ticket,
+                         FunctionRef<void(control::ReaderProtocol&)> before_sleeping) {
+  engine_.wait(ticket, [&] {
     const std::scoped_lock lock(hang_up_mutex_);
-    if (protocol_) protocol_->check();
+    if (!protocol_) return;
+    protocol_->check();
+    before_sleeping(*protocol_);
   });
 }
 

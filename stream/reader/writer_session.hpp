@@ -32,6 +32,9 @@ class WriterSession {
   Router& router() { return router_; }
   TransferEngine& engine() { return engine_; }
   void wait(TransferEngine::Ticket ticket);
+  // Only rank 0 calls `before_sleeping`. It may submit more reads.
+  void wait(TransferEngine::Ticket ticket,
+            FunctionRef<void(control::ReaderProtocol&)> before_sleeping);
   // Posts the reads that were submitted, and sees to them while the program is away.
   void progress_in_background();
 

@@ -87,6 +87,7 @@ void TransferEngine::wait(Ticket ticket, FunctionRef<void()> check_writer) try {
       wait.progressed();
     } else if (!wait.spin()) {
       check_writer();
+      if (is_done(ticket)) break;
       descriptors_.clear();
       const Clock::duration longest = std::min(prepare_sleep(descriptors_), wait.longest_sleep());
       sleep_on(descriptors_, longest);

@@ -1,11 +1,13 @@
 """Arrays between two hosts, on a network that drops out or is slow."""
 
+import json
 import time
 
 import pytest
 from harness.fixtures import use_plane
 from harness.job import stream
 from harness.network import cable, outage
+from harness.waiting import until
 
 
 @pytest.fixture(params=["sockets", "rdma"])
@@ -40,3 +42,23 @@ def test_a_read_outlasts_an_outage_though_tcp_has_backed_off(hosts):
     reading.result()
     reader.end_step()
     stream(writer, reader)
+
+
+def test_a_step_that_is_announced_in_mid_read_is_fetched_next(hosts):
+    def bytes_received():
+        (link,) = json.loads(hosts[1].run("ip", "-json", "-statistics", "link", "show", "eth0"))
+        return link["stats64"]["rx"]["bytes"]
+
+    shape, step_bytes = [400, 400], 400 * 400 * 8
+    writer, reader = open_pair(hosts)
+    for step in range(3):
+        writer.write(steps=1, shape=shape)
+        assert reader.read(steps=1) == [step]
+    hosts[0].slow_down("eth0", "2mbit")
+    before = bytes_received()
+    writer.write(steps=1, shape=shape)
+    assert reader.begin_step() == 3
+    reading = reader.start_waiting("check")
+    writer.write(steps=1, shape=shape)
+    reading.result()
+    until(lambda: bytes_received() > before + 1.2 * step_bytes, "a part of the next step")
