@@ -21,8 +21,8 @@ RankReader::~RankReader() {
 
 void RankReader::get(const GetRequest& request, std::span<std::byte> out) {
   const auto [plan, variable] = plans_.plan(step().layout(), request, out.size());
-  gets_.push_back(
-      {&plan, out.data(), read_ahead_ ? read_ahead_->claim(request, variable) : nullptr});
+  gets_.push_back({&plan, plan.pieces, out.data(),
+                   read_ahead_ ? read_ahead_->claim(request, variable) : nullptr});
 }
 
 bool RankReader::begin_step(ByteView news) {
@@ -92,7 +92,11 @@ void RankReader::complete_gets() try {
   if (gets_.empty()) return;
   const Clock::time_point start = read_ahead_ ? Clock::now() : Clock::time_point();
   std::uint64_t fetched = 0;
-  for (const Get& get : gets_) fetched += fetch(get);
+  for (std::size_t i = 0; i < gets_.size(); ++i) {
+    // Copies push the plans out of the cache, and with many small gets that is most of the cost.
+    if (i + 2 < gets_.size()) __builtin_prefetch(gets_[i + 2].pieces.data());
+    fetched += fetch(gets_[i]);
+  }
   const TransferEngine::Ticket ticket = session_.engine().submit();
   if (read_ahead_) {
     read_ahead_->note_wait();
@@ -129,7 +133,7 @@ void RankReader::await(TransferEngine::Ticket ticket) {
 // Asks for what was not read ahead, and returns how much of that is not mapped.
 std::uint64_t RankReader::fetch(const Get& get) {
   std::uint64_t bytes = 0;
-  for (const Piece& piece : get.plan->pieces) {
+  for (const Piece& piece : get.pieces) {
     const auto& [region, offset] = step().chunk(piece.writer_rank, piece.chunk, piece.block_end);
     RankRoutes& routes = region->attach(session_.router());
     routes.count(piece.bytes);
@@ -145,7 +149,7 @@ std::uint64_t RankReader::fetch(const Get& get) {
 }
 
 void RankReader::deliver(const Get& get) {
-  for (const Piece& piece : get.plan->pieces)
+  for (const Piece& piece : get.pieces)
     if (is_landed(get, piece))
       copy_strided(get.out + piece.to, get.landed + piece.dense_from, piece.dense_loops.run,
                    get.plan->axes_of(piece.dense_loops));

@@ -33,6 +33,7 @@ class RankReader {
  private:
   struct Get {
     const Plan* plan;
+    std::span<const Piece> pieces;  // the plan's
     std::byte* out;
     const std::byte* landed;  // if it was read ahead
   };
