@@ -8,11 +8,12 @@ from matplotlib.figure import Figure
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 TIMES = "\N{MULTIPLICATION SIGN}"
 TICKS = [1, 2, 5, 10, 20, 50]
-SERIES = {"one host": (3, "#1f6fb2"), "sockets": (6, "#e08a1e")}  # the table's column, a colour
+# The table's column, and a colour.
+SERIES = {"Sluice's API": (3, "#1f6fb2"), "through ADIOS2": (5, "#e08a1e")}
 
 
 def speed_table() -> list[list[str]]:
-    section = (DOCS / "performance.md").read_text(encoding="utf-8").split("## Against SST")[1]
+    section = (DOCS / "performance.md").read_text(encoding="utf-8").split("## On one host")[1]
     table = next(block for block in section.split("\n\n") if block.startswith("|"))
     return [[cell.strip(" *") for cell in row.split("|")[1:-1]] for row in table.splitlines()[2:]]
 
