@@ -130,8 +130,11 @@ bool ControlServer::await(Lock& lock, FunctionRef<bool()> done, Wait::Subject wh
   };
   Wait wait(log_, what_now);
   Suspensions suspensions;
+  Deadline due = never;
   for (catch_up(); !done(); catch_up()) {
-    wait.set_deadline(suspensions.postpone(deadline()));
+    // A new deadline owes nothing to the time before it was set.
+    if (const Deadline earlier = std::exchange(due, deadline()); due != earlier) suspensions = {};
+    wait.set_deadline(suspensions.postpone(due));
     const bool misses_reader = !has_met_readers_ || protocol_.ledger().lacks_reader();
     wait.set_level(misses_reader ? Log::warning : Log::info);
     if (wait.expired()) return false;

@@ -10,7 +10,8 @@ base::Interfaces usable_interfaces() try {
   base::Interfaces interfaces = base::list_interfaces();
   std::ranges::sort(interfaces.names);
   std::erase_if(interfaces.addresses, [](const auto& local) { return !local.usable; });
-  std::ranges::stable_partition(interfaces.addresses, &base::InterfaceAddress::on_loopback);
+  std::ranges::stable_sort(interfaces.addresses, std::greater(),
+                           &base::InterfaceAddress::on_loopback);
   return interfaces;
 } catch (const base::SystemError& error) {
   throw to_failure(error);

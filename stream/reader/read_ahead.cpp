@@ -136,10 +136,12 @@ bool ReadAhead::allocate(Landing& landing, std::uint64_t bytes, std::uint64_t ro
   return false;
 }
 
-// A landing with nothing in it.
+// A landing with nothing in it, and no buffer to escape the limit.
 void ReadAhead::skip() {
-  if (spare_.empty()) spare_.emplace_back();
-  landings_.splice(landings_.end(), spare_, std::prev(spare_.end()));
+  auto bare =
+      std::ranges::find_if(spare_, [](const Landing& each) { return each.buffer.capacity() == 0; });
+  if (bare == spare_.end()) bare = spare_.emplace(spare_.end());
+  landings_.splice(landings_.end(), spare_, bare);
   landings_.back().ticket = 0;
 }
 

@@ -66,6 +66,14 @@ void LinkSupervisor::watch(std::list<RegionFetch>& active) {
   budget_.restore_if_due(clock_.last_tick());
 }
 
+// That is no progress of the rank's: a network may pass small packets, and drop all the others.
+void LinkSupervisor::probe_passed(const Read& probe) {
+  PlaneLink& link = *probe.link;
+  link.note_event(now());
+  link.quickest_probe = std::min(link.quickest_probe, now() - probe.started);
+  link.plane().fell_silent = false;
+}
+
 void LinkSupervisor::rest(PlaneLink& link) {
   if (link.load.reads == 0 && takes_a_descriptor(link) &&
       !budget_.allows_keeping(link.plane().connections))
@@ -93,7 +101,8 @@ PlaneLink* LinkSupervisor::redial(RegionFetch& fetch) {
   constexpr int most_refusals = 2;
   RankRoutes& routes = fetch.region->routes();
   const wire::Region& region = fetch.region->description();
-  PlaneLink* link = routes.worth_redialling(region, suspects_outage(fetch));
+  // No knock gets beyond a proxy, to tell its outage from a mistake.
+  PlaneLink* link = routes.worth_redialling(region, suspects_outage(fetch) || router_.has_proxy());
   if (link != nullptr && time_left(fetch, now()) > 0s) {
     const bool was_silent = link->last_failure().status == SLUICE_CANCELED;
     if (link->load.in_flight > 0 || !link->health().is_down() ||
@@ -146,16 +155,18 @@ void LinkSupervisor::watch_link(const RegionFetch& fetch) {
   const Seconds silence = now() - since;
   if (silence < 10ms) return;
   const std::optional<bool> has_received = link.has_received();
-  if (has_received.value_or(false)) return routes.note_progress(link, now());
+  if (has_received.value_or(false))
+    return link.has_received_data() ? routes.note_progress(link, now()) : link.note_event(now());
 
   const std::size_t choices = routes.choices(fetch.region->description());
   Seconds patience = time_left(fetch, since) / static_cast<double>(choices);
   if (choices > 1 && link.plane().fell_silent) patience = std::min<Seconds>(patience, 1s);
   // After an outage TCP may sit out its back-off for as long again, where a new connection works.
   // On a fabric, a redial disturbs the reads from other ranks, so it needs more than a silence.
+  const Seconds time_to_connect = link.health().was_up() ? 2 * link.quickest_probe : 0s;
   const bool is_cheap_to_redial = link.health().was_up() && takes_a_descriptor(link);
   if (choices == 1 && has_received && (is_cheap_to_redial || suspects_outage(fetch)))
-    patience = std::min(patience, std::max<Seconds>(peer_timeout_ / 10, 1s));
+    patience = std::min(patience, std::max<Seconds>({peer_timeout_ / 10, 1s, time_to_connect}));
   if (silence > patience)
     time_out(routes, link, now() - (choices == 1 ? silent_since(fetch) : since));
 }
@@ -179,6 +190,8 @@ void LinkSupervisor::check_liveness(const std::list<RegionFetch>& active) {
 }
 
 bool LinkSupervisor::knock(const RankRoutes& routes) {
+  // In an outage each knock takes its full time, and there may be a hundred ranks to ask.
+  if (now() < last_unanswered_knock_ + 0.2s) return false;
   if (router_.require_alive(routes)) return true;
   if (router_.can_knock()) last_unanswered_knock_ = now();
   return false;

@@ -23,6 +23,7 @@ class LinkSupervisor {
   void fail(RankRoutes& routes, PlaneLink& link, SkipReason reason, Seconds silence = {});
   void watch(std::list<RegionFetch>& active);
 
+  void probe_passed(const Read& probe);
   // A fetch has left the link.
   void rest(PlaneLink& link);
 

@@ -73,10 +73,9 @@ bool TransferEngine::is_done(Ticket ticket) const { return !unfinished_.contains
 
 void TransferEngine::wait(Ticket ticket, FunctionRef<void()> check_writer) try {
   if (is_done(ticket)) return;
-  const auto is_own = [ticket](const RegionFetch& fetch) { return fetch.ticket == ticket; };
-  if (const auto first = std::ranges::find_if(waiting_, is_own); first != waiting_.begin())
-    waiting_.splice(waiting_.begin(), waiting_, first,
-                    std::find_if_not(first, waiting_.end(), is_own));
+  awaited_ = ticket;
+  put_awaited_first(waiting_);
+  put_awaited_first(active_);
   const auto what = [this] {
     const RegionFetch& fetch = active_.front();
     return fmt::format("data from {} over {}", fetch.region->routes().name(),
@@ -144,7 +143,17 @@ RegionFetch& TransferEngine::fetch_for(const RemoteRegionPtr& region) {
   return fetch;
 }
 
+// What the program waits for goes before what is only read ahead.
+void TransferEngine::put_awaited_first(Fetches& list) const {
+  if (unfinished_.size() < 2) return;
+  const auto is_awaited = [this](const RegionFetch& fetch) { return fetch.ticket == awaited_; };
+  if (std::ranges::is_partitioned(list, is_awaited)) return;
+  list.sort(
+      [&](const RegionFetch& a, const RegionFetch& b) { return is_awaited(a) && !is_awaited(b); });
+}
+
 void TransferEngine::start_fetches() {
+  if (waiting_.empty()) return;
   while (!waiting_.empty() && active_.size() < most_active_fetches) {
     active_.splice(active_.end(), waiting_, waiting_.begin());
     RegionFetch& fetch = active_.back();
@@ -154,6 +163,7 @@ void TransferEngine::start_fetches() {
     fetch.cursor.start(fetch.copies);
     links_.start(fetch);
   }
+  put_awaited_first(active_);
 }
 
 // The oldest first, so that one step's bytes do not wait behind a later one's.
@@ -234,17 +244,22 @@ bool TransferEngine::collect_from(ConfiguredPlane& plane) {
   }
   // Their texts last only until the next call on the plane, so failures are acted on afterwards.
   std::vector<std::tuple<RankRoutes*, PlaneLink*, SkipReason>> failures;
+  std::vector<PlaneLink*> probed;
   bool moved = false;
   for (const sluice_completion& completion : completions) {
     Read* read = window_.completed(completion.token);
     if (read == nullptr || completion.status == SLUICE_RETRY) continue;
     moved = true;
+    if (read->fetch == nullptr) probed.push_back(read->link);
     if (std::optional<SkipReason> failure = accept(*read, completion))
       failures.emplace_back(read->routes, read->link, std::move(*failure));
     else
       window_.release(*read);
   }
   for (auto& [routes, link, reason] : failures) links_.fail(*routes, *link, std::move(reason));
+  // The fetch that wanted a link may have been cancelled since.
+  for (PlaneLink* link : probed)
+    if (std::ranges::count(active_, link, &RegionFetch::link) == 0) links_.rest(*link);
   return moved;
 }
 
@@ -257,8 +272,12 @@ std::optional<SkipReason> TransferEngine::accept(const Read& read,
   if (read.fetch == nullptr && !read.link->finish_probe(read.batch.scratch(), clock_.last_tick()))
     return SkipReason{SLUICE_FAILED, "a probe read did not return the writer's nonce"};
   read.batch.unpack();
-  read.routes->note_progress(*read.link, clock_.elapsed());
-  if (read.fetch != nullptr) read.routes->note_delivery();
+  if (read.fetch == nullptr) {
+    links_.probe_passed(read);
+  } else {
+    read.routes->note_progress(*read.link, clock_.elapsed());
+    read.routes->note_delivery();
+  }
   return std::nullopt;
 }
 

@@ -49,6 +49,7 @@ class TransferEngine {
   static constexpr std::size_t most_active_fetches = 128;
 
   RegionFetch& fetch_for(const RemoteRegionPtr& region);
+  void put_awaited_first(Fetches& list) const;
   void start_fetches();
   bool advance_fetches();
   bool advance(RegionFetch& fetch);
@@ -80,6 +81,7 @@ class TransferEngine {
   std::pmr::unordered_map<const RemoteRegion*, RegionFetch*> added_by_region_{&memory_};
   std::pmr::map<Ticket, std::size_t> unfinished_{&memory_};  // each ticket's fetches
   Ticket last_ticket_ = 0;
+  Ticket awaited_ = 0;
 
   std::vector<ConfiguredPlane*> planes_;
   std::vector<pollfd> descriptors_;

@@ -30,6 +30,8 @@ class PlaneLink {
   void hang_up();
   // Whether bytes have arrived since the last call. Not every plane can tell.
   std::optional<bool> has_received();
+  // Whether they came to more than a handshake and a probe take, on this connection.
+  [[nodiscard]] bool has_received_data() const { return received_ > 4 * KiB; }
 
   // Returns how many bytes the probe must read.
   std::uint64_t start_probe();
@@ -66,6 +68,7 @@ class PlaneLink {
     std::uint64_t bytes = 0;
   };
   Load load;
+  Seconds quickest_probe = Seconds::max();  // with the handshake
   bool gave_way = false;  // It failed for want of descriptors, and there is room now.
 
  private:

@@ -31,6 +31,7 @@ class Router {
   bool require_alive(const RankRoutes& routes) const;
   // Whether a writer rank could be reached in that way when the stream was opened.
   [[nodiscard]] bool can_knock() const { return !liveness_.is_unusable(); }
+  [[nodiscard]] bool has_proxy() const { return !settings_.proxy.empty(); }
   // Of all ranks.
   void hang_up_idle_links(ConfiguredPlane& plane);
 

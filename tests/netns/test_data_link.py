@@ -5,7 +5,7 @@ import time
 
 import pytest
 from harness.fixtures import use_plane
-from harness.job import stream
+from harness.job import fails, stream
 from harness.network import cable, outage
 from harness.waiting import until
 
@@ -62,3 +62,14 @@ def test_a_step_that_is_announced_in_mid_read_is_fetched_next(hosts):
     writer.write(steps=1, shape=shape)
     reading.result()
     until(lambda: bytes_received() > before + 1.2 * step_bytes, "a part of the next step")
+
+
+def test_a_network_that_drops_only_large_packets_is_an_error(hosts):
+    """As where one switch lacks jumbo frames. Each new connection works, until data flows."""
+    writer, reader = open_pair(hosts, PeerTimeoutSecs=3, ReadAhead=False)
+    writer.write(steps=2, shape=[400, 400])
+    assert reader.read(steps=1) == [0]
+    assert reader.begin_step() == 1
+    hosts[1].filter("input", "iifname eth0 meta length > 1400 drop")
+    with fails("peer_lost", "no answer"):
+        reader.check()

@@ -107,6 +107,18 @@ TEST_F(TransferEngineTest, TicketsFinishEachByThemselves) {
   EXPECT_EQ(slow_.connects, 0);
 }
 
+TEST_F(TransferEngineTest, WhatIsAwaitedGoesFirst) {
+  Bytes large(source_.size());
+  Bytes small(KiB);
+  submit(large);
+  const Ticket ahead = submit(large);
+  turn(20ms);
+  engine_->wait(submit(small), [] {});
+  EXPECT_TRUE(is_right(small));
+  EXPECT_FALSE(engine_->is_done(ahead));
+  finish(ahead);
+}
+
 TEST_F(TransferEngineTest, ManyRanksGetThroughANarrowQueue) {
   fast_.depth = 3;
   std::vector<Bytes> outs(ranks, Bytes(KiB));

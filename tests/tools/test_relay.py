@@ -87,6 +87,18 @@ def test_a_relay_that_dies_and_comes_back_is_an_outage(lab):
     assert writer.counts()["unread"] == 0 and writer.warnings == []
 
 
+def test_so_it_is_before_the_first_read(lab):
+    writer = lab.writer()
+    relay = serving(lab)
+    reader = lab.reader(Proxy=relay.proxy)
+    writer.write(steps=1)
+    assert reader.begin_step() == 0
+    relay.kill()
+    reading = reader.start_waiting("check")
+    Relay(lab, "--port", relay.port)
+    reading.result()
+
+
 def test_a_relay_that_stays_dead_frees_both_jobs(lab):
     writer = lab.writer(PeerTimeoutSecs=2)
     relay = serving(lab)

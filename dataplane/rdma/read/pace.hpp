@@ -13,6 +13,7 @@ class Pace {
   using Duration = std::chrono::steady_clock::duration;
 
   [[nodiscard]] std::uint64_t longest_operation() const { return longest_operation_; }
+  [[nodiscard]] std::uint64_t most_bytes_in_flight() const { return 4 * longest_operation_; }
 
   void completed(std::uint64_t bytes, Duration now) {
     if (now - period_start_ > period) {

@@ -8,7 +8,6 @@ namespace sluice::rdma {
 namespace {
 
 // One writer's share, so that a few silent writers cannot take the whole queue.
-constexpr std::uint64_t bytes_per_writer = 16 << 20;
 constexpr std::size_t shares = 4;
 // Copying this much costs less than registering it.
 constexpr std::size_t bounce_size = 8 << 10;
@@ -74,7 +73,7 @@ Pipeline::~Pipeline() {
 Pipeline::PostResult Pipeline::post(RemoteWriter& writer) {
   const std::size_t share = std::max<std::size_t>(1, operations_.size() / shares);
   while (writer.unposted != writer.reads.end() && writer.in_flight < share &&
-         writer.bytes_in_flight < bytes_per_writer) {
+         writer.bytes_in_flight < writer.pace.most_bytes_in_flight()) {
     if (const PostResult result = post_one(writer); result != PostResult::posted) return result;
     if (writer.unposted->all_posted()) (writer.unposted++)->window.reset();
   }
