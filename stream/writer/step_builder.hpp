@@ -4,6 +4,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "base/function_ref.hpp"
 #include "stream/copy/strided.hpp"
 #include "stream/writer/rank_variable.hpp"
 

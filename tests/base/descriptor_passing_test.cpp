@@ -6,7 +6,7 @@
 
 #include "base/mapping.hpp"
 
-namespace sluice::base {
+namespace sluice::inline base {
 namespace {
 
 class DescriptorPassing : public testing::Test {
@@ -50,4 +50,4 @@ TEST_F(DescriptorPassing, AFailureLeavesItsErrno) {
 }
 
 }  // namespace
-}  // namespace sluice::base
+}  // namespace sluice::inline base

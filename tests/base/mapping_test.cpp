@@ -6,7 +6,7 @@
 
 #include "base/system_error.hpp"
 
-namespace sluice::base {
+namespace sluice::inline base {
 namespace {
 
 bool is_mapped(std::byte* page) { return msync(page, 1, MS_ASYNC) == 0; }
@@ -66,4 +66,4 @@ TEST(Mapping, AnImpossibleSizeIsAShortage) {
 }
 
 }  // namespace
-}  // namespace sluice::base
+}  // namespace sluice::inline base

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace sluice::base {
+namespace sluice::inline base {
 namespace {
 
 TEST(Network, LoopbackIsListedWithItsSubnet) {
@@ -30,4 +30,4 @@ TEST(Network, OnlyIpFamiliesGiveAnAddress) {
 }
 
 }  // namespace
-}  // namespace sluice::base
+}  // namespace sluice::inline base

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
-namespace sluice::base {
+namespace sluice::inline base {
 namespace {
 
 bool is_blocked(int signal) {
@@ -52,4 +52,4 @@ TEST(Signals, TheProgramsOwnSigpipeStaysPending) {
 }
 
 }  // namespace
-}  // namespace sluice::base
+}  // namespace sluice::inline base

@@ -4,7 +4,7 @@
 
 #include "base/limits.hpp"
 
-namespace sluice::base {
+namespace sluice::inline base {
 namespace {
 
 TEST(SystemError, AShortageNamesItsLimit) {
@@ -36,4 +36,4 @@ TEST(SystemError, OnlyAnInterruptedCallIsRepeated) {
 }
 
 }  // namespace
-}  // namespace sluice::base
+}  // namespace sluice::inline base

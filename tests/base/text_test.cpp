@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-namespace sluice::base {
+namespace sluice::inline base {
 namespace {
 
 TEST(Text, ListsLeaveOutEmptyItems) {
@@ -20,4 +20,4 @@ TEST(Text, TrimmingKeepsInnerBlanks) {
 }
 
 }  // namespace
-}  // namespace sluice::base
+}  // namespace sluice::inline base

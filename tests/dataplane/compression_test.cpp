@@ -39,7 +39,7 @@ TEST(Compression, GivesTheSameBytesHoweverTheyAreScattered) {
 }
 
 TEST(Compression, OffOnEitherSideWins) {
-  const auto agreed = [](std::uint8_t reader, std::uint8_t writer, std::uint16_t leaves_host = 1) {
+  const auto agreed = [](std::uint8_t reader, std::uint8_t writer, std::uint8_t leaves_host = 1) {
     return session_of({},
                       {.hello = {.offer = {0, reader, leaves_host}}, .writer_offer = {0, writer}})
         .compression;

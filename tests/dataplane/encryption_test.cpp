@@ -51,7 +51,7 @@ Bytes message() { return Bytes(24, std::byte{'m'}); }
 TEST(Encryption, ThePathSeesNoPlainBytes) {
   TappedTls tls;
   const Bytes sealed = tls.seal(message());
-  EXPECT_TRUE(std::ranges::search(sealed, Bytes(6, std::byte{'m'})).empty());
+  EXPECT_EQ(std::search_n(sealed.begin(), sealed.end(), 6, std::byte{'m'}), sealed.end());
   EXPECT_EQ(tls.open(sealed), message());
 }
 
@@ -100,7 +100,7 @@ TEST(Encryption, TheProgramsOwnOpenSslErrorsAreLeftAlone) {
 }
 
 TEST(Encryption, IsOffBetweenHostsOnlyIfBothSaySo) {
-  const auto encrypted = [](std::uint8_t reader, std::uint8_t writer, std::uint16_t leaves_host) {
+  const auto encrypted = [](std::uint8_t reader, std::uint8_t writer, std::uint8_t leaves_host) {
     return session_of({}, {.hello = {.offer = {reader, 0, leaves_host}}, .writer_offer = {writer}})
         .encrypted;
   };

@@ -49,9 +49,10 @@ class Run {
 
  private:
   void publish_step() {
-    const control::RecordPtr record = writer_.catalog.make(wire::RecordKind::step_layout, {});
+    const control::RecordPtr record = writer_.catalog.make(wire::RecordKind::variable_set, {});
     const control::StepDescription step{next_step_++, 1, 1, record, record, record};
-    if (!writer_.protocol.ledger().has_room(1)) return writer_.protocol.drop(step);
+    if (writer_.protocol.ledger().admit(1) != control::Admission::queue)
+      return writer_.protocol.drop(step);
     live_.insert(step.number);
     writer_.protocol.publish(step);
   }
@@ -88,8 +89,8 @@ std::vector<std::string> seeds() {
       act(speak, 1, message_of(wire::CreateRequest, 1)) +
       act(speak, 1, message_of(wire::CreateWithdraw)) +
       act(speak, 0, message_of(wire::CreateRelease, 0)) +
-      act(speak, 2, message_of(wire::CreateQuery, true)) + act(vanish, 1) + act(close_stream) +
-      act(speak, 0, message_of(wire::CreateGoodbye));
+      act(speak, 2, message_of(wire::CreateQuery, true, true)) + act(vanish, 1) +
+      act(close_stream) + act(speak, 0, message_of(wire::CreateGoodbye));
   return {event(2) + script, event(0x3f) + script, event(0x44) + script};
 }
 

@@ -1,5 +1,7 @@
 #include "dataplane/rdma/fabric/doorbell.hpp"
 
+#include <algorithm>
+
 namespace sluice::rdma {
 
 void Doorbell::listen(FabricEndpoint& endpoint, std::span<const FabricEvent> events) {
