@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <sluice/error.hpp>
+
 #include "tools/common/interruption.hpp"
 #include "tools/common/units.hpp"
 #include "tools/inspect/pace.hpp"

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include <future>
+#include <sluice/error.hpp>
 #include <sluice/interrupt.hpp>
 #include <sluice/observer.hpp>
 
