@@ -28,6 +28,12 @@ std::optional<IpAddress> subnet_of(IpAddress address, const sockaddr* netmask) {
   return address;
 }
 
+std::uint16_t port_by(int (*call)(int, sockaddr*, socklen_t*), int socket) {
+  RawAddress end{.size = sizeof end.storage};
+  if (call(socket, reinterpret_cast<sockaddr*>(&end.storage), &end.size) != 0) return 0;
+  return IpAddress::of(end.get()) ? IpPort::of(end.get()).port : 0;
+}
+
 }  // namespace
 
 std::optional<IpAddress> IpAddress::of(const sockaddr* address) {
@@ -77,19 +83,25 @@ std::string IpPort::text() const {
   return host + ':' + std::to_string(port);
 }
 
-socklen_t IpPort::to_sockaddr(sockaddr_storage& room) const {
-  room = {};
+RawAddress IpPort::raw() const {
+  const auto raw_of = [](const auto& own) {
+    RawAddress raw{.size = sizeof own};
+    std::memcpy(&raw.storage, &own, sizeof own);
+    return raw;
+  };
   if (address.version == 4) {
     sockaddr_in four{.sin_family = AF_INET, .sin_port = htons(port)};
     std::memcpy(&four.sin_addr, address.bytes.data(), sizeof four.sin_addr);
-    std::memcpy(&room, &four, sizeof four);
-    return sizeof four;
+    return raw_of(four);
   }
   sockaddr_in6 six{.sin6_family = AF_INET6, .sin6_port = htons(port)};
   std::memcpy(&six.sin6_addr, address.bytes.data(), sizeof six.sin6_addr);
-  std::memcpy(&room, &six, sizeof six);
-  return sizeof six;
+  return raw_of(six);
 }
+
+std::uint16_t local_port(int socket) { return port_by(getsockname, socket); }
+
+std::uint16_t peer_port(int socket) { return port_by(getpeername, socket); }
 
 std::optional<HostPort> HostPort::parse(std::string_view text) {
   const std::size_t colon = text.rfind(':');
@@ -113,6 +125,15 @@ IpAddress resolve_host(const std::string& name) {
   const addrinfo* best = first;
   while (best != nullptr && best->ai_family != AF_INET) best = best->ai_next;
   return IpAddress::of((best != nullptr ? best : first)->ai_addr).value();
+}
+
+std::optional<IpPort> resolve_proxy(const std::string& option) try {
+  if (option.empty()) return std::nullopt;
+  const std::optional<HostPort> proxy = HostPort::parse(option);
+  if (!proxy) throw std::invalid_argument("it is not HOST:PORT");
+  return IpPort{resolve_host(proxy->host), proxy->port};
+} catch (const std::invalid_argument& error) {
+  throw std::invalid_argument("Proxy=" + option + ": " + error.what());
 }
 
 Interfaces list_interfaces() {

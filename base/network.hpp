@@ -28,19 +28,30 @@ struct IpAddress {
   std::array<std::byte, 16> bytes{};  // In network order. IPv4 takes the first four.
 };
 
+// As the socket calls take it.
+struct RawAddress {
+  [[nodiscard]] const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&storage); }
+
+  sockaddr_storage storage{};
+  socklen_t size = 0;
+};
+
 struct IpPort {
   // Throws for a family other than AF_INET and AF_INET6.
   static IpPort of(const sockaddr* address);
 
   // "192.0.2.1:80", or "[2001:db8::1]:80".
   [[nodiscard]] std::string text() const;
-  // Fills in the room, and gives the size that it used.
-  socklen_t to_sockaddr(sockaddr_storage& room) const;
+  [[nodiscard]] RawAddress raw() const;
   bool operator==(const IpPort&) const = default;
 
   IpAddress address;
   std::uint16_t port = 0;
 };
+
+// Of a socket. 0 if there is none.
+std::uint16_t local_port(int socket);
+std::uint16_t peer_port(int socket);
 
 // As a user writes it.
 struct HostPort {
@@ -54,6 +65,9 @@ struct HostPort {
 // IPv4 if the name has both, since a server on "localhost" seldom listens on ::1 alone. Throws
 // std::invalid_argument, with the resolver's reason.
 IpAddress resolve_host(const std::string& name);
+
+// The option Proxy, or empty for "". Throws std::invalid_argument, which names the option.
+std::optional<IpPort> resolve_proxy(const std::string& option);
 
 struct InterfaceAddress {
   std::string interface;

@@ -13,11 +13,12 @@ add_library(sluice_control STATIC
   collective/rank_directory.cpp collective/rank_health.cpp collective/rank_watch.cpp
   collective/warning_relay.cpp
   link/authenticator.cpp link/client_link.cpp link/client_session.cpp link/dialer.cpp
-  link/knock.cpp link/ordered_channel.cpp link/redialer.cpp link/ring.cpp link/server_link.cpp
+  link/ordered_channel.cpp link/redialer.cpp link/ring.cpp link/server_link.cpp
   link/server_session.cpp link/tcp_state.cpp link/writer_locator.cpp link/zeromq.cpp
   protocol/catalog.cpp
   queue/ledger.cpp
-  rendezvous/contact.cpp rendezvous/contact_file.cpp rendezvous/tcp_endpoint.cpp
+  rendezvous/contact.cpp rendezvous/contact_file.cpp rendezvous/knock.cpp
+  rendezvous/tcp_endpoint.cpp
   server/control_server.cpp server/writer_protocol.cpp)
 target_include_directories(sluice_control SYSTEM
   PUBLIC "${generated}" "${FLATBUFFERS_INCLUDE_DIR}" PRIVATE "${CPPZMQ_INCLUDE_DIR}")

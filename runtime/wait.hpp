@@ -29,8 +29,11 @@ void sleep_on(std::span<pollfd> descriptors, Clock::duration longest);
 // suspension for a peer's silence.
 class RunClock {
  public:
-  void tick(Clock::time_point now) {
-    elapsed_ += std::min<Seconds>(now - std::exchange(last_tick_, now), longest_gap);
+  // Returns what it has added.
+  Seconds tick(Clock::time_point now) {
+    const Seconds passed = std::min<Seconds>(now - std::exchange(last_tick_, now), longest_gap);
+    elapsed_ += passed;
+    return passed;
   }
   [[nodiscard]] Seconds elapsed() const { return elapsed_; }
   [[nodiscard]] Clock::time_point last_tick() const { return last_tick_; }

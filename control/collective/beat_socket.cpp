@@ -9,33 +9,14 @@
 namespace sluice::control {
 namespace {
 
-// As a socket of that IP version takes it. One of version 6 reaches IPv4 through mapped addresses.
-class UdpAddress {
- public:
-  UdpAddress(int version, const IpAddress& address, std::uint16_t port)
-      : size_(version == 4 ? sizeof(sockaddr_in) : sizeof(sockaddr_in6)) {
-    if (version == 4) {
-      sockaddr_in four{.sin_family = AF_INET, .sin_port = htons(port)};
-      std::memcpy(&four.sin_addr, address.bytes.data(), sizeof four.sin_addr);
-      std::memcpy(&room_, &four, sizeof four);
-      return;
-    }
-    room_ = {.sin6_family = AF_INET6, .sin6_port = htons(port)};
-    const std::span bits = room_.sin6_addr.s6_addr;
-    if (address.version == 4) bits[10] = bits[11] = 0xff;
-    const std::span place = address.version == 4 ? bits.last(4) : bits.last(16);
-    std::memcpy(place.data(), address.bytes.data(), place.size());
-  }
-
-  sockaddr* get() { return reinterpret_cast<sockaddr*>(&room_); }
-  [[nodiscard]] socklen_t size() const { return size_; }
-  // Both versions have it in the same place.
-  [[nodiscard]] std::uint16_t port() const { return ntohs(room_.sin6_port); }
-
- private:
-  sockaddr_in6 room_{};
-  socklen_t size_;
-};
+// A socket of version 6 reaches IPv4 through mapped addresses.
+IpAddress for_socket(int version, const IpAddress& address) {
+  if (address.version == version) return address;
+  IpAddress mapped{.version = 6};
+  mapped.bytes[10] = mapped.bytes[11] = std::byte{0xff};
+  std::copy_n(address.bytes.begin(), 4, mapped.bytes.begin() + 12);
+  return mapped;
+}
 
 std::vector<IpAddress> addresses_of(const std::string& interface) {
   std::vector<IpAddress> addresses;
@@ -72,21 +53,18 @@ void BeatSocket::bind_to(const IpAddress& address, const PortRange& ports) {
   if (const int no = 0; version_ == 6)
     checked(setsockopt(socket_.get(), IPPROTO_IPV6, IPV6_V6ONLY, &no, sizeof no), action);
   ports.take_one(action, [&](std::uint16_t port) {
-    UdpAddress wanted(version_, address, port);
-    const int status = bind(socket_.get(), wanted.get(), wanted.size());
+    const RawAddress wanted = IpPort{address, port}.raw();
+    const int status = bind(socket_.get(), wanted.get(), wanted.size);
     return (status == 0 || errno != EADDRINUSE) && checked(status, action) == 0;
   });
-  UdpAddress own(version_, address, /*port=*/0);
-  socklen_t size = own.size();
-  checked(getsockname(socket_.get(), own.get(), &size), action);
-  port_ = own.port();
+  port_ = local_port(socket_.get());
 }
 
 void BeatSocket::send(const IpAddress& address, std::uint16_t port,
                       ByteView datagram) const noexcept {
   if (!socket_ || address.version > version_) return;
-  UdpAddress to(version_, address, port);
-  sendto(socket_.get(), datagram.data(), datagram.size(), MSG_DONTWAIT, to.get(), to.size());
+  const RawAddress to = IpPort{for_socket(version_, address), port}.raw();
+  sendto(socket_.get(), datagram.data(), datagram.size(), MSG_DONTWAIT, to.get(), to.size);
 }
 
 std::optional<std::size_t> BeatSocket::receive(std::span<std::byte> room) const noexcept {

@@ -7,7 +7,6 @@
 
 #include "base/limits.hpp"
 #include "base/random.hpp"
-#include "control/link/tcp_state.hpp"
 
 namespace sluice::control {
 namespace {

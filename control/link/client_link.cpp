@@ -5,6 +5,7 @@
 
 #include "control/link/client_session.hpp"
 #include "control/link/writer_locator.hpp"
+#include "control/protocol/batch.hpp"
 
 namespace sluice::control {
 
@@ -131,10 +132,10 @@ void ClientLink::say_goodbye() {
 void ClientLink::take_in_arrivals() {
   if (arrived_.empty()) return;
   while (taken_in_ < arrived_.size()) {
-    const ByteView rest = ByteView(arrived_).subspan(taken_in_);
-    const auto size = load<std::uint64_t>(rest);
-    taken_in_ += sizeof size + round_up(size, 8);
-    if (!closed_) take_in(rest.subspan(sizeof size, size));
+    ByteView rest = ByteView(arrived_).subspan(taken_in_);
+    const ByteView message = take_message_bytes(rest);
+    taken_in_ = arrived_.size() - rest.size();
+    if (!closed_) take_in(message);
   }
   taken_in_ = 0;
   recycle(arrived_);

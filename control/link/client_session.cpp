@@ -143,9 +143,7 @@ void ClientSession::keep_time() {
     const std::uint64_t bytes = tcp_state(connection_->descriptor).bytes_received;
     if (std::exchange(bytes_received_, bytes) != bytes) pulse_.heard();
   }
-  const Seconds before = clock_.elapsed();
-  clock_.tick(Clock::now());
-  pulse_.pass(clock_.elapsed() - before);
+  pulse_.pass(clock_.tick(Clock::now()));
   next_tick_ = deadline_after(pulse_.tick(), clock_.last_tick());
   if (pulse_.must_speak()) send_frame(channel_.header(FrameKind::beat));
   if (pulse_.has_expired())

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/fork.hpp"
-#include "control/link/knock.hpp"
 #include "control/link/zeromq.hpp"
+#include "control/rendezvous/knock.hpp"
 
 namespace sluice::control {
 

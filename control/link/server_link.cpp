@@ -6,7 +6,6 @@
 #include "base/network.hpp"
 #include "base/random.hpp"
 #include "base/system_error.hpp"
-#include "control/link/tcp_state.hpp"
 
 namespace sluice::control {
 namespace {
@@ -260,9 +259,7 @@ void ServerLink::send_frame(AcceptedConnection& connection, const FrameHeader& h
 }
 
 void ServerLink::keep_time() {
-  const Seconds before = clock_.elapsed();
-  clock_.tick(Clock::now());
-  const Seconds passed = clock_.elapsed() - before;
+  const Seconds passed = clock_.tick(Clock::now());
   next_tick_ = never;
   probe_pause_ = std::min(2 * probe_pause_, Pulse::longest_tick);
   for (auto& [id, session] : sessions_) {

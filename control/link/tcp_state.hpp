@@ -17,8 +17,4 @@ struct TcpState {
 
 TcpState tcp_state(int socket);
 
-// 0 if there is none.
-std::uint16_t local_port(int socket);
-std::uint16_t peer_port(int socket);
-
 }  // namespace sluice::control

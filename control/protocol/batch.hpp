@@ -2,6 +2,8 @@
 // the others. Rank 0 has verified them.
 #pragma once
 
+#include <utility>
+
 #include "base/function_ref.hpp"
 #include "control/protocol/wire.hpp"
 
@@ -13,11 +15,14 @@ inline void append_message(Bytes& batch, ByteView message) {
   batch.resize(round_up(batch.size(), 8));
 }
 
-inline const wire::Message& take_message(ByteView& batch) {
+inline ByteView take_message_bytes(ByteView& batch) {
   const auto size = load<std::uint64_t>(batch);
-  const ByteView message = batch.subspan(sizeof size, size);
-  batch = batch.subspan(sizeof size + round_up(size, 8));
-  return wire::trusted<wire::Message>(message);
+  return std::exchange(batch, batch.subspan(sizeof size + round_up(size, 8)))
+      .subspan(sizeof size, size);
+}
+
+inline const wire::Message& take_message(ByteView& batch) {
+  return wire::trusted<wire::Message>(take_message_bytes(batch));
 }
 
 }  // namespace sluice::control

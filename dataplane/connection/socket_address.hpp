@@ -22,9 +22,8 @@ struct SocketAddress {
     return result;
   }
   static SocketAddress of(const base::IpPort& where) {
-    sockaddr_storage address;
-    const socklen_t size = where.to_sockaddr(address);
-    return of(address, where.text(), size);
+    const base::RawAddress raw = where.raw();
+    return of(raw.storage, where.text(), raw.size);
   }
   [[nodiscard]] int family() const { return address()->sa_family; }
   [[nodiscard]] const sockaddr* address() const {

@@ -78,12 +78,10 @@ base::PortRange port_range_in(const plugin::Config& config) {
 }
 
 std::optional<SocketAddress> proxy_in(const plugin::Config& config) try {
-  if (config.proxy.empty()) return std::nullopt;
-  const std::optional<base::HostPort> proxy = base::HostPort::parse(config.proxy);
-  if (!proxy) throw std::invalid_argument("it is not HOST:PORT");
-  return SocketAddress::of({base::resolve_host(proxy->host), proxy->port});
+  const std::optional<base::IpPort> proxy = base::resolve_proxy(config.proxy);
+  return proxy ? std::optional(SocketAddress::of(*proxy)) : std::nullopt;
 } catch (const std::invalid_argument& error) {
-  throw Failure(SLUICE_INVALID, "Proxy=" + config.proxy + ": " + error.what());
+  throw Failure(SLUICE_INVALID, error.what());
 }
 
 }  // namespace sluice::dataplane::sockets

@@ -44,12 +44,19 @@ void collect(void* findings, const sluice_finding* row) noexcept {
   }
 }
 
-void collect_endpoint(void* endpoints, const char* endpoint) noexcept {
-  try {
-    static_cast<std::vector<std::string>*>(endpoints)->emplace_back(endpoint);
-  } catch (const std::exception&) {
+struct EndpointSink {
+  static void add(void* user, const char* endpoint) noexcept {
+    auto& self = *static_cast<EndpointSink*>(user);
+    try {
+      self.endpoints.emplace_back(endpoint);
+    } catch (const std::bad_alloc&) {
+      self.is_incomplete = true;
+    }
   }
-}
+
+  std::vector<std::string> endpoints;
+  bool is_incomplete = false;
+};
 
 // The result points into both arguments.
 sluice_open_args args_of(const plugin::Config& config, const std::vector<sluice_option>& options) {
@@ -157,10 +164,11 @@ std::vector<Finding> survey(const Plugin& plugin, const plugin::Config& config) 
 }
 
 std::vector<std::string> tcp_endpoints(const Plugin& plugin, ByteView address) {
-  std::vector<std::string> endpoints;
+  EndpointSink sink;
   if (plugin.table.tcp_endpoints != nullptr)
-    call(plugin.table.tcp_endpoints, plugin::to_abi(address), collect_endpoint, &endpoints);
-  return endpoints;
+    call(plugin.table.tcp_endpoints, plugin::to_abi(address), EndpointSink::add, &sink);
+  if (sink.is_incomplete) throw std::bad_alloc();
+  return std::move(sink.endpoints);
 }
 
 }  // namespace sluice::host

@@ -33,8 +33,7 @@ void AttributeTable::select(const RecordPtr& set) {
 const std::vector<Attribute>& AttributeTable::all() const {
   if (listed_ == set_) return all_;
   const RecordSet set(set_.get());
-  std::vector<std::string> changed = set.changed_since(RecordSet(listed_.get()));
-  std::ranges::sort(changed);
+  const std::vector<std::string> changed = set.changed_since(RecordSet(listed_.get()));
   std::vector<Attribute> fresh;
   for (const std::string& name : changed)
     if (const RecordPtr* record = set.find(name)) fresh.push_back(decode_member(**record));

@@ -85,11 +85,6 @@ void require_buffer(std::string_view name, DimsView count, Type type, const Memo
          to_text(count), to_string(type), buffer_size);
 }
 
-bool Signature::operator==(const Signature& other) const {
-  return kind == other.kind && type == other.type && same_dims(shape, other.shape) &&
-         tag == other.tag && auxiliary == other.auxiliary;
-}
-
 void fail_on_difference(std::string_view name, const Signature& a, std::string_view first,
                         const Signature& b, std::string_view second) {
   if (a.kind != b.kind || a.type != b.type)

@@ -42,7 +42,10 @@ struct Signature {
   std::string_view tag;
   bool auxiliary = false;
 
-  bool operator==(const Signature& other) const;
+  bool operator==(const Signature& other) const {
+    return kind == other.kind && type == other.type && same_dims(shape, other.shape) &&
+           tag == other.tag && auxiliary == other.auxiliary;
+  }
 };
 
 // Throws an error that says how they differ. `first` and `second` complete "it is float64 ...".

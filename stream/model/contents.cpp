@@ -4,19 +4,9 @@
 #include "stream/model/step_layout.hpp"
 
 namespace sluice {
-namespace {
 
 using stream::RecordSet;
 using stream::VariableLayout;
-
-std::vector<std::string> sorted_changes(const stream::RecordPtr& earlier,
-                                        const stream::RecordPtr& later) {
-  std::vector<std::string> names = RecordSet(later.get()).changed_since(RecordSet(earlier.get()));
-  std::ranges::sort(names);
-  return names;
-}
-
-}  // namespace
 
 const std::string& VariableInfo::name() const { return record_->name; }
 Kind VariableInfo::kind() const { return VariableLayout::of(*record_).signature().kind; }
@@ -47,11 +37,11 @@ const Attribute* Contents::find_attribute(std::string_view name) const {
 std::size_t Contents::attribute_count() const { return RecordSet(attributes_.get()).size(); }
 
 std::vector<std::string> Contents::variables_changed_since(const Contents& earlier) const {
-  return sorted_changes(earlier.variables_, variables_);
+  return RecordSet(variables_.get()).changed_since(RecordSet(earlier.variables_.get()));
 }
 
 std::vector<std::string> Contents::attributes_changed_since(const Contents& earlier) const {
-  return sorted_changes(earlier.attributes_, attributes_);
+  return RecordSet(attributes_.get()).changed_since(RecordSet(earlier.attributes_.get()));
 }
 
 }  // namespace sluice

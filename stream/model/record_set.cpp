@@ -163,6 +163,7 @@ std::vector<const Record*> RecordSet::members() const {
 std::vector<std::string> RecordSet::changed_since(RecordSet earlier) const {
   std::vector<std::string> names;
   collect_changes(earlier.root_, root_, names);
+  std::ranges::sort(names);
   return names;
 }
 

@@ -58,7 +58,7 @@ class RecordSet {
   [[nodiscard]] const RecordPtr* find(std::string_view name) const;
   // Sorted by name.
   [[nodiscard]] std::vector<const Record*> members() const;
-  // The names that were added, changed or removed, in no order.
+  // The names that were added, changed or removed, sorted.
   [[nodiscard]] std::vector<std::string> changed_since(RecordSet earlier) const;
 
  private:

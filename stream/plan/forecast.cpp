@@ -13,8 +13,8 @@ std::size_t hash_of(std::string_view name, DimsView pattern) {
   return hash(name) ^ hash({reinterpret_cast<const char*>(pattern.data()), pattern.size_bytes()});
 }
 
-std::uint64_t elements_in(std::uint64_t length, std::uint64_t every) {
-  return length == 0 ? 0 : (length - 1) / every + 1;
+std::uint64_t elements_in(Interval span, std::uint64_t every) {
+  return selected_before(span.end, span.begin, UINT64_MAX, every);
 }
 
 }  // namespace
@@ -73,8 +73,8 @@ bool Forecast::plan(Habit& habit, const StepLayout& layout) {
     const Interval span = range[range_kind] == own_share ? share_of(extent) : Interval{0, extent};
     every_[axis] = range[range_every];
     start_[axis] = range[range_kind] == fixed ? range[range_start] : span.begin;
-    count_[axis] = range[range_kind] == fixed ? range[range_count]
-                                              : elements_in(span.end - span.begin, every_[axis]);
+    count_[axis] =
+        range[range_kind] == fixed ? range[range_count] : elements_in(span, every_[axis]);
     if (!fits(start_[axis], count_[axis], extent, every_[axis])) return false;
   }
   const std::optional<std::uint64_t> bytes = byte_size(count_, habit.type.size);
@@ -98,8 +98,7 @@ void Forecast::describe(const GetRequest& request, const VariableLayout& variabl
     const std::uint64_t extent = block ? block->count(axis) : shape[axis];
     const std::uint64_t every = request.every.empty() ? 1 : request.every[axis];
     const auto is = [&](Interval span) {
-      return request.start[axis] == span.begin &&
-             request.count[axis] == elements_in(span.end - span.begin, every);
+      return request.start[axis] == span.begin && request.count[axis] == elements_in(span, every);
     };
     if (request.count.empty() || is({0, extent}))
       pattern_.insert(pattern_.end(), {all, 0, 0, every});

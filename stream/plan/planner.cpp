@@ -8,17 +8,12 @@
 namespace sluice::stream {
 namespace {
 
-// How many of start, start + every, ... lie before `edge`, up to `count`.
-std::uint64_t selected_before(std::uint64_t edge, std::uint64_t start, std::uint64_t count,
-                              std::uint64_t every) {
-  return edge <= start ? 0 : std::min(count, (edge - start - 1) / every + 1);
-}
-
 Loops add_loops(Plan& plan, Axes axes) {
   const std::size_t first = plan.axes.size();
   plan.axes.insert(plan.axes.end(), axes.begin(), axes.end());
   const std::uint64_t run = simplify(plan.axes, first, plan.element_size);
-  return {run, first, plan.axes.size() - first};
+  return {run, static_cast<std::uint32_t>(first),
+          static_cast<std::uint32_t>(plan.axes.size() - first)};
 }
 
 }  // namespace
@@ -35,6 +30,7 @@ void Planner::plan(VariableLayout& variable, const GetRequest& request, std::uin
   require_buffer(variable.name(), count_, request.type, request.memory, buffer_size);
 
   plan.pieces.clear();
+  plan.dense_pieces.clear();
   plan.axes.clear();
   plan.element_size = request.type.size;
   if (std::ranges::count(count_, 0) > 0) return;
@@ -126,12 +122,13 @@ void Planner::add_piece(Plan& plan, const PlacedBox& source, Bounds tile,
   std::array<Axis, limits::dimensions> dense;
   std::uint64_t source_stride = plan.element_size;
   std::uint64_t dense_stride = plan.element_size;
+  std::uint64_t dense_from = 0;
   for (std::size_t axis = tile.size(); axis-- > 0;) {
     const auto to_stride =
         memory.strides.empty() ? static_cast<std::int64_t>(dense_stride) : memory.strides[axis];
     const auto [begin, end] = tile[axis];
     piece.from += (start_[axis] + begin * every_[axis] - source.start(axis)) * source_stride;
-    piece.dense_from += begin * dense_stride;
+    dense_from += begin * dense_stride;
     piece.to += static_cast<std::int64_t>(begin) * to_stride;
     piece.bytes *= end - begin;
     direct[axis] = {end - begin, static_cast<std::int64_t>(source_stride * every_[axis]),
@@ -141,7 +138,7 @@ void Planner::add_piece(Plan& plan, const PlacedBox& source, Bounds tile,
     dense_stride *= count_[axis];
   }
   piece.loops = add_loops(plan, std::span(direct).first(tile.size()));
-  piece.dense_loops = add_loops(plan, std::span(dense).first(tile.size()));
+  plan.dense_pieces.push_back({dense_from, add_loops(plan, std::span(dense).first(tile.size()))});
   plan.pieces.push_back(piece);
 }
 
@@ -180,7 +177,11 @@ PlanCache::Planned PlanCache::plan(const StepLayout& layout, const GetRequest& r
     entry.layout = layout.serial();
     entry.variable = &variable;
   }
-  ++used_;
+  // Copies push the entries out of the cache, and with many small gets that is most of the cost.
+  if (++used_ + 1 < entries_.size()) {
+    prefetch(std::as_bytes(std::span(entries_[used_].key)));
+    prefetch({reinterpret_cast<const std::byte*>(&entries_[used_ + 1]), sizeof(Entry)});
+  }
   return {entry.plan, *entry.variable};
 }
 

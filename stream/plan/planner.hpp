@@ -13,8 +13,8 @@ namespace sluice::stream {
 // Loops around a run of bytes, in a plan's axes.
 struct Loops {
   std::uint64_t run;
-  std::size_t first_axis;
-  std::size_t axis_count;
+  std::uint32_t first_axis;
+  std::uint32_t axis_count;
 };
 
 // A strided copy from one slab. It names a chunk, not a region, and so holds while the variable's
@@ -27,13 +27,17 @@ struct Piece {
   std::int64_t to;          // in the buffer
   std::uint64_t bytes;
   Loops loops;
-  // The same copy, from a buffer that holds just the selected elements.
-  std::uint64_t dense_from;
-  Loops dense_loops;
+};
+
+// The same copy, from a buffer that holds just the selected elements.
+struct DensePiece {
+  std::uint64_t from;
+  Loops loops;
 };
 
 struct Plan {
   std::vector<Piece> pieces;
+  std::vector<DensePiece> dense_pieces;  // apart, since most gets never touch them
   std::vector<Axis> axes;
   std::uint64_t element_size = 0;
 

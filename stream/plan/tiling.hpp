@@ -2,12 +2,19 @@
 // geometry, and fetches no element twice where layers overlap.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "base/function_ref.hpp"
 #include "stream/model/block_index.hpp"
 
 namespace sluice::stream {
+
+// How many of start, start + every, ... lie before `edge`, up to `count`.
+constexpr std::uint64_t selected_before(std::uint64_t edge, std::uint64_t start,
+                                        std::uint64_t count, std::uint64_t every) {
+  return edge <= start ? 0 : std::min(count, (edge - start - 1) / every + 1);
+}
 
 class Tiler {
  public:

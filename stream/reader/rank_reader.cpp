@@ -2,14 +2,16 @@
 
 namespace sluice::stream {
 
-// Rank 0 says how far all ranks look ahead, and they may be on other hosts than it.
 RankReader::RankReader(WriterSession& session, const StreamContext& context)
+    : RankReader(session, context, !session.router().all_are_local()) {}
+
+// Rank 0 says how far all ranks look ahead, and they may be on other hosts than it.
+RankReader::RankReader(WriterSession& session, const StreamContext& context, bool is_remote)
     : session_(session),
       is_alone_(context.collective().size() == 1),
       steps_(context.settings().read_ahead.value_or(
-          std::cmp_less(context.ranks_on_host(), context.collective().size()) ||
-          !session.router().all_are_local())) {
-  if (context.settings().read_ahead.value_or(!session.router().all_are_local()))
+          is_remote || std::cmp_less(context.ranks_on_host(), context.collective().size()))) {
+  if (context.settings().read_ahead.value_or(is_remote))
     read_ahead_.emplace(session, steps_, context);
 }
 
@@ -149,10 +151,12 @@ std::uint64_t RankReader::fetch(const Get& get) {
 }
 
 void RankReader::deliver(const Get& get) {
-  for (const Piece& piece : get.pieces)
-    if (is_landed(get, piece))
-      copy_strided(get.out + piece.to, get.landed + piece.dense_from, piece.dense_loops.run,
-                   get.plan->axes_of(piece.dense_loops));
+  for (std::size_t i = 0; i < get.pieces.size(); ++i) {
+    if (!is_landed(get, get.pieces[i])) continue;
+    const DensePiece& dense = get.plan->dense_pieces[i];
+    copy_strided(get.out + get.pieces[i].to, get.landed + dense.from, dense.loops.run,
+                 get.plan->axes_of(dense.loops));
+  }
 }
 
 std::byte* RankReader::room_for_view(std::uint64_t bytes) {

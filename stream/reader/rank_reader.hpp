@@ -38,6 +38,8 @@ class RankReader {
     const std::byte* landed;  // if it was read ahead
   };
 
+  RankReader(WriterSession& session, const StreamContext& context, bool is_remote);
+
   void complete_gets();
   void await(TransferEngine::Ticket ticket);
   std::uint64_t fetch(const Get& get);

@@ -4,17 +4,6 @@
 #include "control/rendezvous/contact_file.hpp"
 
 namespace sluice::stream {
-namespace {
-
-std::optional<IpPort> resolve_proxy(const std::string& option) try {
-  const std::optional<HostPort> proxy = HostPort::parse(option);
-  if (!proxy) return std::nullopt;
-  return IpPort{resolve_host(proxy->host), proxy->port};
-} catch (const std::invalid_argument& error) {
-  fail(ErrorCode::invalid_option, "Proxy={}: {}", option, error.what());
-}
-
-}  // namespace
 
 struct WriterSession::Welcome {
   explicit Welcome(ByteView introduction) {
@@ -98,7 +87,7 @@ void WriterSession::progress_in_background() {
   }
 }
 
-control::ClientOptions client_options(const StreamContext& context) {
+control::ClientOptions client_options(const StreamContext& context) try {
   const Settings& settings = context.settings();
   if (settings.contact_on_screen && settings.contact.empty())
     fail(ErrorCode::invalid_option,
@@ -109,6 +98,8 @@ control::ClientOptions client_options(const StreamContext& context) {
           settings.open_timeout,
           settings.peer_timeout,
           resolve_proxy(settings.proxy)};
+} catch (const std::invalid_argument& error) {
+  throw Error(ErrorCode::invalid_option, error.what());
 }
 
 }  // namespace sluice::stream

@@ -33,6 +33,13 @@ class RankVariable {
   [[nodiscard]] std::size_t blocks() const { return made_; }
 
   void begin_step() { made_ = 0; }
+  // Of what a repeat of the first put will look at.
+  void prefetch() const {
+    for (const void* part :
+         std::initializer_list<const void*>{shape_.data(), puts_.data(), extents_.data()})
+      __builtin_prefetch(part);
+  }
+
   // The last step's block that the request repeats, or null. The signature is the same.
   [[nodiscard]] const Put* repeated_by(const PutRequest& request) const;
   // Whether the request's box follows the latest block's along axis 0.

@@ -13,7 +13,8 @@ void StepBuilder::begin() {
   }
 }
 
-void StepBuilder::put(const PutRequest& request, ByteView data) {
+// In one piece, since the calls in between cost as much as copying a small block.
+[[gnu::flatten]] void StepBuilder::put(const PutRequest& request, ByteView data) {
   const Checked checked = check(request);
   if (request.kind == Kind::value) return put_value(request, checked, data);
 
@@ -170,6 +171,12 @@ void StepBuilder::record(const PutRequest& request, const Checked& checked, Stag
     std::size_t& other = positions_.at(variables_[variables_put_ - 1]->name());
     std::swap(variables_[own], variables_[other]);
     std::swap(own, other);
+  }
+  // Copies push the variables out of the cache, and with many small puts that is most of the cost.
+  if (is_first && variables_put_ + 1 < variables_.size()) {
+    variables_[variables_put_]->prefetch();
+    prefetch({reinterpret_cast<const std::byte*>(variables_[variables_put_ + 1].get()),
+              sizeof variable});
   }
   latest_ = &variable;
   ++blocks_;

@@ -49,7 +49,7 @@ void Field::put(Writer& writer, int step) {
     std::ranges::fill(writer.allocate<double>(name_, shape_, box_), static_cast<double>(step));
     return;
   }
-  values_.resize(volume(box_.count));
+  if (step == 0) values_.resize(volume(box_.count));
   // A writer's slab is contiguous in the whole array.
   const std::uint64_t first = box_.start[0] * shape_[1] * shape_[2];
   const std::uint64_t spacing = step == 0 ? 1 : stamp_spacing;
@@ -60,12 +60,13 @@ void Field::put(Writer& writer, int step) {
 
 void Field::get(Reader& reader, int step) {
   if (workload_.access == Access::particles) shape_ = {particles_before(tiles, step)};
-  if (workload_.access == Access::particles || step == 0) box_ = readers_box();
+  const bool has_new_box = workload_.access == Access::particles || step == 0;
+  if (has_new_box) box_ = readers_box();
   if (workload_.access == Access::in_place) {
     was_right_in_place_ = visit_in_place(reader, step);
     return;
   }
-  values_.resize(volume(box_.count));
+  if (has_new_box) values_.resize(volume(box_.count));
   reader.get<double>(name_, box_, values_);
   if (workload_.access == Access::one_by_one) reader.wait();
 }

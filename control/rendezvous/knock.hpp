@@ -1,5 +1,5 @@
-// A plain connection that is closed again, to learn what ZeroMQ does not tell: whether it is the
-// writer's host that refuses, and what a proxy has to say.
+// A plain connection that is closed again, to learn whether it is a peer's host that refuses, and
+// what a proxy has to say.
 #pragma once
 
 #include <poll.h>
@@ -25,6 +25,8 @@ class Knock {
   [[nodiscard]] pollfd descriptor() const { return {socket_.get(), awaited_, 0}; }
   // Why it was refused, or has failed.
   [[nodiscard]] const std::string& cause() const { return cause_; }
+  // The errno behind that, if there is one.
+  [[nodiscard]] int error() const { return error_; }
 
  private:
   void settle(int error);
@@ -35,6 +37,7 @@ class Knock {
   short awaited_ = POLLOUT;
   Outcome outcome_ = Outcome::pending;
   std::string cause_;
+  int error_ = 0;
 };
 
 }  // namespace sluice::control

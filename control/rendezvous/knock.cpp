@@ -1,4 +1,4 @@
-#include "control/link/knock.hpp"
+#include "control/rendezvous/knock.hpp"
 
 #include "base/system_error.hpp"
 
@@ -6,11 +6,13 @@ namespace sluice::control {
 
 Knock::Knock(const TcpEndpoint& endpoint, const Proxy& proxy) {
   if (proxy) socks_.emplace(endpoint.numbers());
-  sockaddr_storage first_hop{};
-  const socklen_t size = proxy.value_or(endpoint.numbers()).to_sockaddr(first_hop);
-  socket_ = Descriptor(socket(first_hop.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (!socket_ || (connect(socket_.get(), reinterpret_cast<sockaddr*>(&first_hop), size) != 0 &&
-                   errno != EINPROGRESS))
+  const RawAddress first_hop = proxy.value_or(endpoint.numbers()).raw();
+  socket_ =
+      Descriptor(socket(first_hop.get()->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  // A reset leaves nothing behind on either host. A proxy would take it for a fault.
+  const linger reset{.l_onoff = proxy ? 0 : 1, .l_linger = 0};
+  if (!socket_ || setsockopt(socket_.get(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset) != 0 ||
+      (connect(socket_.get(), first_hop.get(), first_hop.size) != 0 && errno != EINPROGRESS))
     settle(errno);
 }
 
@@ -29,6 +31,7 @@ Knock::Outcome Knock::poll() {
 
 // A proxy's own refusal says nothing of the writer.
 void Knock::settle(int error) {
+  error_ = error;
   if (error == 0)
     outcome_ = Outcome::answered;
   else
