@@ -56,6 +56,17 @@ Mapping Mapping::of_file(int fd, std::size_t size, int protection, int more_flag
   return mapping;
 }
 
+Mapping Mapping::second_of(std::span<std::byte> shared) {
+  Mapping mapping;
+  mapping.reserve_aligned(shared.size());
+  if (mremap(shared.data(), 0, shared.size(), MREMAP_MAYMOVE | MREMAP_FIXED,
+             mapping.bytes_.data()) == MAP_FAILED)
+    fail_to_map(shared.size(), errno);
+  mapping.bytes_ = mapping.bytes_.first(shared.size());
+  withhold_from_children(mapping.bytes_);
+  return mapping;
+}
+
 Mapping Mapping::anonymous(std::size_t size, int sharing) {
   Mapping mapping;
   mapping.bytes_ = map_or_throw(nullptr, size, PROT_READ | PROT_WRITE, MAP_ANONYMOUS | sharing, -1);
@@ -81,6 +92,12 @@ void Mapping::reserve_aligned(std::size_t size) {
 // In a child the addresses may be another mapping's by now. Should unmapping fail, the pages stay.
 Mapping::~Mapping() {
   if (!bytes_.empty() && !home_.has_forked()) munmap(bytes_.data(), bytes_.size());
+}
+
+// Should this fail, the pages merely stay.
+void Mapping::blank() const noexcept {
+  if (bytes_.empty() || home_.has_forked()) return;
+  std::ignore = mmap(bytes_.data(), bytes_.size(), PROT_READ, MAP_FIXED | only_addresses, -1, 0);
 }
 
 // Should this fail, the old mapping stays for good, which is just as safe.

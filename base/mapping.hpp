@@ -25,6 +25,9 @@ class Mapping {
   // The start of a file, shared with its other users, but not with a forked child. It does not need
   // the descriptor to last. A long one is aligned, so that the file's huge pages stay huge.
   static Mapping of_file(int fd, std::size_t size, int protection, int more_flags = 0);
+  // The pages of a shared mapping at another address, as writable as they are there, whatever seals
+  // their file has by now.
+  static Mapping second_of(std::span<std::byte> shared);
   // Zeroed pages to read and write. With MAP_SHARED, a forked child shares them.
   static Mapping anonymous(std::size_t size, int sharing = MAP_PRIVATE);
 
@@ -39,6 +42,8 @@ class Mapping {
 
   [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
 
+  // Lets go of the pages. Reading their addresses gives zeros from now on.
+  void blank() const noexcept;
   // Lets go of the pages, but keeps their addresses from ever holding anything else.
   void retire() noexcept;
 

@@ -21,8 +21,7 @@ bool is_link_local(const IpAddress& address) {
          (address.bytes[1] & std::byte{0xc0}) == std::byte{0x80};
 }
 
-std::optional<IpAddress> subnet_of(IpAddress address, const sockaddr* netmask) {
-  const std::optional<IpAddress> mask = IpAddress::of(netmask);
+std::optional<IpAddress> subnet_of(IpAddress address, const std::optional<IpAddress>& mask) {
   if (!mask) return std::nullopt;
   for (std::size_t i = 0; i < address.bytes.size(); ++i) address.bytes[i] &= mask->bytes[i];
   return address;
@@ -136,6 +135,10 @@ std::optional<IpPort> resolve_proxy(const std::string& option) try {
   throw std::invalid_argument("Proxy=" + option + ": " + error.what());
 }
 
+bool InterfaceAddress::is_on_subnet_of(const IpAddress& other) const {
+  return subnet && subnet == subnet_of(other, netmask);
+}
+
 Interfaces list_interfaces() {
   ifaddrs* first = nullptr;
   checked(uninterrupted([&] { return getifaddrs(&first); }), "cannot list the network interfaces");
@@ -147,7 +150,8 @@ Interfaces list_interfaces() {
       interfaces.addresses.push_back(
           {.interface = entry->ifa_name,
            .address = *address,
-           .subnet = subnet_of(*address, entry->ifa_netmask),
+           .subnet = subnet_of(*address, IpAddress::of(entry->ifa_netmask)),
+           .netmask = IpAddress::of(entry->ifa_netmask),
            .on_loopback = (entry->ifa_flags & IFF_LOOPBACK) != 0,
            .usable = (entry->ifa_flags & IFF_UP) != 0 && !is_link_local(*address)});
   }

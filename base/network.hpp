@@ -70,9 +70,12 @@ IpAddress resolve_host(const std::string& name);
 std::optional<IpPort> resolve_proxy(const std::string& option);
 
 struct InterfaceAddress {
+  [[nodiscard]] bool is_on_subnet_of(const IpAddress& other) const;
+
   std::string interface;
   IpAddress address;
   std::optional<IpAddress> subnet;
+  std::optional<IpAddress> netmask;
   bool on_loopback = false;
   // Its interface is up, and it is not link-local IPv6, whose scope means nothing to a peer.
   bool usable = false;

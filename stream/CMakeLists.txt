@@ -14,15 +14,18 @@ add_library(sluice_stream STATIC
   plan/forecast.cpp plan/planner.cpp plan/tiling.cpp
   reader/observer.cpp reader/rank_reader.cpp reader/read_ahead.cpp reader/reader.cpp
   reader/step.cpp reader/step_decoder.cpp reader/step_queue.cpp reader/writer_session.cpp
-  transfer/background_progress.cpp transfer/link_supervisor.cpp transfer/read_batch.cpp
-  transfer/read_window.cpp transfer/transfer_engine.cpp
+  transfer/background_progress.cpp transfer/link_supervisor.cpp transfer/rail_supervisor.cpp
+  transfer/read_batch.cpp transfer/read_window.cpp transfer/transfer_engine.cpp
   transport/data_server.cpp transport/link_health.cpp transport/liveness.cpp
-  transport/plane_link.cpp transport/planes.cpp transport/rank_routes.cpp
+  transport/plane_desk.cpp transport/plane_link.cpp transport/plane_request.cpp
+  transport/plane_thread.cpp transport/planes.cpp transport/rails.cpp transport/rank_routes.cpp
   transport/remote_region.cpp transport/roster_endpoints.cpp transport/router.cpp
+  transport/sealed_note.cpp
   writer/placement_merger.cpp writer/rank_variable.cpp writer/rank_writer.cpp
   writer/report_builder.cpp writer/report_merger.cpp writer/staging_pool.cpp
   writer/step_builder.cpp writer/variable_merger.cpp writer/writer.cpp writer/writer_root.cpp)
-target_link_libraries(sluice_stream PUBLIC sluice_settings sluice_control sluice_plugin_host)
+target_link_libraries(sluice_stream PUBLIC sluice_settings sluice_control sluice_plugin_host
+                                    PRIVATE PkgConfig::Sodium)
 target_compile_definitions(sluice_stream PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
 
 add_library(sluice SHARED $<TARGET_OBJECTS:sluice_stream> $<TARGET_OBJECTS:sluice_control>

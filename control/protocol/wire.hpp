@@ -92,6 +92,12 @@ ByteView finish(Builder& builder, Offset<Root> root) {
   return std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize()));
 }
 
+template <class Root>
+Bytes finish_as_copy(Builder& builder, Offset<Root> root) {
+  const ByteView bytes = finish(builder, root);
+  return {bytes.begin(), bytes.end()};
+}
+
 template <class Table>
 ByteView finish_message(Builder& builder, Offset<Table> body) {
   return finish(builder, CreateMessage(builder, BodyTraits<Table>::enum_value, body.Union()));

@@ -9,6 +9,10 @@ namespace {
 struct RdmaPlane {
   static constexpr std::uint64_t merge_below = 8192;
   static constexpr bool counts_bytes = true;
+  static constexpr bool has_rails = true;
+  static constexpr bool registers_destinations = true;
+  static constexpr bool discards_memory = true;
+  static constexpr bool times_bare_reads = true;
 
   static std::unique_ptr<plugin::Context> open(const Config& config) {
     return config.role == SLUICE_ROLE_WRITER ? open_writer(config) : open_reader(config);

@@ -62,6 +62,32 @@ std::vector<IpEndpoint> worth_dialling(const std::vector<IpEndpoint>& writers, b
   return foreign.empty() ? writers : foreign;
 }
 
+std::vector<base::InterfaceAddress> rail_addresses(const plugin::Config& config) {
+  base::Interfaces interfaces = usable_interfaces();
+  if (!config.proxy.empty() || !config.network_interface.empty() ||
+      base::contains(interfaces.names, config.data_interface))
+    return {};
+  std::erase_if(interfaces.addresses, [](const auto& local) { return local.on_loopback; });
+  return std::move(interfaces.addresses);
+}
+
+// Two interfaces on one subnet are one rail, since the kernel routes by the first.
+std::vector<IpEndpoint> rails_among(const std::vector<IpEndpoint>& writers,
+                                    const std::vector<base::InterfaceAddress>& own) {
+  std::vector<IpEndpoint> rails;
+  base::Strings interfaces;
+  for (const IpEndpoint& endpoint : writers) {
+    const auto local = std::ranges::find_if(
+        own, [&](const auto& each) { return each.is_on_subnet_of(endpoint.host()); });
+    if (local == own.end() || base::contains(interfaces, local->interface) ||
+        std::ranges::count(own, endpoint.host(), &base::InterfaceAddress::address) > 0)
+      continue;
+    interfaces.push_back(local->interface);
+    rails.push_back(endpoint);
+  }
+  return rails;
+}
+
 base::PortRange port_range_in(const plugin::Config& config) {
   base::PortRange ports{config.first_port, config.last_port};
   for (const auto& [key, value] : config.options) {

@@ -16,6 +16,14 @@ std::vector<base::InterfaceAddress> local_addresses(const plugin::Config& config
 std::vector<IpEndpoint> worth_dialling(const std::vector<IpEndpoint>& writers,
                                        bool through_proxy = false);
 
+// This host's addresses that may carry a rail. There are none behind a proxy, or where an option
+// names the one interface to use.
+std::vector<base::InterfaceAddress> rail_addresses(const plugin::Config& config);
+
+// One of a writer's addresses for each of this host's interfaces that is on its subnet.
+std::vector<IpEndpoint> rails_among(const std::vector<IpEndpoint>& writers,
+                                    const std::vector<base::InterfaceAddress>& own);
+
 // sockets.PortRange, or else PortRange. Throws SLUICE_INVALID for any other option of the plane's.
 base::PortRange port_range_in(const plugin::Config& config);
 

@@ -9,6 +9,7 @@ struct SocketsPlane {
   static constexpr std::uint64_t merge_below = 256;
   static constexpr std::uint64_t traits = SLUICE_TRAIT_NO_FABRIC | SLUICE_TRAIT_CONFIDENTIAL;
   static constexpr bool counts_bytes = true;
+  static constexpr bool has_rails = true;
 
   static std::unique_ptr<plugin::Context> open(const plugin::Config& config) {
     return config.role == SLUICE_ROLE_WRITER ? open_writer(config) : open_reader(config);

@@ -135,17 +135,31 @@ class TcpPeer final : public plugin::Peer {
 class TcpReader final : public ReaderContext {
  public:
   explicit TcpReader(const plugin::Config& config)
-      : ReaderContext(config), commons_{.proxy = proxy_in(config)} {}
+      : ReaderContext(config), commons_{.proxy = proxy_in(config)}, own_(rail_addresses(config)) {}
 
   std::unique_ptr<plugin::Peer> connect(ByteView address) override {
     return std::make_unique<TcpPeer>(shared_, commons_, WriterAddress::parse(address));
   }
+  std::uint32_t count_rails(ByteView address) override {
+    const std::size_t rails = rails_among(WriterAddress::parse(address).endpoints, own_).size();
+    return shared_.config.host_ranks > 0 && shared_.config.host_ranks < rails ? rails : 0;
+  }
+
+  std::unique_ptr<plugin::Peer> connect_rail(ByteView address, std::uint32_t rail) override {
+    WriterAddress writer = WriterAddress::parse(address);
+    const std::vector<IpEndpoint> rails = rails_among(writer.endpoints, own_);
+    if (rail >= rails.size()) throw Failure(SLUICE_INVALID, "there is no such rail");
+    writer.endpoints = {rails[rail]};
+    return std::make_unique<TcpPeer>(shared_, commons_, writer);
+  }
+
   [[nodiscard]] std::vector<plugin::Finding> describe() const override {
     return {{SLUICE_FINDING_CHOSEN, "TCP", "tries all of a writer's addresses side by side"}};
   }
 
  private:
   Commons commons_;
+  std::vector<base::InterfaceAddress> own_;
 };
 
 }  // namespace

@@ -21,6 +21,13 @@ class TcpWriter final : public WriterContext {
     const base::PortRange ports = port_range_in(config);
     address_ =
         WriterAddress{acceptor_.identity(), listen(local_addresses(config), ports)}.serialize();
+    base::Strings rails;
+    for (const base::InterfaceAddress& local : rail_addresses(config))
+      base::add_once(rails, local.interface);
+    if (rails.size() > 1)
+      findings_.push_back({SLUICE_FINDING_NOTE, "rails",
+                           "large reads are striped over those of " + base::join(rails) +
+                               " whose subnet the other host shares"});
   }
 
   [[nodiscard]] ByteView address() const noexcept override { return address_; }

@@ -78,7 +78,8 @@ sluice_open_args args_of(const plugin::Config& config, const std::vector<sluice_
           .compression = config.compression,
           .first_port = config.first_port,
           .last_port = config.last_port,
-          .proxy = config.proxy.c_str()};
+          .proxy = config.proxy.c_str(),
+          .host_ranks = config.host_ranks};
 }
 
 }  // namespace
@@ -107,6 +108,42 @@ Plane::Peer Plane::connect(ByteView address) {
   sluice_peer* peer = nullptr;
   call(plugin_.table.connect, context_, plugin::to_abi(address), &peer);
   return {peer, {context_, plugin_.table.disconnect}};
+}
+
+void Plane::discard(Region region) noexcept {
+  if (region && plugin_.table.discard_memory != nullptr)
+    plugin_.table.discard_memory(context_, region.release());
+}
+
+Plane::Region Plane::register_destination(std::span<std::byte> memory) {
+  const sluice_memory described{sizeof described, SLUICE_MEMORY_HOST, memory.data(), memory.size(),
+                                -1};
+  sluice_region* region = nullptr;
+  sluice_error ignored;  // Reads into the memory work all the same.
+  if (plugin_.table.register_destination == nullptr ||
+      plugin_.table.register_destination(context_, &described, &region, &ignored) != SLUICE_OK)
+    return nullptr;
+  return {region, {context_, plugin_.table.deregister_memory}};
+}
+
+std::uint32_t Plane::count_rails(ByteView address) {
+  if (plugin_.table.count_rails == nullptr || plugin_.table.connect_rail == nullptr) return 0;
+  return plugin_.table.count_rails(context_, plugin::to_abi(address));
+}
+
+Plane::Peer Plane::connect_rail(ByteView address, std::uint32_t rail) {
+  sluice_peer* peer = nullptr;
+  call(plugin_.table.connect_rail, context_, plugin::to_abi(address), rail, &peer);
+  return {peer, {context_, plugin_.table.disconnect}};
+}
+
+std::optional<double> Plane::time_bare_reads(const Peer& peer, ByteView key, std::uint64_t length,
+                                             std::uint32_t times) {
+  if (plugin_.table.time_bare_reads == nullptr) return std::nullopt;
+  double seconds = 0;
+  call(plugin_.table.time_bare_reads, context_, peer.get(), plugin::to_abi(key), length, times,
+       &seconds);
+  return seconds;
 }
 
 bool Plane::read(const Peer& peer, ByteView key, std::span<const sluice_segment> segments,

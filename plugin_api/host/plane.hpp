@@ -23,8 +23,9 @@ struct Closer {
 class Plane {
  public:
   using Peer = std::unique_ptr<sluice_peer, Closer<sluice_peer>>;
+  using Region = std::unique_ptr<sluice_region, Closer<sluice_region>>;
   struct Registration {
-    std::unique_ptr<sluice_region, Closer<sluice_region>> region;
+    Region region;
     ByteView key;
   };
 
@@ -42,7 +43,17 @@ class Plane {
   Registration register_memory(std::span<std::byte> memory, int fd,
                                std::uint32_t kind = SLUICE_MEMORY_HOST);
 
+  // Deregisters memory whose bytes no reader wants any more.
+  void discard(Region region) noexcept;
+  // Null if the plane has no use for that, or cannot.
+  Region register_destination(std::span<std::byte> memory);
+
   Peer connect(ByteView address);
+  std::uint32_t count_rails(ByteView address);
+  Peer connect_rail(ByteView address, std::uint32_t rail);
+  // In seconds. Empty if the plane has no bare loop.
+  std::optional<double> time_bare_reads(const Peer& peer, ByteView key, std::uint64_t length,
+                                        std::uint32_t times);
   // False is back-pressure.
   bool read(const Peer& peer, ByteView key, std::span<const sluice_segment> segments,
             std::uint64_t token, std::uint64_t element_size = 0);

@@ -13,11 +13,6 @@ bool is_consistent(const Attribute& attribute) {
          (attribute.is_list || attribute.data.size() == attribute.type.size);
 }
 
-Bytes finished(wire::Builder& builder, wire::Offset<wire::Attribute> attribute) {
-  const ByteView bytes = wire::finish(builder, attribute);
-  return {bytes.begin(), bytes.end()};
-}
-
 }  // namespace
 
 void Slabs::clear() {
@@ -77,14 +72,14 @@ Bytes encode_attribute(const Attribute& attribute) {
   const auto data = wire::add_bytes(builder, attribute.data);
   const auto strings = builder.CreateVectorOfStrings(attribute.strings);
   const wire::Type type = to_wire(attribute.type);
-  return finished(builder,
-                  wire::CreateAttribute(builder, name, &type, attribute.is_list, data, strings));
+  return wire::finish_as_copy(
+      builder, wire::CreateAttribute(builder, name, &type, attribute.is_list, data, strings));
 }
 
 Bytes encode_removal(std::string_view name) {
   require_name(name);
   wire::Builder builder;
-  return finished(builder, wire::CreateAttribute(builder, builder.CreateString(name)));
+  return wire::finish_as_copy(builder, wire::CreateAttribute(builder, builder.CreateString(name)));
 }
 
 Attribute decode_attribute(ByteView body) {

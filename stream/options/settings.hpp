@@ -18,6 +18,9 @@ struct Settings {
   using Seconds = std::chrono::duration<double>;  // negative is for ever
 
   std::vector<std::string> transports{"shm", "rdma", "sockets"};
+  // Loading these is slow, and they open memory to a whole fabric. So unless one is a writer's
+  // first choice, it waits for a reader to ask.
+  std::vector<std::string> planes_on_demand{"rdma"};
   std::string fabric_provider;
   std::string data_interface;
   // FABRIC_PROVIDER and FABRIC_IFACE, where no option overrides them.
@@ -47,6 +50,12 @@ struct Settings {
   // Empty is auto.
   std::optional<bool> read_ahead;
   std::optional<std::uint64_t> read_ahead_memory_limit;  // 0 is none
+
+  // Whether the user has said something about the planes, and should hear at once if it is wrong.
+  [[nodiscard]] bool directs_planes() const {
+    return transports.size() == 1 || !data_interface.empty() || !fabric_provider.empty() ||
+           !plane_options.empty() || !proxy.empty();
+  }
 };
 
 // Applies FABRIC_PROVIDER and FABRIC_IFACE, then `options`, then SLUICE_OPTIONS. Throws

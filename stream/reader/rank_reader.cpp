@@ -161,8 +161,9 @@ void RankReader::deliver(const Get& get) {
 
 std::byte* RankReader::room_for_view(std::uint64_t bytes) {
   if (views_copied_ == view_copies_.size()) view_copies_.emplace_back();
-  AlignedBuffer& copy = view_copies_[views_copied_];
+  LandingBuffer& copy = view_copies_[views_copied_];
   if (!copy.suits(bytes)) copy.reallocate(bytes);
+  copy.offer_to(session_.router());
   ++views_copied_;
   return copy.data();
 }

@@ -55,7 +55,7 @@ class RankReader {
   std::optional<ReadAhead> read_ahead_;
   PlanCache plans_;
   std::vector<Get> gets_;
-  std::vector<AlignedBuffer> view_copies_;  // the k-th of a step reuses the last step's k-th
+  std::vector<LandingBuffer> view_copies_;  // the k-th of a step reuses the last step's k-th
   std::size_t views_copied_ = 0;
 };
 

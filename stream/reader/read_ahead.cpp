@@ -86,6 +86,7 @@ bool ReadAhead::land(const Step& step, bool is_urgent) {
     landing.entries.clear();
     return false;
   }
+  landing.buffer.offer_to(session_.router());
   last_size_ = bytes;
   landing_bytes_ += landing.buffer.capacity();
   landings_.splice(landings_.end(), spare_, spare_.begin());

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "stream/plan/forecast.hpp"
-#include "stream/reader/aligned_buffer.hpp"
+#include "stream/reader/landing_buffer.hpp"
 #include "stream/reader/read_ahead_policy.hpp"
 #include "stream/reader/step_queue.hpp"
 #include "stream/reader/writer_session.hpp"
@@ -43,7 +43,7 @@ class ReadAhead {
       bool is_used;
     };
     std::vector<Entry> entries;  // by habit
-    AlignedBuffer buffer;
+    LandingBuffer buffer;
     TransferEngine::Ticket ticket = 0;
   };
 

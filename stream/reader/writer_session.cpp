@@ -53,8 +53,8 @@ WriterSession::WriterSession(ByteView introduction, const StreamContext& context
 
 WriterSession::WriterSession(Welcome welcome, const StreamContext& context)
     : router_(configured_planes(context.settings()), context.settings(),
-              {SLUICE_ROLE_READER, context.host_rank(), welcome.secret}, welcome.roster,
-              context.log()),
+              {SLUICE_ROLE_READER, context.host_rank(), welcome.secret, context.ranks_on_host()},
+              welcome.roster, context.log()),
       decoder_(std::move(welcome.records), router_.writer_ranks()),
       engine_(router_, context.settings().peer_timeout, context.log()) {}
 

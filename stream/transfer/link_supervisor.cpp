@@ -54,13 +54,20 @@ void LinkSupervisor::fail(RankRoutes& routes, PlaneLink& link, SkipReason reason
     link.gave_way = make_room(link);
 }
 
+void LinkSupervisor::fail_read(RankRoutes& routes, PlaneLink& link, Rail* rail, SkipReason reason) {
+  if (rail != nullptr)
+    rails_.fail(link, *rail, reason);
+  else
+    fail(routes, link, std::move(reason));
+}
+
 void LinkSupervisor::watch(std::list<RegionFetch>& active) {
   if (now() < next_watch_) return;
   next_watch_ = now() + 5ms;
   for (const RegionFetch& fetch : active)
     if (fetch.link->is_choice_for(fetch.region->description())) watch_link(fetch);
   for (const Read* read : window_.reads())
-    if (read->fetch == nullptr && now() - read->started > peer_timeout_)
+    if (read->fetch == nullptr && read->rail == nullptr && now() - read->started > peer_timeout_)
       time_out(*read->routes, *read->link, now() - read->started);
   check_liveness(active);
   budget_.restore_if_due(clock_.last_tick());
@@ -68,6 +75,7 @@ void LinkSupervisor::watch(std::list<RegionFetch>& active) {
 
 // That is no progress of the rank's: a network may pass small packets, and drop all the others.
 void LinkSupervisor::probe_passed(const Read& probe) {
+  if (probe.rail != nullptr) return;
   PlaneLink& link = *probe.link;
   link.note_event(now());
   link.quickest_probe = std::min(link.quickest_probe, now() - probe.started);
@@ -151,6 +159,7 @@ bool LinkSupervisor::make_room(PlaneLink& link) {
 void LinkSupervisor::watch_link(const RegionFetch& fetch) {
   RankRoutes& routes = fetch.region->routes();
   PlaneLink& link = *fetch.link;
+  rails_.watch(routes, link);
   const Seconds since = std::max(fetch.on_link_since, link.last_event());
   const Seconds silence = now() - since;
   if (silence < 10ms) return;

@@ -4,8 +4,7 @@
 
 #include <list>
 
-#include "stream/transfer/connection_budget.hpp"
-#include "stream/transfer/read_window.hpp"
+#include "stream/transfer/rail_supervisor.hpp"
 
 namespace sluice::stream {
 
@@ -23,6 +22,9 @@ class LinkSupervisor {
   void fail(RankRoutes& routes, PlaneLink& link, SkipReason reason, Seconds silence = {});
   void watch(std::list<RegionFetch>& active);
 
+  // A null rail is the link's own peer.
+  void fail_read(RankRoutes& routes, PlaneLink& link, Rail* rail, SkipReason reason);
+  void widen(const RegionFetch& fetch) { rails_.widen(fetch.region->routes(), *fetch.link); }
   void probe_passed(const Read& probe);
   // A fetch has left the link.
   void rest(PlaneLink& link);
@@ -47,6 +49,7 @@ class LinkSupervisor {
   const RunClock& clock_;
   Seconds peer_timeout_;
   ConnectionBudget budget_;
+  RailSupervisor rails_{window_, budget_, clock_, peer_timeout_};
   Clock::time_point next_retry_;
   Seconds next_watch_{};
   Seconds next_liveness_check_{};

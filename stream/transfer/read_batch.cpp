@@ -39,17 +39,18 @@ void RowCursor::enter_copy() {
   bytes_done_ = 0;
 }
 
-void ReadBatch::fill(RowCursor& cursor, std::uint64_t merge_below) {
+void ReadBatch::fill(RowCursor& cursor, const Shape& shape) {
   constexpr std::size_t most_gathered_rows = 4096;
-  merge_below = std::min(merge_below, most_scratch / 4);
+  const std::uint64_t merge_below = std::min(shape.merge_below, most_scratch / 4);
   clear();
   element_size_ = cursor.element_size();
-  while (!cursor.done() && bytes_ < most_bytes && segments_.size() < most_segments &&
+  while (!cursor.done() && bytes_ < shape.longest && segments_.size() < most_segments &&
          gathered_.size() < most_gathered_rows) {
     const RowCursor::Row row = cursor.row();
+    const std::uint64_t modest_gap = std::min(merge_below, std::max(3 * row.run, block_alignment));
     if (row.run >= merge_below)
-      add_direct(cursor, row);
-    else if (!add_gathered(cursor, row, merge_below))
+      add_direct(cursor, row, shape.longest);
+    else if (!add_gathered(cursor, row, shape.is_fabric ? merge_below : modest_gap))
       return;
   }
 }
@@ -71,15 +72,15 @@ void ReadBatch::clear() {
   last_is_scratch_ = false;
 }
 
-void ReadBatch::add_direct(RowCursor& cursor, const RowCursor::Row& row) {
+void ReadBatch::add_direct(RowCursor& cursor, const RowCursor::Row& row, std::uint64_t longest) {
   last_is_scratch_ = false;
-  if (row.run > most_bytes) {
-    segments_.push_back({row.from, most_bytes, row.to});
-    bytes_ += most_bytes;
-    return cursor.skip_bytes(most_bytes);
+  if (row.run > longest) {
+    segments_.push_back({row.from, longest, row.to});
+    bytes_ += longest;
+    return cursor.skip_bytes(longest);
   }
   const std::uint64_t runs = std::min({row.axis.count, most_segments - segments_.size(),
-                                       (most_bytes - bytes_ + row.run - 1) / row.run});
+                                       (longest - bytes_ + row.run - 1) / row.run});
   for (std::int64_t i = 0; i < static_cast<std::int64_t>(runs); ++i)
     segments_.push_back({row.from + i * row.axis.from, row.run, row.to + i * row.axis.to});
   bytes_ += runs * row.run;
@@ -88,9 +89,7 @@ void ReadBatch::add_direct(RowCursor& cursor, const RowCursor::Row& row) {
 
 // False if the scratch is full.
 bool ReadBatch::add_gathered(RowCursor& cursor, const RowCursor::Row& row,
-                             std::uint64_t merge_below) {
-  // Fetching a gap must be cheaper than a segment, and must not multiply the traffic.
-  const std::uint64_t widest_gap = std::min(merge_below, std::max(3 * row.run, block_alignment));
+                             std::uint64_t widest_gap) {
   if (scratch_used_ + widest_gap + row.run > most_scratch) return false;
   const std::uint64_t room = most_scratch - scratch_used_ - widest_gap;
   const auto stride = static_cast<std::uint64_t>(row.axis.from);

@@ -54,8 +54,17 @@ class ReadBatch {
   static constexpr std::uint64_t most_scratch = 512 * KiB;
   static constexpr std::size_t most_segments = 1024;
 
+  // What suits a link.
+  struct Shape {
+    std::uint64_t merge_below;
+    // On a fabric an operation is dear, and bytes are cheap. Elsewhere the link may be slow, and a
+    // gap must not multiply the traffic.
+    bool is_fabric = false;
+    std::uint64_t longest = most_bytes;
+  };
+
   // Takes as much from the cursor as one read should carry, and at least something.
-  void fill(RowCursor& cursor, std::uint64_t merge_below);
+  void fill(RowCursor& cursor, const Shape& shape);
   // The first bytes of a region, to be looked at in scratch().
   void fill_with_start(std::uint64_t bytes);
 
@@ -69,8 +78,8 @@ class ReadBatch {
 
  private:
   void clear();
-  void add_direct(RowCursor& cursor, const RowCursor::Row& row);
-  bool add_gathered(RowCursor& cursor, const RowCursor::Row& row, std::uint64_t merge_below);
+  void add_direct(RowCursor& cursor, const RowCursor::Row& row, std::uint64_t longest);
+  bool add_gathered(RowCursor& cursor, const RowCursor::Row& row, std::uint64_t widest_gap);
   std::uint64_t fetch_to_scratch(std::uint64_t from, std::uint64_t bytes, std::uint64_t widest_gap);
 
   std::vector<sluice_segment> segments_;

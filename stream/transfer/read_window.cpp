@@ -17,7 +17,11 @@ bool ReadWindow::add_read(RegionFetch& fetch) {
                          load.bytes >= most_bytes_a_link))
     return false;
   Read& read = claim();
-  read.batch.fill(fetch.cursor, fetch.link->plane().context->merge_below());
+  const host::Plane& plane = *fetch.link->plane().context;
+  read.batch.fill(fetch.cursor,
+                  {plane.merge_below(), !plane.has(SLUICE_TRAIT_NO_FABRIC),
+                   fetch.link->rails().known().empty() ? ReadBatch::most_bytes : Rails::stripe});
+  read.rail = nullptr;
   read.routes = &fetch.region->routes();
   read.fetch = &fetch;
   ++fetch.reads;
@@ -25,9 +29,10 @@ bool ReadWindow::add_read(RegionFetch& fetch) {
   return true;
 }
 
-void ReadWindow::add_probe(RankRoutes& routes, PlaneLink& link, Seconds now) {
+void ReadWindow::add_probe(RankRoutes& routes, PlaneLink& link, Seconds now, Rail* rail) {
   Read& read = claim();
-  read.batch.fill_with_start(link.start_probe());
+  read.batch.fill_with_start(link.start_probe(rail));
+  read.rail = rail;
   read.routes = &routes;
   read.fetch = nullptr;
   read.started = now;
@@ -41,6 +46,7 @@ void ReadWindow::move(RegionFetch& fetch, PlaneLink& link) {
     if (read->fetch != &fetch) continue;
     leave(*read);
     read->link = &link;
+    read->rail = nullptr;
     ++link.load.reads;
     link.load.bytes += read->batch.bytes();
   }
@@ -59,11 +65,18 @@ void ReadWindow::release_if(FunctionRef<bool(const Read&)> is_over) {
     if (is_over(*claimed_[i])) release(*claimed_[i]);
 }
 
-bool ReadWindow::post(Read& read) {
+bool ReadWindow::post(Read& read, Seconds now) {
   const wire::Region* region = read.fetch != nullptr ? &read.fetch->region->description() : nullptr;
-  set_in_flight(
-      read, read.link->read(region, read.batch.segments(), read.token, read.batch.element_size()));
-  return read.in_flight;
+  if (Rails& rails = read.link->rails(); region != nullptr) {
+    read.rail = rails.are_in_use() ? rails.choose(read.batch.bytes(), now) : nullptr;
+    if (rails.are_in_use() && read.rail == nullptr) return false;
+  }
+  if (!read.link->read(read.rail, region, read.batch.segments(), read.token,
+                       read.batch.element_size()))
+    return false;
+  set_in_flight(read, true);
+  if (read.rail != nullptr) read.rail->read_posted(read.batch.bytes(), now);
+  return true;
 }
 
 Read* ReadWindow::completed(std::uint64_t token) {
@@ -107,6 +120,7 @@ void ReadWindow::set_in_flight(Read& read, bool in_flight) {
   const auto count = [in_flight](std::size_t& reads) { in_flight ? ++reads : --reads; };
   count(read.link->load.in_flight);
   if (read.fetch != nullptr) count(read.fetch->in_flight);
+  if (read.rail != nullptr && !in_flight) read.rail->read_ended(read.batch.bytes());
 }
 
 }  // namespace sluice::stream

@@ -28,6 +28,7 @@ struct Read {
   PlaneLink* link = nullptr;
   RankRoutes* routes = nullptr;
   RegionFetch* fetch = nullptr;  // null for a probe
+  Rail* rail = nullptr;          // of its last posting, or the one that it probes
   bool in_flight = false;
   bool was_posted = false;  // so posting it again is no progress
   Seconds started{};        // of a probe
@@ -38,14 +39,14 @@ class ReadWindow {
  public:
   // Adds the fetch's next read, unless its link or the window is full.
   bool add_read(RegionFetch& fetch);
-  void add_probe(RankRoutes& routes, PlaneLink& link, Seconds now);
+  void add_probe(RankRoutes& routes, PlaneLink& link, Seconds now, Rail* rail = nullptr);
   // None of its reads is in flight.
   void move(RegionFetch& fetch, PlaneLink& link);
   void release(Read& read);
   void release_if(FunctionRef<bool(const Read&)> is_over);
 
   // Hands the read to its plane. False is back-pressure: post it again later.
-  bool post(Read& read);
+  bool post(Read& read, Seconds now);
   // The read that a plane has completed, which is then no longer in flight; or null for nonsense.
   Read* completed(std::uint64_t token);
   // No completion will follow.

@@ -4,6 +4,14 @@ namespace sluice::stream {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+bool is_dead_probe(const Read& probe) {
+  return probe.link->health().is_down() || (probe.rail != nullptr && !probe.rail->peer);
+}
+
+}  // namespace
+
 void TransferEngine::add(const RemoteRegionPtr& region, const StridedCopy& copy) {
   region->attach(router_);
   if (const std::byte* memory = region->memory())
@@ -198,8 +206,9 @@ bool TransferEngine::advance(RegionFetch& fetch) {
     return true;
   }
   if (fetch.copies.empty()) return true;
-  if (links_.connect(fetch))
-    while (!fetch.cursor.done() && window_.add_read(fetch)) continue;
+  if (!links_.connect(fetch)) return false;
+  while (!fetch.cursor.done() && window_.add_read(fetch)) continue;
+  links_.widen(fetch);
   return false;
 }
 
@@ -208,13 +217,16 @@ bool TransferEngine::post_reads() {
   const PlaneLink* pushed_back = nullptr;
   for (Read* read : window_.reads()) try {
       const LinkHealth& health = read->link->health();
-      const bool may_go =
-          read->fetch != nullptr ? health.is_up() && read->link->is_connected() : !health.is_down();
+      const bool may_go = read->fetch != nullptr ? health.is_up() && read->link->is_connected()
+                                                 : !is_dead_probe(*read);
       if (read->in_flight || !may_go || read->link == pushed_back) continue;
-      if (!window_.post(*read)) pushed_back = read->link;
+      // A rail that is not there yet must not hold up the others.
+      if (!window_.post(*read, clock_.elapsed()) &&
+          (read->fetch != nullptr || read->rail == nullptr))
+        pushed_back = read->link;
       moved |= read->in_flight && !std::exchange(read->was_posted, true);
     } catch (const plugin::Failure& failure) {
-      links_.fail(*read->routes, *read->link, SkipReason::from(failure));
+      links_.fail_read(*read->routes, *read->link, read->rail, SkipReason::from(failure));
       moved = true;
     }
   return moved;
@@ -243,7 +255,7 @@ bool TransferEngine::collect_from(ConfiguredPlane& plane) {
     return true;
   }
   // Their texts last only until the next call on the plane, so failures are acted on afterwards.
-  std::vector<std::tuple<RankRoutes*, PlaneLink*, SkipReason>> failures;
+  std::vector<std::tuple<RankRoutes*, PlaneLink*, Rail*, SkipReason>> failures;
   std::vector<PlaneLink*> probed;
   bool moved = false;
   for (const sluice_completion& completion : completions) {
@@ -252,11 +264,12 @@ bool TransferEngine::collect_from(ConfiguredPlane& plane) {
     moved = true;
     if (read->fetch == nullptr) probed.push_back(read->link);
     if (std::optional<SkipReason> failure = accept(*read, completion))
-      failures.emplace_back(read->routes, read->link, std::move(*failure));
+      failures.emplace_back(read->routes, read->link, read->rail, std::move(*failure));
     else
       window_.release(*read);
   }
-  for (auto& [routes, link, reason] : failures) links_.fail(*routes, *link, std::move(reason));
+  for (auto& [routes, link, rail, reason] : failures)
+    links_.fail_read(*routes, *link, rail, std::move(reason));
   // The fetch that wanted a link may have been cancelled since.
   for (PlaneLink* link : probed)
     if (std::ranges::count(active_, link, &RegionFetch::link) == 0) links_.rest(*link);
@@ -269,7 +282,8 @@ std::optional<SkipReason> TransferEngine::accept(const Read& read,
   if (completion.status != SLUICE_OK)
     return SkipReason{completion.status,
                       completion.text != nullptr ? completion.text : "a read failed"};
-  if (read.fetch == nullptr && !read.link->finish_probe(read.batch.scratch(), clock_.last_tick()))
+  if (read.fetch == nullptr &&
+      !read.link->finish_probe(read.batch.scratch(), read.rail, clock_.last_tick()))
     return SkipReason{SLUICE_FAILED, "a probe read did not return the writer's nonce"};
   read.batch.unpack();
   if (read.fetch == nullptr) {
@@ -277,6 +291,8 @@ std::optional<SkipReason> TransferEngine::accept(const Read& read,
   } else {
     read.routes->note_progress(*read.link, clock_.elapsed());
     read.routes->note_delivery();
+    if (read.rail != nullptr) read.rail->delivered(read.batch.bytes(), clock_.elapsed());
+    read.routes->confirm_rail(*read.link);
   }
   return std::nullopt;
 }
@@ -284,8 +300,7 @@ std::optional<SkipReason> TransferEngine::accept(const Read& read,
 // Those that nobody wants any more. A plane that sits on one after a disconnect has to be closed.
 void TransferEngine::drop_dead_reads() {
   window_.release_if([](const Read& read) {
-    return !read.in_flight &&
-           (read.fetch != nullptr ? read.fetch->cancelled : read.link->health().is_down());
+    return !read.in_flight && (read.fetch != nullptr ? read.fetch->cancelled : is_dead_probe(read));
   });
   const auto stuck = std::ranges::find_if(window_.reads(), [this](const Read* read) {
     return read->in_flight && read->link->health().is_down() &&

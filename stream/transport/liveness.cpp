@@ -47,7 +47,8 @@ std::ptrdiff_t likeness(const std::string& address, const std::vector<std::strin
 LivenessPort::LivenessPort(const std::string& interface, const PortRange& ports) {
   const auto try_port = [this](const control::TcpEndpoint& at) -> std::optional<std::uint16_t> {
     const RawAddress address = at.numbers().raw();
-    Descriptor listener(socket(address.get()->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    Descriptor listener(
+        socket(address.get()->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     // An attempt that sends nothing then never enters the queue, which nobody would empty.
     const int seconds = 60;
     const int yes = 1;  // The last run's connections may still linger on the port.
@@ -85,11 +86,16 @@ LivenessProbe::LivenessProbe(const std::vector<control::TcpEndpoint>& alive) {
       unanswered_.push_back(endpoint.address);
 }
 
-Liveness LivenessProbe::knock(std::vector<control::TcpEndpoint> port) const {
+std::vector<control::TcpEndpoint> LivenessProbe::reachable(
+    std::vector<control::TcpEndpoint> port) const {
   std::erase_if(port, [this](const control::TcpEndpoint& endpoint) {
     return likeness(endpoint.address, answered_) <= likeness(endpoint.address, unanswered_);
   });
-  std::vector<Knock> knocks = knock_on(port, 100ms);
+  return port;
+}
+
+Liveness LivenessProbe::knock(const std::vector<control::TcpEndpoint>& port) const {
+  std::vector<Knock> knocks = knock_on(reachable(port), 100ms);
   const auto any = [&](Knock::Outcome outcome) {
     return std::ranges::count(knocks, outcome, &Knock::poll) > 0;
   };

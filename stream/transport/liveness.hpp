@@ -7,12 +7,13 @@
 
 namespace sluice::stream {
 
-// Listens, and never accepts or reads.
+// Listens. A connection that sends nothing is never accepted, and others only by a PlaneDesk.
 class LivenessPort {
  public:
   explicit LivenessPort(const std::string& interface, const PortRange& ports = {});
 
   [[nodiscard]] const std::vector<control::TcpEndpoint>& endpoints() const { return endpoints_; }
+  [[nodiscard]] const std::vector<Descriptor>& listeners() const { return sockets_; }
 
  private:
   std::vector<Descriptor> sockets_;
@@ -30,8 +31,11 @@ class LivenessProbe {
   explicit LivenessProbe(const std::vector<control::TcpEndpoint>& alive);
 
   [[nodiscard]] bool is_unusable() const { return answered_.empty(); }
+  // Those of a port's addresses that are on a network that has answered.
+  [[nodiscard]] std::vector<control::TcpEndpoint> reachable(
+      std::vector<control::TcpEndpoint> port) const;
   // Takes at most 100 ms.
-  [[nodiscard]] Liveness knock(std::vector<control::TcpEndpoint> port) const;
+  [[nodiscard]] Liveness knock(const std::vector<control::TcpEndpoint>& port) const;
 
  private:
   std::vector<std::string> answered_;

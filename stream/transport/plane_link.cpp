@@ -28,20 +28,29 @@ const wire::Access* granted(const Accesses& planes, std::string_view name) {
   return access != nullptr && access->refusal() == nullptr ? access : nullptr;
 }
 
-PlaneLink::PlaneLink(ConfiguredPlane& plane, const wire::Rank& writer)
-    : plane_(&plane), writer_(&writer), offer_(granted(*writer.planes(), plane.name)) {
+PlaneLink::PlaneLink(ConfiguredPlane& plane, const wire::Rank& writer, const Ask& ask)
+    : plane_(&plane),
+      writer_(&writer),
+      offer_(granted(*writer.planes(), plane.name)),
+      ask_(&ask),
+      rails_(plane) {
   if (offer_ == nullptr)
     rule_out(writers_reason(access_by(*writer.planes(), plane.name),
                             "it is not in the writer's DataTransport"));
 }
 
+bool PlaneLink::is_offered(const wire::Region& region) const {
+  const wire::Access* access = access_to(region);
+  return access != nullptr && access->refusal() == nullptr;
+}
+
 bool PlaneLink::is_choice_for(const wire::Region& region) const {
-  return health_.is_choice() && granted(*region.planes(), plane_->name) != nullptr;
+  return health_.is_choice() && is_offered(region);
 }
 
 SkipReason PlaneLink::reason_to_skip(const wire::Region& region) const {
   if (!health_.is_choice()) return reason_;
-  const wire::Access* access = access_by(*region.planes(), plane_->name);
+  const wire::Access* access = access_to(region);
   // The link has come back since this region's bytes went another way.
   if (access != nullptr && access->refusal() == nullptr) return reason_;
   return writers_reason(access, "the writer's memory is not registered with it");
@@ -50,14 +59,22 @@ SkipReason PlaneLink::reason_to_skip(const wire::Region& region) const {
 std::string PlaneLink::detail() const {
   const host::Plane::Peer& peer = mapper_ ? mapper_ : peer_;
   if (!peer || plane_->skipped) return {};
-  for (const plugin::Finding& finding : plane_->context->describe(peer.get()))
-    if (finding.verdict == SLUICE_FINDING_CHOSEN)
-      return finding.subject + (finding.detail.empty() ? "" : ", " + finding.detail);
-  return {};
+  const auto path_of = [this](const host::Plane::Peer& each) -> std::string {
+    for (const plugin::Finding& finding : plane_->context->describe(each.get()))
+      if (finding.verdict == SLUICE_FINDING_CHOSEN) return join({finding.subject, finding.detail});
+    return {};
+  };
+  if (!rails_.are_in_use()) return path_of(peer);
+  Strings paths;
+  for (const Rail& rail : rails_.known())
+    if (rail.health.is_up()) paths.push_back(path_of(rail.peer));
+  return paths.size() > 1
+             ? fmt::format("striped over {} rails: {}", paths.size(), join(paths, "; "))
+             : paths.front();
 }
 
 void PlaneLink::connect() {
-  if (peer_) return;
+  if (peer_ || !obtain_grant()) return;
   peer_ = plane_->context->connect(wire::bytes(offer_->address()));
   ++plane_->connections;
   received_ = 0;
@@ -66,6 +83,8 @@ void PlaneLink::connect() {
 void PlaneLink::hang_up() {
   if (peer_) --plane_->connections;
   peer_.reset();
+  request_.reset();
+  rails_.hang_up();
 }
 
 std::optional<bool> PlaneLink::has_received() {
@@ -75,14 +94,21 @@ std::optional<bool> PlaneLink::has_received() {
   return std::exchange(received_, *bytes) != *bytes;
 }
 
-std::uint64_t PlaneLink::start_probe() {
+std::uint64_t PlaneLink::start_probe(Rail* rail) {
   constexpr std::uint64_t longest_nonce = 64;
-  health_.probe_started();
+  if (rail != nullptr)
+    rails_.connect(*rail, wire::bytes(offer_->address()));
+  else
+    health_.probe_started();
   return std::min<std::uint64_t>(writer_->nonce()->size(), longest_nonce);
 }
 
-bool PlaneLink::finish_probe(ByteView bytes, Clock::time_point now) {
+bool PlaneLink::finish_probe(ByteView bytes, Rail* rail, Clock::time_point now) {
   if (!same_bytes(bytes, wire::bytes(writer_->nonce()))) return false;
+  if (rail != nullptr) {
+    rails_.probe_passed(*rail, now);
+    return true;
+  }
   health_.probe_passed(now);
   if (!health_.is_up()) return true;
   mapper_is_suspect_ = mapper_ != nullptr;
@@ -93,10 +119,12 @@ bool PlaneLink::finish_probe(ByteView bytes, Clock::time_point now) {
   return true;
 }
 
-bool PlaneLink::read(const wire::Region* region, std::span<const sluice_segment> segments,
-                     std::uint64_t token, std::uint64_t element_size) {
+bool PlaneLink::read(const Rail* rail, const wire::Region* region,
+                     std::span<const sluice_segment> segments, std::uint64_t token,
+                     std::uint64_t element_size) {
   connect();
-  return plane_->context->read(peer_,
+  return peer_ &&
+         plane_->context->read(rail != nullptr ? rail->peer : peer_,
                                region != nullptr ? key_of(*region) : wire::bytes(offer_->key()),
                                segments, token, element_size);
 }
@@ -112,9 +140,11 @@ std::optional<ByteView> PlaneLink::map(const wire::Region& region) try {
 }
 
 void PlaneLink::forget(const wire::Region& region) {
-  if (plane_->skipped || granted(*region.planes(), plane_->name) == nullptr) return;
+  if (plane_->skipped || !is_offered(region) || access_to(region)->on_demand()) return;
   for (const host::Plane::Peer* peer : {&peer_, &mapper_})
     if (*peer) plane_->context->forget(*peer, key_of(region));
+  for (const Rail& rail : rails_.known())
+    if (rail.peer) plane_->context->forget(rail.peer, key_of(region));
 }
 
 void PlaneLink::fail(SkipReason reason, Clock::time_point now, Seconds silence) {
@@ -132,8 +162,35 @@ void PlaneLink::rule_out(SkipReason reason) {
   hang_up();
 }
 
+// False while it is on its way.
+bool PlaneLink::obtain_grant() {
+  if (!offer_->on_demand()) return true;
+  if (!request_) request_ = std::make_unique<PlaneRequest>((*ask_)(*writer_, plane_->name));
+  std::optional<Bytes> answer = request_->poll();
+  if (!answer) return false;
+  request_.reset();
+  const wire::Access& access = *wire::verified<wire::Grant>(*answer).access();
+  if (access.refusal() != nullptr || access.on_demand()) {
+    const SkipReason reason = writers_reason(&access, "");
+    throw plugin::Failure(reason.status, reason.text);
+  }
+  grant_ = std::move(*answer);
+  const auto& grant = wire::trusted<wire::Grant>(grant_);
+  for (const wire::Region* region : *grant.regions())
+    late_accesses_[region->number()] = access_by(*region->planes(), plane_->name);
+  offer_ = grant.access();
+  return true;
+}
+
+const wire::Access* PlaneLink::access_to(const wire::Region& region) const {
+  const wire::Access* access = access_by(*region.planes(), plane_->name);
+  if (access == nullptr || !access->on_demand() || grant_.empty()) return access;
+  const auto late = late_accesses_.find(region.number());
+  return late != late_accesses_.end() ? late->second : nullptr;
+}
+
 ByteView PlaneLink::key_of(const wire::Region& region) const {
-  return wire::bytes(granted(*region.planes(), plane_->name)->key());
+  return wire::bytes(access_to(region)->key());
 }
 
 }  // namespace sluice::stream

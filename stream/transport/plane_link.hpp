@@ -1,9 +1,13 @@
 // One plane to one writer rank. It is up once a read of the writer's nonce has proved it.
 #pragma once
 
+#include <functional>
+
 #include "control/protocol/wire.hpp"
 #include "stream/transport/link_health.hpp"
+#include "stream/transport/plane_request.hpp"
 #include "stream/transport/planes.hpp"
+#include "stream/transport/rails.hpp"
 
 namespace sluice::stream {
 
@@ -14,10 +18,15 @@ const wire::Access* granted(const wire::Vector<wire::Offset<wire::Access>>& plan
 // Calls that reach the plane throw plugin::Failure.
 class PlaneLink {
  public:
-  PlaneLink(ConfiguredPlane& plane, const wire::Rank& writer);
+  // Asks a rank for a plane that it keeps on demand.
+  using Ask = std::function<PlaneRequest(const wire::Rank& writer, std::string_view plane)>;
+
+  PlaneLink(ConfiguredPlane& plane, const wire::Rank& writer, const Ask& ask);
 
   [[nodiscard]] ConfiguredPlane& plane() const { return *plane_; }
   [[nodiscard]] const LinkHealth& health() const { return health_; }
+  // Whether the writer offers the region on this plane, or may yet.
+  [[nodiscard]] bool is_offered(const wire::Region& region) const;
   [[nodiscard]] bool is_choice_for(const wire::Region& region) const;
   // Why it is not.
   [[nodiscard]] SkipReason reason_to_skip(const wire::Region& region) const;
@@ -33,12 +42,17 @@ class PlaneLink {
   // Whether they came to more than a handshake and a probe take, on this connection.
   [[nodiscard]] bool has_received_data() const { return received_ > 4 * KiB; }
 
+  Rails& rails() { return rails_; }
+  // Of a link that is up.
+  std::span<Rail> all_rails() { return rails_.all(wire::bytes(offer_->address())); }
+
+  // In these three, a null rail is the link's own peer.
   // Returns how many bytes the probe must read.
-  std::uint64_t start_probe();
+  std::uint64_t start_probe(Rail* rail);
   // False if they are not the writer's nonce.
-  bool finish_probe(ByteView bytes, Clock::time_point now);
+  bool finish_probe(ByteView bytes, Rail* rail, Clock::time_point now);
   // Of the nonce, if `region` is null. False is back-pressure.
-  bool read(const wire::Region* region, std::span<const sluice_segment> segments,
+  bool read(const Rail* rail, const wire::Region* region, std::span<const sluice_segment> segments,
             std::uint64_t token, std::uint64_t element_size);
 
   [[nodiscard]] bool can_map() const { return mapper_ != nullptr; }
@@ -72,11 +86,18 @@ class PlaneLink {
   bool gave_way = false;  // It failed for want of descriptors, and there is room now.
 
  private:
+  bool obtain_grant();
+  [[nodiscard]] const wire::Access* access_to(const wire::Region& region) const;
   [[nodiscard]] ByteView key_of(const wire::Region& region) const;
 
   ConfiguredPlane* plane_;
   const wire::Rank* writer_;
   const wire::Access* offer_;  // null if the writer makes none
+  const Ask* ask_;
+  std::unique_ptr<PlaneRequest> request_;
+  Bytes grant_;                                                 // a wire::Grant
+  std::map<std::uint64_t, const wire::Access*> late_accesses_;  // into that, by region
+  Rails rails_;
   LinkHealth health_;
   SkipReason reason_;  // while it is no choice
   host::Plane::Peer peer_;

@@ -73,6 +73,7 @@ void open_plane(ConfiguredPlane& plane, const Settings& settings, const PlaneIde
   for (plugin::Config& config : configs) try {
       config.role = identity.role;
       config.host_rank = identity.host_rank;
+      config.host_ranks = identity.host_ranks;
       config.secret = identity.secret;
       if (identity.role == SLUICE_ROLE_READER) config.proxy = settings.proxy;
       config.log = [&log, name = plane.name](int level, const std::string& text) {

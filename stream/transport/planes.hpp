@@ -1,6 +1,8 @@
 // Opening the planes that the settings allow, for either side.
 #pragma once
 
+#include <map>
+
 #include "plugin_api/host/plane.hpp"
 #include "runtime/log.hpp"
 #include "stream/options/settings.hpp"
@@ -26,6 +28,7 @@ struct ConfiguredPlane {
   std::optional<SkipReason> skipped{};  // with no context either, it has not been tried
   bool fell_silent = false;             // a link of it timed out, and none has answered since
   std::size_t connections = 0;          // for reads
+  std::map<const std::byte*, host::Plane::Region> destinations{};  // null where it has declined
 };
 
 // What a plane learns about the stream and this rank.
@@ -33,6 +36,7 @@ struct PlaneIdentity {
   std::uint32_t role;
   std::uint32_t host_rank;
   plugin::Secret secret;
+  std::uint32_t host_ranks = 0;
 };
 
 std::vector<std::string> installed_planes();

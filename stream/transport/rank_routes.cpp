@@ -13,9 +13,10 @@ std::string planes_of(const wire::Rank& writer) {
 }
 
 RankRoutes::RankRoutes(int rank, const wire::Rank& writer, std::span<ConfiguredPlane> planes,
-                       const Log& log)
+                       const PlaneLink::Ask& ask, const Log& log)
     : writer_(writer), log_(log), route_{.writer_rank = rank} {
-  for (ConfiguredPlane& plane : planes) links_.emplace_back(plane, writer);
+  links_.reserve(planes.size());
+  for (ConfiguredPlane& plane : planes) links_.emplace_back(plane, writer, ask);
 }
 
 std::string RankRoutes::name() const {
@@ -51,8 +52,7 @@ PlaneLink* RankRoutes::worth_redialling(const wire::Region& region, bool is_outa
   PlaneLink* best = nullptr;
   for (PlaneLink& link : links_) {
     const sluice_status failure = link.last_failure().status;
-    if (!link.health().may_recover() || failure == SLUICE_EXHAUSTED ||
-        granted(*region.planes(), link.plane().name) == nullptr)
+    if (!link.health().may_recover() || failure == SLUICE_EXHAUSTED || !link.is_offered(region))
       continue;
     const bool is_proven = best != nullptr && best->health().was_up();
     // Of those that an outage has silenced, the last resort is the quickest to notice its end.
@@ -87,6 +87,12 @@ void RankRoutes::confirm(const wire::Region& region, const PlaneLink& link) {
   else
     log_(Log::warning, "reading from {} over {}, because {}", name(), route_.plane,
          listed(failures, "; "));
+}
+
+void RankRoutes::confirm_rail(PlaneLink& link) const {
+  if (link.rails().untold_failure.empty()) return;
+  log_(Log::warning, "reading from {} over the other rails of {}, because one failed: {}", name(),
+       link.plane().name, std::exchange(link.rails().untold_failure, {}));
 }
 
 Error RankRoutes::give_up(const wire::Region& region) {

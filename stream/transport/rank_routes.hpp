@@ -12,7 +12,8 @@ std::string planes_of(const wire::Rank& writer);
 
 class RankRoutes {
  public:
-  RankRoutes(int rank, const wire::Rank& writer, std::span<ConfiguredPlane> planes, const Log& log);
+  RankRoutes(int rank, const wire::Rank& writer, std::span<ConfiguredPlane> planes,
+             const PlaneLink::Ask& ask, const Log& log);
 
   [[nodiscard]] const wire::Rank& writer() const { return writer_; }
   // "writer rank 3 on node7".
@@ -50,6 +51,8 @@ class RankRoutes {
   // The link has delivered a region. If that is a change of plane after a failure, a warning says
   // so.
   void confirm(const wire::Region& region, const PlaneLink& link);
+  // A rail of the link has delivered. If another has failed, a warning says so.
+  void confirm_rail(PlaneLink& link) const;
   // No link is left. Returns the error that says why.
   Error give_up(const wire::Region& region);
 

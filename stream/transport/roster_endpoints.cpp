@@ -20,7 +20,7 @@ class EndpointList {
 
   void add_planes(const wire::Rank& rank) {
     for (const wire::Access* access : *rank.planes()) {
-      if (access->refusal() != nullptr) continue;
+      if (access->refusal() != nullptr || access->on_demand()) continue;
       const auto [known, is_new] = plugins_.try_emplace(access->plane()->str());
       auto& [name, plugin] = *known;
       if (is_new && is_plane_name(name)) plugin = installed_plane(name);

@@ -38,12 +38,8 @@ Router::Router(std::vector<ConfiguredPlane> planes, const Settings& settings,
       is_local_(roster_->parts.size()) {
   wire::require(!roster_->parts.empty(), "a job of no ranks");
   for (const control::RecordPtr& rank : roster_->parts) wire::verified<wire::Rank>(rank->body);
-  // Loading a fabric library is slow, and a reader on the writer's host never needs it. But a user
-  // who has said something about the planes should hear at once if it is wrong.
-  const bool directed = planes_.size() == 1 || !settings.data_interface.empty() ||
-                        !settings.fabric_provider.empty() || !settings.plane_options.empty() ||
-                        !settings.proxy.empty();
-  if (directed) {
+  // Loading a fabric library is slow, and a reader on the writer's host never needs it.
+  if (planes_.size() == 1 || settings.directs_planes()) {
     for (ConfiguredPlane& plane : planes_) open_plane(plane, settings, identity, log);
     require_a_plane(planes_, settings);
   }
@@ -64,7 +60,7 @@ std::vector<Route> Router::routes() const {
 }
 
 RankRoutes& Router::routes_to(int rank) {
-  return ranks_.try_emplace(rank, rank, as_rank(roster_->parts.at(rank)), planes_, log_)
+  return ranks_.try_emplace(rank, rank, as_rank(roster_->parts.at(rank)), planes_, ask_, log_)
       .first->second;
 }
 
@@ -103,6 +99,16 @@ bool Router::require_alive(const RankRoutes& routes) const {
   return liveness == Liveness::alive;
 }
 
+void Router::note_destination(std::span<std::byte> memory) {
+  for (ConfiguredPlane& plane : planes_)
+    if (plane.context && !plane.skipped && !plane.destinations.contains(memory.data()))
+      plane.destinations.emplace(memory.data(), plane.context->register_destination(memory));
+}
+
+void Router::forget_destination(const std::byte* memory) noexcept {
+  for (ConfiguredPlane& plane : planes_) plane.destinations.erase(memory);
+}
+
 void Router::hang_up_idle_links(ConfiguredPlane& plane) {
   for (auto& [rank, routes] : ranks_)
     if (PlaneLink& link = routes.links()[&plane - planes_.data()]; link.load.reads == 0)
@@ -116,7 +122,15 @@ void Router::rule_out(ConfiguredPlane& plane, const SkipReason& reason) {
 
 void Router::close(ConfiguredPlane& plane) {
   for (auto& [rank, routes] : ranks_) routes.links()[&plane - planes_.data()].drop_mappings();
+  plane.destinations.clear();
   plane.context.reset();
+}
+
+// Only on the networks that are known to work, if there are any: it may be asking a hundred ranks.
+PlaneRequest Router::ask(const wire::Rank& writer, std::string_view plane) const {
+  std::vector<control::TcpEndpoint> port = liveness_port_of(writer);
+  if (const auto known = liveness_.reachable(port); !known.empty()) port = known;
+  return {port, plane, identity_.secret};
 }
 
 void Router::require_common_plane() const {

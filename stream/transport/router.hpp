@@ -32,6 +32,11 @@ class Router {
   // Whether a writer rank could be reached in that way when the stream was opened.
   [[nodiscard]] bool can_knock() const { return !liveness_.is_unusable(); }
   [[nodiscard]] bool has_proxy() const { return !settings_.proxy.empty(); }
+  // Reads will often land in this memory. The planes that are open may keep it registered, until it
+  // is forgotten.
+  void note_destination(std::span<std::byte> memory);
+  void forget_destination(const std::byte* memory) noexcept;
+
   // Of all ranks.
   void hang_up_idle_links(ConfiguredPlane& plane);
 
@@ -42,12 +47,14 @@ class Router {
 
  private:
   void require_common_plane() const;
+  [[nodiscard]] PlaneRequest ask(const wire::Rank& writer, std::string_view plane) const;
 
   std::vector<ConfiguredPlane> planes_;
   const Settings& settings_;
   PlaneIdentity identity_;
   control::RecordPtr roster_;
   const Log& log_;
+  PlaneLink::Ask ask_ = std::bind_front(&Router::ask, this);
   std::map<int, RankRoutes> ranks_;
   LivenessProbe liveness_;
   std::string host_;

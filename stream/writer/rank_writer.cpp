@@ -5,7 +5,9 @@
 namespace sluice::stream {
 
 RankWriter::RankWriter(const StreamContext& context, int rank, const plugin::Secret& secret)
-    : server_(context.settings(), {SLUICE_ROLE_WRITER, context.host_rank(), secret}, context.log()),
+    : server_(context.settings(),
+              {SLUICE_ROLE_WRITER, context.host_rank(), secret, context.ranks_on_host()},
+              context.log()),
       pool_(server_, rank, report_.regions(), MemoryGuard(context.ranks_on_host())) {}
 
 void RankWriter::begin_step() {

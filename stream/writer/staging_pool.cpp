@@ -48,13 +48,17 @@ StagingPool::Region::Region(std::uint64_t own_number, std::uint64_t size_of_slot
     : number(own_number),
       slot_size(size_of_slot),
       memory(SharedMemory::create("sluice-staging", slot_size * slots, guard)),
-      registered(server.register_memory(memory)) {}
+      registered(server.register_memory(memory, number)) {}
 
 // Closing a registration revokes nothing on some fabrics, so a late read must find no new bytes at
 // these addresses.
 StagingPool::Region::~Region() {
+  if (!must_retire && slots_in_use == 0) {
+    DataServer::discard(std::move(registered));
+    return;
+  }
   registered.reset();
-  if (must_retire || slots_in_use > 0) memory.retire();
+  memory.retire();
 }
 
 StagingSpan StagingPool::take(const StagingRequest& request) {
@@ -157,11 +161,7 @@ void StagingPool::add_region(std::uint64_t wanted) {
   Region& region = regions_.emplace_back(++regions_made_, slot_size, slots, server_, guard_);
   region.idle_since = steps_;
 
-  wire::Builder builder;
-  const ByteView description = wire::finish(
-      builder, wire::CreateRegion(builder, rank_, region.number, region.memory.bytes().size(),
-                                  region.registered->describe(builder)));
-  append(changes_.added[region.number], description);
+  changes_.added[region.number] = server_.describe(region.registered, rank_);
   for (std::uint64_t slot = slots; slot-- > 0;) free_slots_.push_back({&region, slot * slot_size});
 }
 

@@ -46,7 +46,7 @@ class StagingPool final : public StagingMemory {
     std::uint64_t number;
     std::uint64_t slot_size;
     SharedMemory memory;
-    std::optional<RegisteredRegion> registered;
+    DataServer::Region registered;
     std::uint64_t slots_in_use = 0;
     std::uint64_t idle_since = 0;
     bool must_retire = false;

@@ -15,12 +15,13 @@ function(add_conformance_test name)
   set_tests_properties(conformance.${name} PROPERTIES LABELS ${test_LABEL} TIMEOUT 300)
 endfunction()
 
+set(only_rdma destinations discarding bare_loop)
 add_conformance_test(sockets PLUGIN $<TARGET_FILE:sluice_plane_sockets> LABEL threaded
-                     LACKS mapping mapping_outlives_writer survey)
+                     LACKS mapping mapping_outlives_writer survey ${only_rdma})
 add_conformance_test(sockets_encrypted PLUGIN $<TARGET_FILE:sluice_plane_sockets> LABEL unit
-                     ARGUMENTS encrypted compressed LACKS mapping mapping_outlives_writer survey)
+                     ARGUMENTS encrypted compressed LACKS mapping mapping_outlives_writer survey ${only_rdma})
 add_conformance_test(shm PLUGIN $<TARGET_FILE:sluice_plane_shm> LABEL threaded
-                     LACKS memory_without_a_file counting endpoints survey)
+                     LACKS memory_without_a_file counting endpoints survey rails ${only_rdma})
 
 sluice_add_test(broken_plugins_test SOURCES broken_plugins_test.cpp LIBRARIES sluice_conformance)
 add_dependencies(broken_plugins_test sluice_planes)
@@ -28,7 +29,8 @@ add_dependencies(broken_plugins_test sluice_planes)
 add_conformance_test(example PLUGIN libsluice_plane_procfs.so LABEL unit
                      LAUNCHER "${CMAKE_CURRENT_SOURCE_DIR}/outside-the-tree"
                      LACKS memory_without_a_file wrong_secret mapping mapping_outlives_writer
-                           forgetting counting required_encryption endpoints description survey)
+                           forgetting counting required_encryption endpoints description survey
+                           rails ${only_rdma})
 
 # add_fabric_conformance(NAME PROVIDER [VARIABLE=value]...) runs the rdma plane on the libfabric that
 # it was built against, and the same binaries on libfabric 2.

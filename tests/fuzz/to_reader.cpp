@@ -150,7 +150,7 @@ class ScriptedReader {
     constexpr std::uint64_t merge_below = 16;
     RowCursor cursor;
     for (cursor.start({&task, 1}); !cursor.done(); batch_.unpack()) {
-      batch_.fill(cursor, merge_below);
+      batch_.fill(cursor, {merge_below, merge_below > 1024});
       for (const sluice_segment& segment : batch_.segments()) {
         expect(segment.offset <= source.size() && segment.length <= source.size() - segment.offset,
                "a read stays within its block");

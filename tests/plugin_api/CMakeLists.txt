@@ -22,7 +22,8 @@ target_compile_options(frozen_v1_plane PRIVATE -Wno-unused-parameter)
 target_link_libraries(frozen_v1_plane PRIVATE Threads::Threads)
 add_conformance_test(frozen_v1 PLUGIN $<TARGET_FILE:frozen_v1_plane> LABEL unit
                      LACKS wrong_secret mapping mapping_outlives_writer forgetting counting
-                           required_encryption endpoints description survey)
+                           required_encryption endpoints description survey rails destinations
+                           discarding bare_loop)
 
 add_executable(layout_today layout.c)
 add_executable(layout_frozen layout.c)

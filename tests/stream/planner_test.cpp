@@ -87,7 +87,7 @@ class Staged final : private stream::StagingMemory {
     stream::RowCursor cursor;
     stream::ReadBatch batch;
     for (cursor.start(tasks); !cursor.done(); ++traffic.reads) {
-      batch.fill(cursor, merge_below);
+      batch.fill(cursor, {merge_below});
       for (const sluice_segment& segment : batch.segments()) {
         EXPECT_LE(segment.offset + segment.length, region.size());
         std::memcpy(segment.destination, region.data() + segment.offset, segment.length);

@@ -1,5 +1,9 @@
 // What a plugin may leave out.
+#include <sys/mman.h>
+#include <sys/stat.h>
+
 #include <algorithm>
+#include <fstream>
 
 #include "base/network.hpp"
 #include "tools/conformance/checks.hpp"
@@ -143,6 +147,84 @@ void endpoints(const TestSubject& subject) {
   }
 }
 
+void rails(const TestSubject& subject) {
+  const sluice_plugin& table = subject.plugin.table;
+  require((table.count_rails == nullptr) == (table.connect_rail == nullptr),
+          "it has only one of the slots count_rails and connect_rail");
+  if (table.count_rails == nullptr) throw NotApplicable("there is no count_rails slot");
+  TestSubject alone = subject;
+  alone.config.host_ranks = 1;
+  Pair pair(alone, 300 * KiB);
+  require(pair.reader.plane().count_rails(Bytes(3)) < 2, "a damaged address has rails");
+  const std::uint32_t count = pair.reader.plane().count_rails(pair.writer.address());
+  std::vector<PeerHandle*> peers{&pair.peer};
+  for (std::uint32_t rail = 0; rail < count; ++rail)
+    peers.push_back(&pair.reader.connect_rail(pair.writer.address(), rail));
+  for (; !peers.empty(); peers.pop_back()) {
+    for (const PeerHandle* peer : peers) pair.reader.fetch(*peer, pair.region, all_of(pair.region));
+    peers.back()->reset();
+  }
+  require_status(failure_of([&] { pair.reader.connect_rail(pair.writer.address(), 1000); }),
+                 SLUICE_INVALID, "a rail that there is not");
+}
+
+// The second round has other pages at the same addresses.
+void destinations(const TestSubject& subject) {
+  if (subject.plugin.table.register_destination == nullptr)
+    throw NotApplicable("there is no register_destination slot");
+  const base::Mapping pages = base::Mapping::anonymous(MiB);
+  Pair pair(subject, 600 * KiB);
+  for (int round = 0; round < 2; ++round) {
+    replace_pages(pages.bytes(), PROT_READ | PROT_WRITE);
+    const auto registered =
+        pair.reader.plane().register_destination(pages.bytes().first(512 * KiB));
+    // Inside it, across its end, and beyond it.
+    for (const std::size_t start : {std::size_t{3}, 400 * KiB, 700 * KiB}) {
+      pair.writer.rewrite(pair.region);
+      CheckedRead& read = pair.reader.prepare(pair.region.key, {{7, 300 * KiB}});
+      read.segments.front().destination = &pages.bytes()[start];
+      pair.reader.await([&] { return pair.reader.offer(pair.peer); }, "room for a read");
+      pair.reader.await_completions();
+      read.verify(pair.region.bytes);
+    }
+  }
+}
+
+std::size_t mappings_of(const struct stat& file) {
+  std::ifstream maps("/proc/self/maps");
+  std::size_t count = 0;
+  for (std::string line; std::getline(maps, line);)
+    count += line.find(fmt::format(" {} ", file.st_ino)) != std::string::npos ? 1 : 0;
+  return count;
+}
+
+void discarding(const TestSubject& subject) {
+  if (subject.plugin.table.discard_memory == nullptr)
+    throw NotApplicable("there is no discard_memory slot");
+  Pair pair(subject, KiB);
+  TestRegion& dropped = pair.writer.expose(4 * MiB);
+  struct stat file {};
+  base::checked(fstat(dropped.memfd.get(), &file), "fstat");
+  pair.reader.fetch(pair.peer, dropped, {{0, KiB}});
+  pair.reader.start_some(pair.peer, dropped, 2);
+  pair.writer.retire(dropped, /*discards=*/true);
+  require(mappings_of(file) == 0, "it still maps memory that was discarded");
+  pair.reader.abandon(pair.peer);
+  pair.writer.close();
+}
+
+void bare_loop(const TestSubject& subject) {
+  if (subject.plugin.table.time_bare_reads == nullptr)
+    throw NotApplicable("there is no time_bare_reads slot");
+  Pair pair(subject, 70 * KiB);
+  const auto time = [&](std::uint64_t length) {
+    return pair.reader.plane().time_bare_reads(pair.peer, pair.region.key, length, 3).value();
+  };
+  require(time(70 * KiB) > 0, "its reads took no time");
+  require_status(failure_of([&] { time(71 * KiB); }), SLUICE_INVALID, "more than the region");
+  pair.fetch_all();
+}
+
 std::ptrdiff_t count_chosen(const std::vector<plugin::Finding>& findings) {
   for (const plugin::Finding& finding : findings)
     require(finding.verdict <= SLUICE_FINDING_REJECTED && !finding.subject.empty(),
@@ -197,6 +279,10 @@ std::vector<Check> optional_checks() {
       {"required_encryption", "A confidential plane works if either side requires encryption.",
        required_encryption},
       {"endpoints", "A plane that takes a proxy lists its writers' numeric endpoints.", endpoints},
+      {"rails", "Each rail reads the same regions, and outlasts the others.", rails},
+      {"destinations", "Reads land in, across and beyond a registered destination.", destinations},
+      {"discarding", "Memory that is discarded is let go at once, even in mid-read.", discarding},
+      {"bare_loop", "The bare loop takes time, and keeps to its region.", bare_loop},
       {"description", "A context says what it chose, and how it reaches a peer.", description},
       {"survey", "A survey's candidates come with options that open takes.", survey},
   };

@@ -42,6 +42,9 @@ class PlaneReader {
 
   host::Plane& plane() { return plane_; }
   PeerHandle& connect(ByteView address);
+  PeerHandle& connect_rail(ByteView address, std::uint32_t rail) {
+    return peers_.emplace_back(plane_.connect_rail(address, rail));
+  }
 
   // The read lasts as long as the reader.
   CheckedRead& prepare(const Bytes& key, const Ranges& ranges);

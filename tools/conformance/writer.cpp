@@ -64,8 +64,10 @@ void PlaneWriter::rewrite(TestRegion& region) {
   fill(region.bytes);
 }
 
-void PlaneWriter::retire(TestRegion& region) {
+void PlaneWriter::retire(TestRegion& region, bool discards) {
   const std::lock_guard lock(mutex_);
+  for (auto& [each, registration] : registrations_)
+    if (discards && each == &region) plane_->discard(std::move(registration.region));
   std::erase_if(registrations_, [&](const auto& entry) { return entry.first == &region; });
   region.memfd = {};
   replace_pages(region.bytes, PROT_NONE);

@@ -37,7 +37,7 @@ class PlaneWriter {
   TestRegion& expose(std::size_t size, const TestRegion::Kind& kind = {});
   void rewrite(TestRegion& region);
   // Deregisters the region. To touch its memory is then a crash.
-  void retire(TestRegion& region);
+  void retire(TestRegion& region, bool discards = false);
 
   // A frozen writer is not polled. It thaws by itself when the subject's patience runs out, which
   // frees a call that waits for it, and `thaw` then complains.

@@ -117,7 +117,7 @@ base::Strings narrowing_variables() {
   return variables;
 }
 
-std::vector<Finding> host_notes(const Devices& devices) {
+std::vector<Finding> host_notes(const Devices& devices, bool needs_monitor) {
   std::vector<Finding> notes{
       {SLUICE_FINDING_NOTE, "libfabric", "version " + version_text(fi_version())}};
   for (const VerbsPort& port : devices.ports) notes.push_back(port_note(port, devices));
@@ -126,6 +126,13 @@ std::vector<Finding> host_notes(const Devices& devices) {
   notes.push_back({SLUICE_FINDING_NOTE, "locked memory",
                    limit ? fmt::format("ulimit -l is {} KiB", *limit / 1024) : locked_memory_text(),
                    limit && !devices.ports.empty() ? locked_memory_advice : ""});
+  const std::string monitor = base::environment("FI_MR_CACHE_MONITOR");
+  notes.push_back({SLUICE_FINDING_NOTE, "registration cache",
+                   monitor.empty() ? "libfabric's default monitor" : "monitored by " + monitor,
+                   monitor.empty() && needs_monitor
+                       ? "on cxi and efa, FI_MR_CACHE_MONITOR=kdreg2 or userfaultfd spares "
+                         "threaded programs the rewriting of mmap"
+                       : ""});
   if (const base::Strings variables = narrowing_variables(); !variables.empty())
     notes.push_back({SLUICE_FINDING_NOTE, "environment", base::join(variables, " ")});
   return notes;

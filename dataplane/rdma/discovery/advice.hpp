@@ -25,7 +25,8 @@ std::vector<Finding> unoffered_devices(const std::vector<Candidate>& offered,
 // The variables in force that narrow libfabric's choice, as NAME=value.
 base::Strings narrowing_variables();
 
-// libfabric's version, the verbs ports, the locked-memory limit and the narrowing variables.
-std::vector<Finding> host_notes(const Devices& devices);
+// libfabric's version, the verbs ports, the locked-memory limit, the cache's monitor and the
+// narrowing variables.
+std::vector<Finding> host_notes(const Devices& devices, bool needs_monitor);
 
 }  // namespace sluice::rdma

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "dataplane/rdma/discovery/topology.hpp"
+
 namespace sluice::rdma {
 namespace {
 
@@ -94,20 +96,13 @@ Candidate make_candidate(const fi_info& info, const Devices& devices) {
     candidate.interfaces = interfaces_of(candidate.device);
   if (info.nic != nullptr && info.nic->link_attr != nullptr)
     candidate.bits_per_second = info.nic->link_attr->speed;
+  // Before 2.0, libfabric takes HDR, NDR and links of two lanes for a rate of 0.
+  if (const std::optional<PortLink> link = link_of(candidate.device, candidate.interfaces)) {
+    candidate.bits_per_second = link->bits_per_second;
+    candidate.is_infiniband = link->is_infiniband;
+  }
+  candidate.distance = distance_to(candidate.device);
   return candidate;
-}
-
-// Lower is likelier to reach another host.
-int reach_of(const std::string& address) {
-  if (address.starts_with("127.") || address == "::1") return address == "::1" ? 5 : 4;
-  if (address.empty()) return 3;
-  if (address.starts_with("fe80:")) return 2;
-  return address.find(':') != std::string::npos ? 1 : 0;
-}
-
-auto merit_of(const Candidate& candidate) {
-  return std::tuple(!candidate.hardware, candidate.provider.rank(), reach_of(candidate.address),
-                    -static_cast<std::int64_t>(candidate.bits_per_second));
 }
 
 }  // namespace
@@ -118,7 +113,9 @@ std::string Candidate::id() const { return base::join({provider.name(), domain, 
 
 std::string Candidate::facts() const {
   return base::join({fabric.empty() ? "" : "fabric " + fabric, base::join(interfaces), address,
-                     bits_per_second == 0 ? "" : fmt::format("{:g} Gb/s", bits_per_second / 1e9)});
+                     bits_per_second == 0 ? "" : fmt::format("{:g} Gb/s", bits_per_second / 1e9),
+                     is_infiniband ? "InfiniBand" : "",
+                     distance ? fmt::format("at distance {}", *distance) : ""});
 }
 
 std::vector<Candidate> find_candidates(const Devices& devices) {
@@ -140,19 +137,6 @@ std::vector<Candidate> find_candidates(const Devices& devices) {
     return candidate.address.empty() && base::contains(with_address, candidate.subject());
   });
   return candidates;
-}
-
-void rank_candidates(std::vector<Candidate>& candidates, std::uint32_t host_rank) {
-  std::stable_sort(candidates.begin(), candidates.end(), [](const auto& one, const auto& other) {
-    return merit_of(one) < merit_of(other);
-  });
-  for (auto equals = candidates.begin(); equals != candidates.end() && equals->hardware;) {
-    const auto end = std::find_if(equals, candidates.end(), [&](const Candidate& next) {
-      return merit_of(next) != merit_of(*equals);
-    });
-    std::rotate(equals, equals + host_rank % (end - equals), end);
-    equals = end;
-  }
 }
 
 }  // namespace sluice::rdma

@@ -8,7 +8,7 @@
 namespace sluice::rdma {
 
 struct Candidate {
-  Owned<fi_info> info;
+  std::shared_ptr<const fi_info> info;
   Provider provider;
   Quirks quirks;
   std::string fabric;
@@ -19,6 +19,9 @@ struct Candidate {
   std::string subnet;
   bool hardware = false;
   std::uint64_t bits_per_second = 0;  // 0 if unknown.
+  bool is_infiniband = false;
+  std::optional<int> distance{};  // As distance_to gives it.
+  bool is_spare = false;          // Its device has a better address.
 
   [[nodiscard]] bool has(Quirk quirk) const { return quirks.has(quirk); }
   // "verbs;ofi_rxm on mlx5_0"
@@ -30,8 +33,5 @@ struct Candidate {
 
 // Everything that libfabric offers for reliable one-sided reads, in its order and without repeats.
 std::vector<Candidate> find_candidates(const Devices& devices);
-
-// Best first. Each rank of a host starts at another of the devices that are equally good.
-void rank_candidates(std::vector<Candidate>& candidates, std::uint32_t host_rank);
 
 }  // namespace sluice::rdma

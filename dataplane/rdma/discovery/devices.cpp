@@ -1,7 +1,7 @@
 #include "dataplane/rdma/discovery/devices.hpp"
 
+#include <dlfcn.h>
 #include <fmt/core.h>
-#include <glob.h>
 #ifdef SLUICE_HAVE_VERBS
 #include <infiniband/verbs.h>
 #endif
@@ -12,24 +12,10 @@
 
 #include "base/limits.hpp"
 #include "dataplane/common/failure.hpp"
+#include "dataplane/rdma/discovery/topology.hpp"
 
 namespace sluice::rdma {
 namespace {
-
-base::Strings paths_like(const std::string& pattern) {
-  glob_t found{};
-  const std::unique_ptr<glob_t, decltype(&globfree)> owner(&found, globfree);
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): only the expansion of a tilde is unsafe.
-  if (glob(pattern.c_str(), 0, nullptr, &found) != 0) return {};
-  return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
-}
-
-// Empty if the file cannot be read.
-std::string first_line_of(const std::string& path) {
-  std::string line;
-  std::getline(std::ifstream(path), line);
-  return line;
-}
 
 #ifdef SLUICE_HAVE_VERBS
 std::string verbs_error(const char* call, int error) {
@@ -46,10 +32,10 @@ VerbsPort query_port(ibv_context& context, const ibv_device_attr& device, int nu
     return port;
   }
   port.active = attributes.state == IBV_PORT_ACTIVE;
-  port.facts = base::join(
-      {ibv_port_state_str(attributes.state),
-       attributes.link_layer == IBV_LINK_LAYER_ETHERNET ? "Ethernet" : "InfiniBand",
-       first_line_of(fmt::format("/sys/class/infiniband/{}/ports/{}/rate", port.device, number))});
+  port.facts =
+      base::join({ibv_port_state_str(attributes.state),
+                  attributes.link_layer == IBV_LINK_LAYER_ETHERNET ? "Ethernet" : "InfiniBand",
+                  rate_text(port.device, number)});
   return port;
 }
 
@@ -102,18 +88,13 @@ Devices find_devices() try {
   throw dataplane::to_failure(error);
 }
 
-base::Strings interfaces_of(const std::string& device) {
-  base::Strings interfaces;
-  for (const char* kind : {"infiniband", "cxi"})
-    for (const std::string& path :
-         paths_like(fmt::format("/sys/class/{}/{}/device/net/*", kind, device)))
-      base::add_once(interfaces, path.substr(path.rfind('/') + 1));
-  // A RoCE port names its interface beside each GID, also when that is a bond or a virtual one.
-  for (const std::string& path :
-       paths_like(fmt::format("/sys/class/infiniband/{}/ports/*/gid_attrs/ndevs/0", device)))
-    if (const std::string name = first_line_of(path); !name.empty())
-      base::add_once(interfaces, name);
-  return interfaces;
+// As efa itself decides it. An older libibverbs lacks the call.
+bool is_fork_safe() {
+  constexpr int needs_no_care = 2;  // IBV_FORK_UNNEEDED
+  const auto status = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "ibv_is_fork_initialized"));
+  const auto is_set = [](const char* name) { return !base::environment(name).empty(); };
+  return (status != nullptr && status() == needs_no_care) || is_set("FI_EFA_FORK_SAFE") ||
+         is_set("RDMAV_FORK_SAFE") || is_set("IBV_FORK_SAFE");
 }
 
 std::string locked_memory_text() {

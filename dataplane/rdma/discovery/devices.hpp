@@ -25,8 +25,8 @@ struct Devices {
 
 Devices find_devices();
 
-// The network interfaces of a device such as mlx5_0 or cxi0, on all its ports.
-base::Strings interfaces_of(const std::string& device);
+// Whether a process may fork while it has memory registered.
+bool is_fork_safe();
 
 // The limit on locked memory, and how much of it is in use.
 std::string locked_memory_text();

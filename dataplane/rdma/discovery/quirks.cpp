@@ -62,13 +62,37 @@ constexpr QuirkRow quirk_table[] = {
     // have taken over. A stale entry would send bytes to pages that the application no longer has.
     {.quirk = caches_registrations, .providers = "verbs", .unless = "ofi_rxd"},
 
+    // In a domain that has a cache, whoever guesses a key may write to the region, whatever access
+    // was asked for, and to ofi_rxm's own buffers too.
+    {cache_grants_writes, "verbs"},
+    // No flag keeps a buffer out of its cache. If that misses an unmapping, the NIC uses the old
+    // pages of an address, and the read succeeds.
+    {always_caches_by_address, "cxi"},
+    // The first cache of a process rewrites mmap and munmap, and the last restores them. Either can
+    // crash another thread.
+    {hooks_allocator, "cxi efa verbs"},
+    // An endpoint that may receive takes up to 36 MiB for that. No doorbell is rung here.
+    {allots_message_buffers, "cxi"},
+    // Once a domain is open, unless the kernel or a variable makes a fork safe.
+    {aborts_on_fork, "efa"},
+
     // Elsewhere the writer's CPU may copy the bytes, and then only while it polls.
     {.quirk = nic_serves_reads, .providers = "cxi gni verbs", .unless = "ofi_rxd"},
+    // Its NIC serves reads on some instances, and its CPU on others. The endpoint can say which.
+    {may_emulate_reads, "efa"},
+    // It watches a sysfs file for POLLIN, which such a file always has.
+    {.quirk = descriptor_always_readable, .providers = "cxi", .fixed_in = FI_VERSION(2, 1)},
+    // A writer has no connection to accept, and so nothing to be woken for.
+    {serves_without_progress, "cxi"},
     // The others' wait descriptors, where they offer one, are either unsound or costly.
     {.quirk = sound_wait_descriptor,
      .providers = "cxi verbs tcp net sockets udp",
      .unless = "ofi_rxd"},
 
+    // A close spins until every read has ended, for which a stopped writer is enough to hold it.
+    {.quirk = close_waits_for_reads, .providers = "efa", .fixed_in = FI_VERSION(2, 5)},
+    // It spins for 3 s, and then leaves the NIC free to write to the destinations.
+    {close_waits_for_reads, "cxi"},
     // It crashes on touching an endpoint that has closed: one of the same process, whose mapping it
     // borrows, or one whose first message it has yet to read.
     {crashes_on_closed_peer, "shm"},

@@ -32,12 +32,21 @@ enum class Quirk {
   reuses_provider_keys,
   needs_event_queue,
   caches_registrations,
+  cache_grants_writes,
+  always_caches_by_address,
+  hooks_allocator,
+  allots_message_buffers,
+  aborts_on_fork,
 
   // Progress
   nic_serves_reads,
+  may_emulate_reads,
   sound_wait_descriptor,
+  descriptor_always_readable,
+  serves_without_progress,
 
   // Closing
+  close_waits_for_reads,
   crashes_on_closed_peer,
   crashes_on_unread_credit,
   crashes_on_partial_read,

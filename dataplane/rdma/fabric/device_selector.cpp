@@ -9,6 +9,8 @@
 #include "base/descriptor.hpp"
 #include "dataplane/common/failure.hpp"
 #include "dataplane/rdma/discovery/advice.hpp"
+#include "dataplane/rdma/discovery/ranking.hpp"
+#include "dataplane/rdma/fabric/exact_access.hpp"
 #include "dataplane/rdma/fabric/verified_read.hpp"
 
 namespace sluice::rdma {
@@ -16,16 +18,9 @@ namespace {
 
 constexpr const char* candidate_option = "candidate";
 
-std::string only_candidate_in(const plugin::OptionList& options) {
-  std::string id;
-  for (const auto& [key, value] : options) {
-    if (key != candidate_option)
-      throw Failure(SLUICE_INVALID,
-                    fmt::format("there is no option rdma.{}; the only one is rdma.Candidate", key));
-    id = value;
-  }
-  return id;
-}
+constexpr const char* remote_write_advice =
+    "FI_MR_CACHE_MAX_COUNT=0 turns that cache off for the whole process; on a fabric whose users "
+    "you trust, rdma.RemoteWrite=allow leaves it as it is";
 
 bool is_on(const Candidate& candidate, const std::string& name) {
   return name == candidate.domain || name == candidate.device ||
@@ -48,9 +43,8 @@ void require_descriptors() {
 }  // namespace
 
 DeviceSelector::DeviceSelector(Config config)
-    : config_(std::move(config)),
-      only_candidate_(only_candidate_in(config_.options)),
-      devices_(find_devices()) {
+    : config_(std::move(config)), devices_(find_devices()) {
+  read_options();
   std::vector<Candidate> offered = find_candidates(devices_);
   for (const Candidate& candidate : offered)
     base::add_once(offered_providers_, candidate.provider.name());
@@ -58,7 +52,24 @@ DeviceSelector::DeviceSelector(Config config)
   if (config_.fabric_provider.empty() && config_.data_interface.empty() && only_candidate_.empty())
     defective_ = unoffered_devices(offered, devices_);
   for (Candidate& candidate : offered) admit(std::move(candidate));
-  rank_candidates(candidates_, config_.host_rank);
+  rank_candidates(candidates_, config_);
+}
+
+void DeviceSelector::read_options() {
+  for (const auto& [key, value] : config_.options) {
+    const std::string word = base::lower_case(value);
+    if (key == candidate_option)
+      only_candidate_ = value;
+    else if (key != "remotewrite")
+      throw Failure(SLUICE_INVALID, fmt::format("there is no option rdma.{}; there are "
+                                                "rdma.Candidate and rdma.RemoteWrite",
+                                                key));
+    else if (word == "allow" || word == "refuse")
+      allows_remote_write_ = word == "allow";
+    else
+      throw Failure(SLUICE_INVALID,
+                    fmt::format("rdma.RemoteWrite={}: give allow or refuse", value));
+  }
 }
 
 void DeviceSelector::check_names(const std::vector<Candidate>& offered) const {
@@ -154,10 +165,21 @@ std::optional<OpenCandidate> DeviceSelector::open(const Candidate& candidate,
   require_descriptors();
   try {
     const base::PortRange ports{config_.first_port, config_.last_port};
-    OpenCandidate opened{std::make_unique<Domain>(candidate, job_key, ports)};
-    opened.endpoint = open_verified(*opened.domain, config_.peer_timeout);
-    const Finding& chosen = tried_[&candidate] = {SLUICE_FINDING_CHOSEN, candidate.subject(),
-                                                  base::join({candidate.facts(), "read verified"})};
+    OpenCandidate opened{Domain::open(candidate, job_key, ports)};
+    opened.endpoint = open_verified(opened.domain, config_);
+    const bool is_writable = grants_writes(*opened.endpoint);
+    if (is_writable && !allows_remote_write_) {
+      reject(candidate,
+             "another library of this process, such as MPI, has libfabric's registration cache "
+             "on, under which anyone who guesses a key could write to this process's memory",
+             remote_write_advice);
+      return std::nullopt;
+    }
+    warn_about(candidate);
+    const Finding& chosen =
+        tried_[&candidate] = {SLUICE_FINDING_CHOSEN, candidate.subject(),
+                              base::join({candidate.facts(), "read verified",
+                                          is_writable ? "open to remote writes" : ""})};
     config_.log(SLUICE_LOG_DEBUG, "chose " + one_line(chosen));
     return opened;
   } catch (const CallFailure& failure) {
@@ -166,6 +188,32 @@ std::optional<OpenCandidate> DeviceSelector::open(const Candidate& candidate,
     reject(candidate, failure.what(), "");
   }
   return std::nullopt;
+}
+
+void DeviceSelector::warn_about(const Candidate& chosen) const {
+  if (chosen.has(Quirk::aborts_on_fork) && !is_fork_safe())
+    config_.log(SLUICE_LOG_WARNING,
+                "on this kernel, efa aborts the process if it forks; if the program starts others, "
+                "set FI_EFA_FORK_SAFE=1");
+  // Falling to a management port would otherwise go unnoticed.
+  for (const auto& [other, finding] : tried_)
+    if (finding.verdict == SLUICE_FINDING_REJECTED && other->hardware &&
+        other->bits_per_second > chosen.bits_per_second)
+      return config_.log(SLUICE_LOG_WARNING,
+                         fmt::format("using {} ({}), since a faster device failed: {}",
+                                     chosen.subject(), chosen.facts(), one_line(finding)));
+}
+
+std::optional<Finding> DeviceSelector::rails_note() const {
+  const std::size_t rails = count_rails(candidates_, config_);
+  if (rails < 2) return std::nullopt;
+  base::Strings devices;
+  for (const Candidate& rail : std::span(candidates_).first(rails)) devices.push_back(rail.domain);
+  return Finding{SLUICE_FINDING_NOTE, "rails",
+                 fmt::format("with {} on a host, large reads are striped over {}",
+                             config_.host_ranks == 1 ? "one rank"
+                                                     : fmt::format("{} ranks", config_.host_ranks),
+                             base::join(devices))};
 }
 
 void DeviceSelector::reject(const Candidate& candidate, const std::string& detail,
@@ -194,7 +242,12 @@ std::vector<Finding> DeviceSelector::findings() const {
                                                        "",
                                                        {{candidate_option, candidate.id()}}});
   }
-  for (const std::vector<Finding>& more : {defective_, passed_over_, host_notes(devices_)})
+  if (std::optional<Finding> rails = rails_note()) findings.push_back(std::move(*rails));
+  const bool needs_monitor = !candidates_.empty() &&
+                             candidates_.front().has(Quirk::hooks_allocator) &&
+                             !candidates_.front().has(Quirk::cache_grants_writes);
+  for (const std::vector<Finding>& more :
+       {defective_, passed_over_, host_notes(devices_, needs_monitor)})
     findings.insert(findings.end(), more.begin(), more.end());
   return findings;
 }

@@ -9,7 +9,7 @@ namespace sluice::rdma {
 
 // A candidate whose whole set-up has worked.
 struct OpenCandidate {
-  std::unique_ptr<Domain> domain;
+  std::shared_ptr<Domain> domain;
   std::unique_ptr<FabricEndpoint> endpoint;
 };
 
@@ -35,11 +35,15 @@ class DeviceSelector {
  private:
   void check_names(const std::vector<Candidate>& offered) const;
   void admit(Candidate candidate);
+  void read_options();
+  void warn_about(const Candidate& chosen) const;
+  [[nodiscard]] std::optional<Finding> rails_note() const;
   [[nodiscard]] std::string reason_to_pass_over(const Candidate& candidate) const;
   void reject(const Candidate& candidate, const std::string& detail, const std::string& advice);
 
   Config config_;
   std::string only_candidate_;
+  bool allows_remote_write_ = false;
   Devices devices_;
   base::Strings offered_providers_;
   std::vector<Candidate> candidates_;

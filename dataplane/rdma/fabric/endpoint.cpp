@@ -7,92 +7,40 @@
 
 #include <algorithm>
 
-#include "base/random.hpp"
 #include "dataplane/common/failure.hpp"
-#include "dataplane/rdma/discovery/job_key.hpp"
 
 namespace sluice::rdma {
 namespace {
-
-// opx and gni answer with FI_MR_BASIC or FI_MR_SCALABLE, whose names libfabric 2 deprecates.
-int memory_mode_of(const fi_info& info) {
-  constexpr int basic = 1;
-  const int mode = info.domain_attr->mr_mode;
-  return (mode & basic) != 0 ? mode | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY : mode;
-}
 
 // The flag is the provider's OFI_MR_NOCACHE, which ofi_rxm passes down.
 std::uint64_t registration_flags(const Candidate& candidate) {
   return candidate.has(Quirk::caches_registrations) ? std::uint64_t{1} << 60 : 0;
 }
 
-// Where what a provider grants is not what suits it best.
-Owned<fi_info> adapted(Owned<fi_info> info, const Candidate& candidate) {
-  info->tx_attr->size =
-      std::min(info->tx_attr->size, candidate.has(Quirk::overruns_deep_queue) ? 16 : deepest_queue);
-  // Not a hint: a build of opx that has only FI_AV_MAP would grant it, and then refuse the vector.
-  if (info->domain_attr->av_type == FI_AV_UNSPEC) info->domain_attr->av_type = FI_AV_TABLE;
-  if (candidate.has(Quirk::needs_completion_flag)) info->tx_attr->op_flags |= FI_COMPLETION;
-  if (candidate.has(Quirk::delegates_local_peers))
-    info->caps = (info->caps & ~FI_LOCAL_COMM) | FI_REMOTE_COMM;
-  if (candidate.has(Quirk::reuses_provider_keys)) {
-    info->domain_attr->mr_mode &= ~FI_MR_PROV_KEY;
-    info->domain_attr->mr_key_size = sizeof(std::uint32_t);
-  }
-  return info;
-}
-
 }  // namespace
 
-Domain::Domain(const Candidate& candidate, const std::string& job_key, base::PortRange ports)
-    : candidate_(candidate),
-      info_(adapted(with_job_key(candidate, job_key), candidate)),
-      ports_(ports),
-      memory_mode_(memory_mode_of(*info_)),
-      close_together_(candidate.has(Quirk::crashes_on_closed_peer) ? CloseTogether::shared()
-                                                                   : nullptr) {
+FabricEndpoint::FabricEndpoint(std::shared_ptr<Domain> domain, std::uint32_t role)
+    : domain_(std::move(domain)) {
   const ProviderStart start;
-  fabric_ = create<fid_fabric>(
-      "fi_fabric", [&](auto out) { return fi_fabric(info_->fabric_attr, out, nullptr); });
-  domain_ = create<fid_domain>(
-      "fi_domain", [&](auto out) { return fi_domain(fabric_.get(), info_.get(), out, nullptr); });
-}
-
-Domain::~Domain() {
-  if (close_together_) close_together_->take(domain_, fabric_);
-}
-
-std::uint64_t Domain::next_key() {
-  const std::size_t key_size = info_->domain_attr->mr_key_size;
-  // Over TCP and UDP, the key is all that keeps strangers out.
-  if (candidate_.provider.uses_sockets() && key_size >= sizeof(std::uint64_t))
-    return base::random_value<std::uint64_t>();
-  // Keys are not reused while they last, so that a stale one fails. cxi's first 100 are scarce.
-  constexpr std::uint64_t first = 100;
-  const std::uint64_t end = std::uint64_t{1} << (8 * std::clamp<std::size_t>(key_size, 1, 7));
-  return first + keys_issued_++ % (end - first);
-}
-
-FabricEndpoint::FabricEndpoint(Domain& domain) : domain_(domain) {
-  const ProviderStart start;
-  fi_av_attr table{.type = domain_.info_->domain_attr->av_type};
+  fi_av_attr table{.type = domain_->info_->domain_attr->av_type};
   addresses_ = create<fid_av>("fi_av_open", [&](auto out) {
-    return fi_av_open(domain_.domain_.get(), &table, out, nullptr);
+    return fi_av_open(domain_->domain_.get(), &table, out, nullptr);
   });
-  open_queue();
+  open_queue(role);
   // The ports of a hardware provider are not TCP's or UDP's.
-  const Candidate& candidate = domain_.candidate();
-  if (domain_.ports_.first != 0 && candidate.provider.uses_sockets() && !candidate.address.empty())
-    open_endpoint_in(domain_.ports_);
+  const Candidate& candidate = domain_->candidate();
+  if (domain_->ports_.first != 0 && candidate.provider.uses_sockets() && !candidate.address.empty())
+    open_endpoint_in(domain_->ports_);
   else
     open_endpoint();
   fetch_name();
+  nic_serves_reads_ = has(Quirk::nic_serves_reads) || device_reads();
 }
 
 void FabricEndpoint::open_endpoint_in(const base::PortRange& ports) try {
-  ports.take_one("listen on " + domain_.candidate().address, [this](std::uint16_t port) {
+  ports.take_one("listen on " + domain_->candidate().address, [this](std::uint16_t port) {
     // An IPv6 address has its port in the same place.
-    static_cast<sockaddr_in*>(domain_.info_->src_addr)->sin_port = htons(port);
+    static_cast<sockaddr_in*>(domain_->info_->src_addr)->sin_port = htons(port);
     try {
       open_endpoint();
       return true;
@@ -108,7 +56,7 @@ void FabricEndpoint::open_endpoint_in(const base::PortRange& ports) try {
 
 void FabricEndpoint::open_endpoint() {
   endpoint_ = create<fid_ep>("fi_endpoint", [&](auto out) {
-    return fi_endpoint(domain_.domain_.get(), domain_.info_.get(), out, nullptr);
+    return fi_endpoint(domain_->domain_.get(), domain_->info_.get(), out, nullptr);
   });
   check(fi_ep_bind(handle(), &addresses_->fid, 0), "fi_ep_bind");
   check(fi_ep_bind(handle(), &queue_->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
@@ -118,18 +66,19 @@ void FabricEndpoint::open_endpoint() {
 
 FabricEndpoint::~FabricEndpoint() {
   drain();
-  if (domain_.close_together_) domain_.close_together_->take(endpoint_, queue_, addresses_);
+  if (domain_->close_together_) domain_->close_together_->take(endpoint_, queue_, addresses_);
 }
 
-void FabricEndpoint::open_queue() {
+void FabricEndpoint::open_queue(std::uint32_t role) {
   const auto open_with = [&](fi_wait_obj wait) {
     fi_cq_attr attributes{
         .size = 2 * deepest_queue, .format = FI_CQ_FORMAT_CONTEXT, .wait_obj = wait};
     queue_ = create<fid_cq>("fi_cq_open", [&](auto out) {
-      return fi_cq_open(domain_.domain_.get(), &attributes, out, nullptr);
+      return fi_cq_open(domain_->domain_.get(), &attributes, out, nullptr);
     });
   };
-  if (has(Quirk::sound_wait_descriptor)) {
+  if (has(Quirk::sound_wait_descriptor) && !has(Quirk::descriptor_always_readable) &&
+      !(role == SLUICE_ROLE_WRITER && has(Quirk::serves_without_progress))) {
     try {
       open_with(FI_WAIT_FD);
       check(fi_control(&queue_->fid, FI_GETWAIT, &wait_descriptor_), "fi_control");
@@ -144,7 +93,7 @@ void FabricEndpoint::open_queue() {
 void FabricEndpoint::bind_event_queue() {
   fi_eq_attr attributes{.wait_obj = FI_WAIT_NONE};
   event_queue_ = create<fid_eq>("fi_eq_open", [&](auto out) {
-    return fi_eq_open(domain_.fabric_.get(), &attributes, out, nullptr);
+    return fi_eq_open(domain_->fabric_.get(), &attributes, out, nullptr);
   });
   check(fi_ep_bind(handle(), &event_queue_->fid, 0), "fi_ep_bind");
 }
@@ -158,6 +107,15 @@ void FabricEndpoint::fetch_name() {
   const int result = fetch();
   check(result == -FI_ETOOSMALL ? fetch() : result, "fi_getname");
   name_.resize(size);
+}
+
+bool FabricEndpoint::device_reads() const {
+  constexpr int emulated_read = -(0xefa << 16) + 1;  // FI_OPT_EFA_EMULATED_READ, from 1.18
+  bool is_emulated = true;
+  std::size_t size = sizeof is_emulated;
+  return has(Quirk::may_emulate_reads) &&
+         fi_getopt(&endpoint_->fid, FI_OPT_ENDPOINT, emulated_read, &is_emulated, &size) == 0 &&
+         !is_emulated;
 }
 
 std::string FabricEndpoint::printable(ByteView name) const {
@@ -181,14 +139,14 @@ MemoryRegion FabricEndpoint::register_memory(std::span<std::byte> memory, std::u
   fid_mr* region = nullptr;
   int result = -FI_ENOKEY;
   for (int tries = 0; result == -FI_ENOKEY && tries < keys_to_try; ++tries)
-    result = fi_mr_reg(domain_.domain_.get(), memory.data(), memory.size(), access, 0,
-                       domain_.demands(FI_MR_PROV_KEY) ? 0 : domain_.next_key(),
-                       registration_flags(domain_.candidate()), &region, nullptr);
+    result = fi_mr_reg(domain_->domain_.get(), memory.data(), memory.size(), access, 0,
+                       domain_->demands(FI_MR_PROV_KEY) ? 0 : domain_->next_key(),
+                       registration_flags(domain_->candidate()), &region, nullptr);
   if (result < 0 || region == nullptr)
     throw CallFailure("fi_mr_reg", result < 0 ? -result : FI_EOTHER,
                       fmt::format("{} KiB were to be registered", (memory.size() + 1023) / 1024));
   MemoryRegion registration{Owned<fid_mr>(region)};
-  if (domain_.demands(FI_MR_ENDPOINT)) {
+  if (domain_->demands(FI_MR_ENDPOINT)) {
     check(fi_mr_bind(region, &endpoint_->fid, 0), "fi_mr_bind");
     check(fi_mr_enable(region), "fi_mr_enable");
   }
@@ -196,7 +154,7 @@ MemoryRegion FabricEndpoint::register_memory(std::span<std::byte> memory, std::u
   registration.key = fi_mr_key(region);
   if (access == FI_REMOTE_READ && registration.key == FI_KEY_NOTAVAIL)
     throw CallFailure("fi_mr_key", FI_ENOKEY);
-  if (domain_.demands(FI_MR_VIRT_ADDR))
+  if (domain_->demands(FI_MR_VIRT_ADDR))
     registration.base = reinterpret_cast<std::uintptr_t>(memory.data());
   return registration;
 }
@@ -219,6 +177,7 @@ std::span<const FabricEvent> FabricEndpoint::poll() {
                        .error = fmt::format("{} (the provider's error {})",
                                             fi_strerror(std::abs(entry.err)), entry.prov_errno)});
   signalled_ |= !events_.empty();
+  if (!events_.empty()) vain_wakes_ = 0;
   return events_;
 }
 
@@ -237,13 +196,25 @@ FabricEvent FabricEndpoint::take_error() {
 
 bool FabricEndpoint::may_sleep() {
   if (wait_descriptor_ < 0) return true;
+  const bool must_poll = has_work();
+  // Where the CPU serves reads, it is rightly woken with no event to show for it. Elsewhere a
+  // descriptor that does so for ever would cost a core.
+  if (nic_serves_reads_) {
+    constexpr int most_vain_wakes = 10'000;
+    pollfd descriptor{wait_descriptor_, POLLIN};
+    vain_wakes_ = must_poll || ::poll(&descriptor, 1, 0) != 0 ? vain_wakes_ + 1 : 0;
+    if (vain_wakes_ > most_vain_wakes) wait_descriptor_ = -1;
+  }
+  return !must_poll;
+}
+
+bool FabricEndpoint::has_work() {
   fid* queue = &queue_->fid;
   // After any other answer the caller's time limit still ends the sleep.
-  if (fi_trywait(domain_.fabric_.get(), &queue, 1) == -FI_EAGAIN) return false;
+  if (fi_trywait(domain_->fabric_.get(), &queue, 1) == -FI_EAGAIN) return true;
   // net's fi_trywait leaves the descriptor readable for good. Only a blocking read clears it.
   pollfd descriptor{wait_descriptor_, POLLIN};
-  clear_signal_ = signalled_ = signalled_ && ::poll(&descriptor, 1, 0) != 0;
-  return !clear_signal_;
+  return clear_signal_ = signalled_ = signalled_ && ::poll(&descriptor, 1, 0) != 0;
 }
 
 void FabricEndpoint::drain() noexcept {
@@ -254,7 +225,7 @@ void FabricEndpoint::drain() noexcept {
 
 void FabricEndpoint::stop() noexcept {
   drain();
-  if (!domain_.demands(FI_MR_ENDPOINT) && !domain_.close_together_) endpoint_.reset();
+  if (!domain_->demands(FI_MR_ENDPOINT) && !domain_->close_together_) endpoint_.reset();
 }
 
 }  // namespace sluice::rdma

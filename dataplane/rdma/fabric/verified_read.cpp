@@ -5,6 +5,8 @@
 
 #include <thread>
 
+#include "dataplane/rdma/fabric/fabric_buffer.hpp"
+
 namespace sluice::rdma {
 namespace {
 
@@ -13,7 +15,9 @@ using namespace std::chrono_literals;
 // Members are in the order that lets a failure unwind with the read still in flight.
 class SelfRead {
  public:
-  explicit SelfRead(Domain& domain) : endpoint_(std::make_unique<FabricEndpoint>(domain)) {}
+  SelfRead(const std::shared_ptr<Domain>& domain, std::uint32_t role)
+      : memory_(*domain, offset + 2 * length),
+        endpoint_(std::make_unique<FabricEndpoint>(domain, role)) {}
   SelfRead(const SelfRead&) = delete;
   SelfRead& operator=(const SelfRead&) = delete;
   ~SelfRead() {
@@ -37,7 +41,7 @@ class SelfRead {
                                       posted_ ? "completed" : "accepted", patience.count()));
       std::this_thread::sleep_for(100us);
     }
-    if (!std::ranges::equal(destination_, std::span(source_).subspan(offset)))
+    if (!std::ranges::equal(destination_, source_.subspan(offset)))
       throw CallFailure("fi_read", FI_EIO, "a read of its own memory gave wrong bytes");
     exposed_ = {};
     landing_ = {};
@@ -64,8 +68,9 @@ class SelfRead {
     return false;
   }
 
-  std::array<std::byte, offset + length> source_{};
-  std::array<std::byte, length> destination_{};
+  FabricBuffer memory_;
+  std::span<std::byte> source_ = memory_.bytes().first(offset + length);
+  std::span<std::byte> destination_ = memory_.bytes().last(length);
   fi_context2 context_{};
   bool posted_ = false;
   std::unique_ptr<FabricEndpoint> endpoint_;
@@ -75,11 +80,11 @@ class SelfRead {
 
 }  // namespace
 
-std::unique_ptr<FabricEndpoint> open_verified(Domain& domain,
-                                              std::chrono::milliseconds peer_timeout) {
+std::unique_ptr<FabricEndpoint> open_verified(const std::shared_ptr<Domain>& domain,
+                                              const Config& config) {
   // Long enough to connect on a busy host, and short enough to leave time for the next candidate.
-  return std::make_unique<SelfRead>(domain)->run(
-      std::max<std::chrono::milliseconds>(peer_timeout / 3, 3s));
+  return std::make_unique<SelfRead>(domain, config.role)
+      ->run(std::max<std::chrono::milliseconds>(config.peer_timeout / 3, 3s));
 }
 
 }  // namespace sluice::rdma

@@ -39,21 +39,7 @@ T take_front(ByteView& bytes) {
   return base::load<T>(take_front(bytes, sizeof(T)));
 }
 
-}  // namespace
-
-base::Bytes encode(const WriterAddress& address) {
-  base::Bytes bytes;
-  base::append_value(bytes,
-                     AddressHeader{address_magic, address.library_version, address.address_format,
-                                   address.wants_doorbell, address.longest_read});
-  for_each_field(address, [&](const auto& field) {
-    base::append_value(bytes, static_cast<std::uint32_t>(field.size()));
-    base::append(bytes, std::as_bytes(std::span(field)));
-  });
-  return bytes;
-}
-
-WriterAddress decode_address(ByteView bytes) {
+WriterAddress take_address(ByteView& bytes) {
   const auto header = take_front<AddressHeader>(bytes);
   require_address(header.magic == address_magic && header.longest_read > 0);
   WriterAddress address{header.library_version, header.address_format, header.longest_read,
@@ -63,14 +49,37 @@ WriterAddress decode_address(ByteView bytes) {
     field.resize(content.size());
     std::ranges::copy(content, std::as_writable_bytes(std::span(field)).begin());
   });
-  require_address(bytes.empty() && !address.name.empty());
+  require_address(!address.name.empty());
   return address;
 }
 
-RemoteKey decode_key(ByteView bytes, std::span<const sluice_segment> segments) {
-  if (bytes.size() != sizeof(RemoteKey))
+}  // namespace
+
+void append_address(base::Bytes& bytes, const WriterAddress& address) {
+  base::append_value(bytes,
+                     AddressHeader{address_magic, address.library_version, address.address_format,
+                                   address.wants_doorbell, address.longest_read});
+  for_each_field(address, [&](const auto& field) {
+    base::append_value(bytes, static_cast<std::uint32_t>(field.size()));
+    base::append(bytes, std::as_bytes(std::span(field)));
+  });
+}
+
+std::vector<WriterAddress> decode_addresses(ByteView bytes) {
+  std::vector<WriterAddress> rails;
+  do rails.push_back(take_address(bytes));
+  while (!bytes.empty());
+  return rails;
+}
+
+RemoteKey decode_key(ByteView bytes, std::size_t rail, std::span<const sluice_segment> segments) {
+  if (bytes.size() % sizeof(RemoteKey) != 0 || bytes.size() / sizeof(RemoteKey) <= rail)
     throw Failure(SLUICE_INVALID, "the region's key is not one of the rdma plane");
-  const auto region = base::load<RemoteKey>(bytes);
+  const auto region = base::load<RemoteKey>(bytes.subspan(rail * sizeof(RemoteKey)));
+  if (rail > 0 && region.length == 0)
+    throw Failure(SLUICE_EXHAUSTED,
+                  "the writer could not register its memory on this rail too; "
+                  "see its ulimit -l");
   dataplane::require_within(segments, region.length);
   return region;
 }

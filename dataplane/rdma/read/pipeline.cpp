@@ -9,11 +9,6 @@ namespace {
 
 // One writer's share, so that a few silent writers cannot take the whole queue.
 constexpr std::size_t shares = 4;
-// Copying this much costs less than registering it.
-constexpr std::size_t bounce_size = 8 << 10;
-constexpr std::size_t widest_window = 8 << 20;
-// Two bytes this close have no unmapped page between them.
-constexpr std::uintptr_t smallest_page = 4096;
 
 std::uintptr_t address_value(const void* pointer) {
   return reinterpret_cast<std::uintptr_t>(pointer);
@@ -24,17 +19,10 @@ bool covers(std::span<const std::byte> outer, std::span<const std::byte> inner) 
          address_value(inner.data()) + inner.size() <= address_value(outer.data()) + outer.size();
 }
 
-// The destination of the read's next bytes, and those after it that are sure to be mapped with it.
-std::span<std::byte> stretch_from(const HostRead& read, std::byte* start) {
-  const std::uintptr_t first = address_value(start);
-  std::uintptr_t end = first + read.segments[read.segment].length - read.offset;
-  for (const sluice_segment& next : read.segments.subspan(read.segment + 1)) {
-    if (next.length == 0) continue;
-    const std::uintptr_t begin = address_value(next.destination);
-    if (begin < end || begin - end >= smallest_page || end - first >= widest_window) break;
-    end = begin + next.length;
-  }
-  return {start, std::min(end - first, widest_window)};
+// Whether no read may land in memory that the plane does not own.
+bool lands_only_in_pool(const FabricEndpoint& endpoint) {
+  return endpoint.has(Quirk::always_caches_by_address) ||
+         endpoint.has(Quirk::close_waits_for_reads);
 }
 
 }  // namespace
@@ -55,18 +43,18 @@ void RemoteWriter::rewind() noexcept {
   bytes_in_flight = 0;
 }
 
-Pipeline::Pipeline(std::unique_ptr<FabricEndpoint> endpoint)
+Pipeline::Pipeline(std::unique_ptr<FabricEndpoint> endpoint, const Destinations& destinations)
     : operations_(std::max<std::size_t>(1, endpoint->domain().info().tx_attr->size)),
       endpoint_(std::move(endpoint)),
-      windows_(operations_.size()) {
+      destinations_(destinations) {
   for (Operation& operation : operations_) idle_.push_back(&operation);
-  if (!endpoint_->domain().demands(FI_MR_LOCAL)) return;
-  bounce_memory_.resize(operations_.size() * bounce_size);
-  bounce_ = endpoint_->register_memory(bounce_memory_, FI_READ);
+  const bool must_register = endpoint_->domain().demands(FI_MR_LOCAL);
+  if (must_register || lands_only_in_pool(*endpoint_)) pool_.emplace(endpoint_->domain());
+  if (must_register) bounce_ = endpoint_->register_memory(pool_->bytes(), FI_READ);
 }
 
 Pipeline::~Pipeline() {
-  if (idle_.size() < operations_.size()) hang_up(*endpoint_);
+  if (!is_idle()) hang_up(*endpoint_);
   endpoint_->stop();
 }
 
@@ -75,7 +63,7 @@ Pipeline::PostResult Pipeline::post(RemoteWriter& writer) {
   while (writer.unposted != writer.reads.end() && writer.in_flight < share &&
          writer.bytes_in_flight < writer.pace.most_bytes_in_flight()) {
     if (const PostResult result = post_one(writer); result != PostResult::posted) return result;
-    if (writer.unposted->all_posted()) (writer.unposted++)->window.reset();
+    if (writer.unposted->all_posted()) ++writer.unposted;
   }
   return PostResult::posted;
 }
@@ -86,38 +74,35 @@ Pipeline::PostResult Pipeline::post_one(RemoteWriter& writer) {
   HostRead& read = *writer.unposted;
   read.all_posted();
   const sluice_segment& segment = read.segments[read.segment];
-  const std::span destination(
+  std::span destination(
       static_cast<std::byte*>(segment.destination) + read.offset,
       std::min<std::uint64_t>({segment.length - read.offset, writer.pace.longest_operation(),
                                writer.published.longest_read,
                                endpoint_->domain().info().ep_attr->max_msg_size}));
 
   Operation& operation = *idle_.back();
-  const std::size_t index = &operation - operations_.data();
+  const std::optional<void*> direct = descriptor_for(destination);
   std::byte* bounce = nullptr;
-  void* descriptor = nullptr;
-  if (endpoint_->domain().demands(FI_MR_LOCAL)) {
-    const bool in_window = read.window && covers(read.window->memory, destination);
-    if (!in_window && destination.size() <= bounce_size)
-      bounce = &bounce_memory_[index * bounce_size];
-    else if (!in_window && !open_window(read, destination))
-      return PostResult::no_room;
-    descriptor = (bounce != nullptr ? bounce_ : read.window->registration).descriptor;
+  if (!direct) {
+    destination = destination.first(std::min(destination.size(), BouncePool::longest_piece));
+    if (writer.bytes_in_flight < BouncePool::size / shares)
+      bounce = pool_->take(destination.size());
+    if (bounce == nullptr) return PostResult::no_room;
   }
-
   const ssize_t result =
       fi_read(endpoint_->handle(), bounce != nullptr ? bounce : destination.data(),
-              destination.size(), descriptor, writer.address,
+              destination.size(), direct.value_or(bounce_.descriptor), writer.address,
               read.region.base + segment.offset + read.offset, read.region.key, &operation.context);
+  if (result < 0 && bounce != nullptr) pool_->give_back(bounce, destination.size());
   if (result == -FI_EAGAIN) return PostResult::again;
   check(result, "fi_read");
 
   idle_.pop_back();
+  operation.is_posted = true;
   operation.writer = &writer;
   operation.read = writer.unposted;
   operation.destination = destination;
   operation.bounce = bounce;
-  if (bounce == nullptr) windows_[index] = read.window;
   read.offset += destination.size();
   ++read.in_flight;
   ++writer.in_flight;
@@ -132,36 +117,61 @@ fi_addr_t Pipeline::address_of(const WriterAddress& writer) {
   return addresses_.emplace(writer.name, endpoint_->resolve(writer.name)).first->second;
 }
 
-// False if locked memory has run out for now, and operations in flight will give some back.
-bool Pipeline::open_window(HostRead& read, std::span<std::byte> destination) {
-  read.window.reset();
-  const std::span<std::byte> memory = stretch_from(read, destination.data());
+// Empty if the bytes must go through the pool. A destination is registered on its first use.
+std::optional<void*> Pipeline::descriptor_for(std::span<const std::byte> destination) {
+  if (!pool_) return nullptr;
+  auto known = destinations_.upper_bound(destination.data());
+  if (lands_only_in_pool(*endpoint_) || known == destinations_.begin()) return std::nullopt;
+  --known;
+  const std::span memory(const_cast<std::byte*>(known->first), known->second);
+  if (!covers(memory, destination)) return std::nullopt;
+  const auto [entry, is_new] = registered_.try_emplace(memory.data());
   try {
-    read.window =
-        std::make_shared<Window>(Window{memory, endpoint_->register_memory(memory, FI_READ)});
-    return true;
-  } catch (const CallFailure& failure) {
-    const auto is_open = [](const std::shared_ptr<Window>& window) { return window != nullptr; };
-    if (failure.code() == FI_ENOMEM && std::ranges::any_of(windows_, is_open)) return false;
-    throw;
+    if (is_new) entry->second = endpoint_->register_memory(memory, FI_READ);
+  } catch (const CallFailure&) {
+    // Locked memory has run out, and the pool needs no more.
   }
+  return entry->second.handle ? std::optional(entry->second.descriptor) : std::nullopt;
 }
 
 std::optional<Pipeline::Finished> Pipeline::finish(const FabricEvent& event) {
   // The context is the first member of an operation.
   const std::uintptr_t distance = address_value(event.context) - address_value(operations_.data());
   const std::size_t index = distance / sizeof(Operation);
-  if (index >= operations_.size() || operations_[index].writer == nullptr) return std::nullopt;
+  if (index >= operations_.size() || !operations_[index].is_posted) return std::nullopt;
+
   Operation& operation = operations_[index];
-  if (operation.bounce != nullptr && event.error.empty())
-    std::copy_n(operation.bounce, operation.destination.size(), operation.destination.data());
-  RemoteWriter& writer = *std::exchange(operation.writer, nullptr);
-  windows_[index].reset();
+  const std::span destination = operation.destination;
+  RemoteWriter* const writer = std::exchange(operation.writer, nullptr);
+  if (operation.bounce != nullptr) {
+    if (writer != nullptr && event.error.empty())
+      std::copy_n(operation.bounce, destination.size(), destination.data());
+    pool_->give_back(operation.bounce, destination.size());
+  }
+  operation.is_posted = false;
   idle_.push_back(&operation);
-  --operation.read->in_flight;
-  --writer.in_flight;
-  writer.bytes_in_flight -= operation.destination.size();
-  return Finished{writer, operation.read, operation.destination.size()};
+  if (writer != nullptr) {
+    --operation.read->in_flight;
+    --writer->in_flight;
+    writer->bytes_in_flight -= destination.size();
+  }
+  return Finished{writer, operation.read, destination.size()};
+}
+
+void Pipeline::disown(const RemoteWriter& writer) noexcept {
+  for (Operation& operation : operations_)
+    if (operation.writer == &writer) operation.writer = nullptr;
+}
+
+bool Pipeline::is_clogged() const {
+  std::size_t count = 0;
+  std::size_t bytes = 0;
+  for (const Operation& operation : operations_) {
+    if (!operation.is_posted || operation.writer != nullptr) continue;
+    ++count;
+    bytes += operation.destination.size();
+  }
+  return 2 * count > operations_.size() || 2 * bytes > BouncePool::size;
 }
 
 }  // namespace sluice::rdma

@@ -6,15 +6,13 @@
 
 #include "dataplane/rdma/fabric/endpoint.hpp"
 #include "dataplane/rdma/fabric/wire.hpp"
+#include "dataplane/rdma/read/bounce_pool.hpp"
 #include "dataplane/rdma/read/pace.hpp"
 
 namespace sluice::rdma {
 
-// A registered stretch of a destination. It closes with the last operation that lands in it.
-struct Window {
-  std::span<std::byte> memory;
-  MemoryRegion registration;
-};
+// The host's memory that keeps its pages: each one's size, by its start.
+using Destinations = std::map<const std::byte*, std::size_t>;
 
 // One read of the host's.
 struct HostRead {
@@ -26,7 +24,6 @@ struct HostRead {
   std::size_t segment = 0;
   std::uint64_t offset = 0;
   std::size_t in_flight = 0;
-  std::shared_ptr<Window> window;
 
   // Steps over finished and empty segments. True if none is left.
   bool all_posted();
@@ -53,10 +50,10 @@ struct RemoteWriter {
   void rewind() noexcept;
 };
 
-// Destroying it is the only way to stop a read: fi_cancel cancels none.
+// fi_cancel cancels no read. One is stopped by destroying the pipeline, or else is disowned.
 class Pipeline {
  public:
-  explicit Pipeline(std::unique_ptr<FabricEndpoint> endpoint);
+  Pipeline(std::unique_ptr<FabricEndpoint> endpoint, const Destinations& destinations);
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
   ~Pipeline();
@@ -72,16 +69,27 @@ class Pipeline {
   PostResult post(RemoteWriter& writer);
 
   struct Finished {
-    RemoteWriter& writer;
+    RemoteWriter* writer;  // Null if it was disowned.
     std::list<HostRead>::iterator read;
     std::uint64_t bytes;
   };
   // Retires the operation that an event is about. Empty if it is about none.
   std::optional<Finished> finish(const FabricEvent& event);
 
+  // Only under Quirk::close_waits_for_reads, where every operation lands in the bounce pool. The
+  // writer's go on, and their bytes are dropped.
+  void disown(const RemoteWriter& writer) noexcept;
+  // Whether such operations have taken half of its room.
+  [[nodiscard]] bool is_clogged() const;
+  [[nodiscard]] bool is_idle() const { return idle_.size() == operations_.size(); }
+
+  // The host takes one of the destinations back.
+  void forget(const std::byte* destination) noexcept { registered_.erase(destination); }
+
  private:
   struct Operation {
     fi_context2 context{};  // The provider's, until the operation completes.
+    bool is_posted = false;
     RemoteWriter* writer = nullptr;
     std::list<HostRead>::iterator read;
     std::span<std::byte> destination;
@@ -90,14 +98,15 @@ class Pipeline {
 
   PostResult post_one(RemoteWriter& writer);
   fi_addr_t address_of(const WriterAddress& writer);
-  bool open_window(HostRead& read, std::span<std::byte> destination);
+  std::optional<void*> descriptor_for(std::span<const std::byte> destination);
 
   // In this order, so that memory outlives the endpoint, and the endpoint its registrations.
-  base::Bytes bounce_memory_;
+  std::optional<BouncePool> pool_;  // Unless the provider can read into any memory.
   std::vector<Operation> operations_;
   std::unique_ptr<FabricEndpoint> endpoint_;
   MemoryRegion bounce_;
-  std::vector<std::shared_ptr<Window>> windows_;  // Each operation's.
+  const Destinations& destinations_;
+  std::map<const std::byte*, MemoryRegion> registered_;  // With no handle where that has failed.
   std::vector<Operation*> idle_;
   std::map<base::Bytes, fi_addr_t> addresses_;
 };

@@ -1,9 +1,9 @@
 #include "dataplane/rdma/read/read_endpoint.hpp"
 
 #include <fmt/core.h>
-#include <sys/epoll.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "dataplane/common/failure.hpp"
 #include "dataplane/rdma/discovery/advice.hpp"
@@ -44,24 +44,47 @@ std::string silence_text(const RemoteWriter& writer, milliseconds timeout) {
                                                 version_text(fi_version())));
 }
 
+// Whether its operations end as soon as those to a healthy writer would.
+bool drains(Pipeline& pipeline) noexcept try {
+  const Clock::time_point deadline = Clock::now() + milliseconds(50);
+  while (!pipeline.is_idle() && Clock::now() < deadline)
+    for (const FabricEvent& event : pipeline.endpoint().poll()) pipeline.finish(event);
+  return pipeline.is_idle();
+} catch (const std::exception&) {
+  return false;
+}
+
+// It stays open until the process exits. What it still reads lands in its own pool.
+void abandon(std::unique_ptr<Pipeline> pipeline) noexcept {
+  struct Abandoned {
+    Pipeline* pipeline;
+    Abandoned* earlier;
+  };
+  static std::atomic<Abandoned*> latest = nullptr;  // So that leak checkers know of them.
+  if (auto* entry = new (std::nothrow) Abandoned{pipeline.get(), nullptr})
+    entry->earlier = latest.exchange(entry);
+  std::ignore = pipeline.release();
+}
+
 }  // namespace
 
-ReadEndpoint::ReadEndpoint(ReaderShared shared, OpenCandidate opened, std::string job_key)
-    : shared_(shared), job_key_(std::move(job_key)), domain_(std::move(opened.domain)) {
+ReadEndpoint::ReadEndpoint(ReaderShared shared, const Candidate& candidate, OpenCandidate opened,
+                           std::string job_key)
+    : shared_(shared),
+      job_key_(std::move(job_key)),
+      candidate_(candidate),
+      domain_(std::move(opened.domain)) {
   adopt(std::move(opened.endpoint));
 }
 
 void ReadEndpoint::adopt(std::unique_ptr<FabricEndpoint> endpoint) {
-  const int descriptor = endpoint->wait_descriptor();
-  pipeline_.emplace(std::move(endpoint));
-  epoll_event readable{.events = EPOLLIN};
-  if (descriptor >= 0)
-    dataplane::checked(epoll_ctl(shared_.epoll, EPOLL_CTL_ADD, descriptor, &readable), "epoll_ctl");
+  pipeline_ = std::make_unique<Pipeline>(std::move(endpoint), shared_.destinations);
+  shared_.waits.add(pipeline_->endpoint());
 }
 
 Pipeline& ReadEndpoint::pipeline() {
   if (!pipeline_) {
-    adopt(std::make_unique<FabricEndpoint>(*domain_));
+    adopt(std::make_unique<FabricEndpoint>(domain_, SLUICE_ROLE_READER));
     last_poll_ = Clock::now();
   }
   return *pipeline_;
@@ -70,11 +93,18 @@ Pipeline& ReadEndpoint::pipeline() {
 // Reads change nothing at the writer, so those of healthy writers simply start again.
 void ReadEndpoint::close_pipeline() noexcept {
   if (!pipeline_) return;
-  // It fails only if the descriptor was never added.
-  if (const int descriptor = pipeline_->endpoint().wait_descriptor(); descriptor >= 0)
-    epoll_ctl(shared_.epoll, EPOLL_CTL_DEL, descriptor, nullptr);
-  for (RemoteWriter* writer : writers_) writer->rewind();
+  shared_.waits.remove(pipeline_->endpoint());
+  const bool close_waits = candidate_.has(Quirk::close_waits_for_reads);
+  for (RemoteWriter* writer : writers_) {
+    if (close_waits) pipeline_->disown(*writer);
+    writer->rewind();
+  }
+  if (close_waits && !drains(*pipeline_)) abandon(std::move(pipeline_));
   pipeline_.reset();
+}
+
+void ReadEndpoint::forget(const std::byte* destination) noexcept {
+  if (pipeline_) pipeline_->forget(destination);
 }
 
 std::string ReadEndpoint::attach(RemoteWriter& writer) {
@@ -90,7 +120,8 @@ void ReadEndpoint::detach(RemoteWriter& writer) noexcept {
   if (!writer.failure) writer.failure = canceled_;
   settle_failures();
   std::erase(writers_, &writer);
-  if (writers_.empty()) close_pipeline();
+  // A writer that is dialled again and again must not cost an abandoned endpoint each time.
+  if (writers_.empty() && pipeline_ && pipeline_->is_idle()) close_pipeline();
 }
 
 bool ReadEndpoint::start(RemoteWriter& writer, HostRead read) {
@@ -155,7 +186,8 @@ void ReadEndpoint::handle(const FabricEvent& event) {
       fail(*busy_.front(), SLUICE_PEER_LOST, "fi_read: " + event.error);
     return;
   }
-  RemoteWriter& writer = finished->writer;
+  if (finished->writer == nullptr) return;
+  RemoteWriter& writer = *finished->writer;
   if (!event.error.empty()) fail(writer, SLUICE_PEER_LOST, "fi_read: " + event.error);
   if (writer.failure) return;
   writer.bytes_received += finished->bytes;
@@ -203,15 +235,18 @@ void ReadEndpoint::fail(RemoteWriter& writer, sluice_status status, const std::s
 void ReadEndpoint::settle_failures() noexcept {
   const auto has_failed = [](const RemoteWriter* writer) { return writer->failure.has_value(); };
   if (std::ranges::none_of(busy_, has_failed)) return;
-  close_pipeline();
+  const bool disowns = pipeline_ && candidate_.has(Quirk::close_waits_for_reads);
+  if (!disowns) close_pipeline();
   for (RemoteWriter* writer : busy_) {
     if (!has_failed(writer)) continue;
+    if (disowns) pipeline_->disown(*writer);
     for (const HostRead& read : writer->reads)
       shared_.completions.finish(read.token, writer->failure);
     writer->reads.clear();
     writer->rewind();
   }
   std::erase_if(busy_, has_failed);
+  if (disowns && pipeline_->is_clogged()) close_pipeline();
 }
 
 std::optional<microseconds> ReadEndpoint::longest_sleep() {

@@ -5,6 +5,7 @@
 #include "dataplane/common/completions.hpp"
 #include "dataplane/rdma/fabric/device_selector.hpp"
 #include "dataplane/rdma/fabric/spinner.hpp"
+#include "dataplane/rdma/fabric/wait_set.hpp"
 #include "dataplane/rdma/read/pipeline.hpp"
 
 namespace sluice::rdma {
@@ -13,17 +14,20 @@ namespace sluice::rdma {
 struct ReaderShared {
   const Config& config;
   dataplane::Completions& completions;
-  int epoll;  // Stands for the descriptors of endpoints, which come and go.
+  WaitSet& waits;
+  const Destinations& destinations;
 };
 
 class ReadEndpoint {
  public:
-  ReadEndpoint(ReaderShared shared, OpenCandidate opened, std::string job_key);
+  ReadEndpoint(ReaderShared shared, const Candidate& candidate, OpenCandidate opened,
+               std::string job_key);
   ReadEndpoint(const ReadEndpoint&) = delete;
   ReadEndpoint& operator=(const ReadEndpoint&) = delete;
   ~ReadEndpoint() { close_pipeline(); }
 
-  [[nodiscard]] const Candidate& candidate() const { return domain_->candidate(); }
+  [[nodiscard]] const Candidate& candidate() const { return candidate_; }
+  [[nodiscard]] const std::shared_ptr<Domain>& domain() const { return domain_; }
   [[nodiscard]] const std::string& job_key() const { return job_key_; }
 
   // Returns the writer's name in printable form.
@@ -33,6 +37,7 @@ class ReadEndpoint {
 
   // False is back-pressure.
   bool start(RemoteWriter& writer, HostRead read);
+  void forget(const std::byte* destination) noexcept;
   void poll();
   // How long the reader may sleep: empty for not at all, and negative for ever.
   std::optional<std::chrono::microseconds> longest_sleep();
@@ -51,8 +56,9 @@ class ReadEndpoint {
 
   ReaderShared shared_;
   std::string job_key_;
-  std::unique_ptr<Domain> domain_;
-  std::optional<Pipeline> pipeline_;  // Opened again on demand.
+  const Candidate& candidate_;
+  std::shared_ptr<Domain> domain_;
+  std::unique_ptr<Pipeline> pipeline_;  // Opened again on demand.
   std::vector<RemoteWriter*> writers_;
   std::vector<RemoteWriter*> busy_;  // Those with reads.
   const Failure canceled_{SLUICE_CANCELED, "the peer was disconnected"};

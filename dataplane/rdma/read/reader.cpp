@@ -1,13 +1,14 @@
-// The reader's side: it answers each writer's choice with the nearest device of its own.
+// The reader's side: it answers each writer's choice with the nearest devices of its own.
 #include "dataplane/rdma/read/reader.hpp"
 
 #include <fmt/core.h>
-#include <sys/epoll.h>
 
-#include "base/descriptor.hpp"
-#include "dataplane/common/failure.hpp"
+#include <algorithm>
+
 #include "dataplane/rdma/discovery/advice.hpp"
 #include "dataplane/rdma/discovery/job_key.hpp"
+#include "dataplane/rdma/read/bare_loop.hpp"
+#include "dataplane/rdma/read/paths.hpp"
 #include "dataplane/rdma/read/read_endpoint.hpp"
 
 namespace sluice::rdma {
@@ -15,16 +16,33 @@ namespace {
 
 class WriterPeer final : public plugin::Peer {
  public:
-  WriterPeer(ReadEndpoint& endpoint, WriterAddress writer)
-      : endpoint_(endpoint), writer_{std::move(writer)}, name_(endpoint.attach(writer_)) {}
-  ~WriterPeer() override { endpoint_.detach(writer_); }
+  // `failures` goes up if this peer ends with a failure, or with reads that nobody answered.
+  WriterPeer(ReadEndpoint& endpoint, WriterAddress writer, std::size_t rail, const Config& config,
+             std::size_t* failures)
+      : endpoint_(endpoint),
+        writer_{std::move(writer)},
+        rail_(rail),
+        config_(config),
+        failures_(failures),
+        name_(endpoint.attach(writer_)) {}
+
+  ~WriterPeer() override {
+    if (failures_ != nullptr && (writer_.failure || !writer_.reads.empty())) ++*failures_;
+    endpoint_.detach(writer_);
+  }
 
   bool read(ByteView key, std::span<const sluice_segment> segments, std::uint64_t token) override {
-    return endpoint_.start(writer_, {token, decode_key(key, segments), segments});
+    return endpoint_.start(writer_, {token, decode_key(key, rail_, segments), segments});
   }
 
   [[nodiscard]] std::uint64_t bytes_received() const noexcept override {
     return writer_.bytes_received;
+  }
+
+  double time_bare_reads(ByteView key, std::uint64_t length, std::uint32_t times) override {
+    const sluice_segment start{0, length, nullptr};
+    return time_bare_loop(endpoint_.domain(), writer_.published,
+                          decode_key(key, rail_, {&start, 1}), length, times, config_.peer_timeout);
   }
 
   [[nodiscard]] Finding describe() const override {
@@ -35,25 +53,40 @@ class WriterPeer final : public plugin::Peer {
  private:
   ReadEndpoint& endpoint_;
   RemoteWriter writer_;
+  std::size_t rail_;
+  const Config& config_;
+  std::size_t* failures_;
   std::string name_;
 };
 
 class RdmaReader final : public plugin::Context {
  public:
-  explicit RdmaReader(const Config& config)
-      : selector_(config),
-        epoll_(dataplane::checked(epoll_create1(EPOLL_CLOEXEC), "epoll_create1")) {
-    selector_.require_candidates();
+  explicit RdmaReader(const Config& config) : selector_(config) { selector_.require_candidates(); }
+
+  // After a failure it takes the next path that is as good, since only that rail may be down.
+  std::unique_ptr<plugin::Peer> connect(ByteView address) override {
+    std::vector<WriterAddress> writer = decode_addresses(address);
+    std::size_t& failures = failures_[writer.front().name];
+    Paths paths = paths_to(writer, selector_, 0);
+    if (failures >= paths.equals) paths = paths_to(writer, selector_, failures / paths.equals);
+    const auto first = paths.all.begin();
+    std::rotate(first, first + failures % paths.equals, first + paths.equals);
+    return connect_by(paths.all, writer, &failures);
   }
 
-  std::unique_ptr<plugin::Peer> connect(ByteView address) override {
-    WriterAddress writer = decode_address(address);
-    try {
-      ReadEndpoint& endpoint = endpoint_for(writer);
-      return std::make_unique<WriterPeer>(endpoint, std::move(writer));
-    } catch (const CallFailure& failure) {
-      throw with_advice(failure);
-    }
+  std::uint32_t count_rails(ByteView address) override {
+    return paths_to(decode_addresses(address), selector_, 0).rails;
+  }
+
+  std::unique_ptr<plugin::Peer> connect_rail(ByteView address, std::uint32_t rail) override {
+    std::vector<WriterAddress> writer = decode_addresses(address);
+    const Paths paths = paths_to(writer, selector_, 0);
+    if (rail >= paths.rails) throw Failure(SLUICE_INVALID, "there is no such rail");
+    return connect_by({&paths.all[rail], 1}, writer, nullptr);
+  }
+
+  std::unique_ptr<plugin::Region> register_destination(const sluice_memory& memory) override {
+    return std::make_unique<Destination>(*this, memory);
   }
 
   std::size_t poll(std::span<sluice_completion> completions) override {
@@ -62,58 +95,59 @@ class RdmaReader final : public plugin::Context {
   }
 
   std::optional<sluice_wait> prepare_wait() override {
-    if (completions_.waiting() > 0) return std::nullopt;
-    sluice_wait wait{epoll_.get(), -1};
-    for (ReadEndpoint& endpoint : endpoints_) {
-      const std::optional<std::chrono::microseconds> sleep = endpoint.longest_sleep();
-      if (!sleep) return std::nullopt;
-      if (sleep->count() >= 0 &&
-          (wait.longest_sleep_us < 0 || sleep->count() < wait.longest_sleep_us))
-        wait.longest_sleep_us = sleep->count();
-    }
-    return wait;
+    return completions_.waiting() > 0 ? std::nullopt : waits_.prepare_wait(endpoints_);
   }
 
   [[nodiscard]] std::vector<Finding> describe() const override { return selector_.findings(); }
 
  private:
-  // Those that speak the writer's provider. Its subnet comes first, since rails may not be joined.
-  [[nodiscard]] std::vector<const Candidate*> candidates_for(const WriterAddress& writer) const {
-    const Provider provider(writer.provider);
-    std::vector<const Candidate*> fitting;
-    base::Strings others;
-    for (const Candidate& candidate : selector_.candidates()) {
-      if (candidate.provider == provider && candidate.info->addr_format == writer.address_format)
-        fitting.push_back(&candidate);
-      base::add_once(others, candidate.subject());
+  class Destination final : public plugin::Region {
+   public:
+    Destination(RdmaReader& reader, const sluice_memory& memory)
+        : reader_(reader), start_(static_cast<std::byte*>(memory.address)) {
+      reader_.destinations_[start_] = memory.length;
     }
-    if (fitting.empty())
-      throw Failure(SLUICE_UNAVAILABLE,
-                    fmt::format("the writer has {} on {}, and the reader has {}", writer.provider,
-                                writer.domain, base::join(others)));
-    std::ranges::stable_sort(fitting, {}, [&](const Candidate* candidate) {
-      return std::pair(candidate->subnet != writer.subnet, candidate->fabric != writer.fabric);
-    });
-    return fitting;
+    ~Destination() override {
+      for (ReadEndpoint& endpoint : reader_.endpoints_) endpoint.forget(start_);
+      reader_.destinations_.erase(start_);
+    }
+    [[nodiscard]] ByteView key() const noexcept override { return {}; }
+
+   private:
+    RdmaReader& reader_;
+    const std::byte* start_;
+  };
+
+  // Takes the first path whose device opens.
+  std::unique_ptr<plugin::Peer> connect_by(std::span<const Path> paths,
+                                           std::vector<WriterAddress>& writer,
+                                           std::size_t* failures) try {
+    const Config& config = selector_.config();
+    require_job_key(*paths.front().own, writer.front().job_key, config.secret);
+    for (const auto& [own, rail] : paths)
+      if (ReadEndpoint* endpoint = endpoint_on(*own, writer.front().job_key))
+        return std::make_unique<WriterPeer>(*endpoint, std::move(writer[rail]), rail, config,
+                                            failures);
+    throw selector_.all_rejected();
+  } catch (const CallFailure& failure) {
+    throw with_advice(failure);
   }
 
-  ReadEndpoint& endpoint_for(const WriterAddress& writer) {
-    const std::vector<const Candidate*> fitting = candidates_for(writer);
-    require_job_key(*fitting.front(), writer.job_key, selector_.config().secret);
-    for (const Candidate* candidate : fitting) {
-      for (ReadEndpoint& endpoint : endpoints_)
-        if (&endpoint.candidate() == candidate && endpoint.job_key() == writer.job_key)
-          return endpoint;
-      if (std::optional<OpenCandidate> opened = selector_.open(*candidate, writer.job_key))
-        return endpoints_.emplace_back(ReaderShared{selector_.config(), completions_, epoll_.get()},
-                                       std::move(*opened), writer.job_key);
-    }
-    throw selector_.all_rejected();
+  ReadEndpoint* endpoint_on(const Candidate& candidate, const std::string& job_key) {
+    for (ReadEndpoint& endpoint : endpoints_)
+      if (&endpoint.candidate() == &candidate && endpoint.job_key() == job_key) return &endpoint;
+    std::optional<OpenCandidate> opened = selector_.open(candidate, job_key);
+    if (!opened) return nullptr;
+    return &endpoints_.emplace_back(
+        ReaderShared{selector_.config(), completions_, waits_, destinations_}, candidate,
+        std::move(*opened), job_key);
   }
 
   DeviceSelector selector_;
-  base::Descriptor epoll_;
+  WaitSet waits_;
   dataplane::Completions completions_;
+  Destinations destinations_;
+  std::map<base::Bytes, std::size_t> failures_;  // By the name of a writer's first rail.
   std::list<ReadEndpoint> endpoints_;
 };
 

@@ -12,7 +12,7 @@ constexpr std::chrono::seconds lingering_time{2};
 }  // namespace
 
 SecondMapping::SecondMapping(const sluice_memory& memory, bool reserve) try
-    : mapping_(base::Mapping::of_file(memory.fd, memory.length, PROT_READ | PROT_WRITE)),
+    : mapping_(base::Mapping::second_of({static_cast<std::byte*>(memory.address), memory.length})),
       reserve_(reserve) {
 } catch (const base::SystemError& error) {
   throw dataplane::to_failure(error);
@@ -25,21 +25,24 @@ ServedMemory::Handle ServedMemory::add(const sluice_memory& memory) {
   std::list<Entry> newcomer(1);
   const auto entry = newcomer.begin();
   std::span bytes(static_cast<std::byte*>(memory.address), memory.length);
-  if (memory.fd >= 0 && !endpoint_.has(Quirk::nic_serves_reads))
-    bytes = entry->second_mapping.emplace(memory, keeps_all_).bytes();
+  const bool caches = endpoint_.has(Quirk::always_caches_by_address);
+  if (memory.fd >= 0 && (caches || !endpoint_.nic_serves_reads()))
+    bytes = entry->second_mapping.emplace(memory, keeps_all_ || caches).bytes();
   entry->registration = endpoint_.register_memory(bytes, FI_REMOTE_READ);
   registered_.splice(registered_.end(), newcomer);
   return entry;
 }
 
-void ServedMemory::remove(Handle entry) noexcept {
-  if (!entry->second_mapping) {
+void ServedMemory::remove(Handle entry, bool may_be_read) noexcept {
+  if (!entry->second_mapping || endpoint_.nic_serves_reads()) {
     registered_.erase(entry);
-  } else if (!keeps_all_) {
-    if (!endpoint_.has(Quirk::crashes_on_closed_key)) entry->registration = {};
-    entry->expiry = Clock::now() + lingering_time;
-    lingering_.splice(lingering_.end(), registered_, entry);
+    return;
   }
+  if (!keeps_all_ && !endpoint_.has(Quirk::crashes_on_closed_key)) entry->registration = {};
+  if (!may_be_read) entry->second_mapping->blank();
+  if (keeps_all_) return;
+  entry->expiry = Clock::now() + lingering_time;
+  lingering_.splice(lingering_.end(), registered_, entry);
 }
 
 void ServedMemory::drop_expired() noexcept {

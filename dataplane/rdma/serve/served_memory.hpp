@@ -8,9 +8,10 @@
 
 namespace sluice::rdma {
 
-// A second mapping of a region's memfd. A provider that serves reads with the CPU goes on copying
-// for a read under way after the registration has closed, and would crash the writer once the host
-// unmaps the region. So it is given this, which stays a little longer.
+// A second mapping of a region. A provider that serves reads with the CPU goes on copying for a
+// read under way after the registration has closed, and would crash the writer once the host unmaps
+// the region. So it is given this, which stays a little longer. So is one that caches by address,
+// since the host reuses its addresses.
 class SecondMapping {
  public:
   // With `reserve`, nothing else is ever mapped at its addresses.
@@ -22,6 +23,7 @@ class SecondMapping {
   }
 
   [[nodiscard]] std::span<std::byte> bytes() const { return mapping_.bytes(); }
+  void blank() const noexcept { mapping_.blank(); }
 
  private:
   base::Mapping mapping_;
@@ -44,7 +46,8 @@ class ServedMemory {
   ~ServedMemory() { endpoint_.stop(); }
 
   Handle add(const sluice_memory& memory);
-  void remove(Handle entry) noexcept;
+  // Its pages go at once, unless a read of them may still matter to someone.
+  void remove(Handle entry, bool may_be_read) noexcept;
   void drop_expired() noexcept;
 
  private:

@@ -1,112 +1,89 @@
-// The writer's side: it registers regions, and makes progress so that reads of them are served.
+// The writer's side: it opens its rails, and registers each region on all of them.
 #include "dataplane/rdma/serve/writer.hpp"
 
-#include "base/bytes.hpp"
+#include <algorithm>
+
 #include "dataplane/rdma/discovery/advice.hpp"
 #include "dataplane/rdma/discovery/job_key.hpp"
+#include "dataplane/rdma/discovery/ranking.hpp"
 #include "dataplane/rdma/fabric/device_selector.hpp"
-#include "dataplane/rdma/fabric/doorbell.hpp"
-#include "dataplane/rdma/fabric/spinner.hpp"
-#include "dataplane/rdma/fabric/wire.hpp"
-#include "dataplane/rdma/serve/served_memory.hpp"
+#include "dataplane/rdma/fabric/wait_set.hpp"
+#include "dataplane/rdma/serve/serving_endpoint.hpp"
 
 namespace sluice::rdma {
 namespace {
 
 class ServedRegion final : public plugin::Region {
  public:
-  ServedRegion(ServedMemory& served, const sluice_memory& memory)
-      : served_(served),
-        entry_(served.add(memory)),
-        key_{entry_->registration.key, entry_->registration.base, memory.length} {}
-  ~ServedRegion() override { served_.remove(entry_); }
+  ~ServedRegion() override {
+    for (const auto& [served, entry] : entries_) served->remove(entry, may_be_read_);
+  }
 
-  [[nodiscard]] ByteView key() const noexcept override { return base::bytes_of(key_); }
+  void add(ServedMemory& served, const sluice_memory& memory) {
+    entries_.reserve(entries_.size() + 1);
+    const auto entry = entries_.emplace_back(&served, served.add(memory)).second;
+    keys_.push_back({entry->registration.key, entry->registration.base, memory.length});
+  }
+  void skip_rail() { keys_.emplace_back(); }
+
+  [[nodiscard]] ByteView key() const noexcept override { return std::as_bytes(std::span(keys_)); }
+  void discard() noexcept override { may_be_read_ = false; }
 
  private:
-  ServedMemory& served_;
-  ServedMemory::Handle entry_;
-  RemoteKey key_;
+  std::vector<std::pair<ServedMemory*, ServedMemory::Handle>> entries_;
+  std::vector<RemoteKey> keys_;
+  bool may_be_read_ = true;
 };
 
 class RdmaWriter final : public plugin::Context {
  public:
   explicit RdmaWriter(const Config& config) : selector_(config) {
     selector_.require_candidates();
-    for (const Candidate& candidate : selector_.candidates()) {
-      const std::string job_key = offer_job_key(candidate, config.secret);
-      if (std::optional<OpenCandidate> opened = selector_.open(candidate, job_key)) {
-        domain_ = std::move(opened->domain);
-        endpoint_ = std::move(opened->endpoint);
-        served_.emplace(*endpoint_);
-        address_ = encode(address_with(job_key));
-        return;
-      }
-    }
-    throw selector_.all_rejected();
+    std::span<const Candidate> rest = selector_.candidates();
+    while (!rest.empty() && !open_rail(rest.front())) rest = rest.subspan(1);
+    if (rest.empty()) throw selector_.all_rejected();
+    const std::size_t wanted = rdma::count_rails(rest, config);
+    for (const Candidate& other : rest)
+      if (rails_.size() < wanted && are_equals(other, rest.front())) open_rail(other);
   }
 
   [[nodiscard]] ByteView address() const noexcept override { return address_; }
 
+  // Each rail counts against the limit on locked memory, and the first is enough.
   std::unique_ptr<plugin::Region> register_memory(const sluice_memory& memory) override {
-    try {
-      return std::make_unique<ServedRegion>(*served_, memory);
-    } catch (const CallFailure& failure) {
-      throw with_advice(failure);
-    }
+    auto region = std::make_unique<ServedRegion>();
+    for (ServingEndpoint& rail : rails_) try {
+        region->add(rail.memory(), memory);
+      } catch (const CallFailure& failure) {
+        if (&rail == &rails_.front()) throw with_advice(failure);
+        region->skip_rail();
+      }
+    return region;
   }
 
-  // Whatever progress was granted: several providers promise it and serve nothing unless polled.
   std::size_t poll(std::span<sluice_completion> /*completions*/) override {
-    const std::span<const FabricEvent> events = endpoint_->poll();
-    for (const FabricEvent& event : events)
-      if (!event.error.empty())
-        selector_.config().log(SLUICE_LOG_DEBUG, "serving a reader failed: " + event.error);
-    if (wants_doorbell()) doorbell_.listen(*endpoint_, events);
-    served_->drop_expired();
+    for (ServingEndpoint& rail : rails_) rail.poll(selector_.config());
     return 0;
   }
 
-  std::optional<sluice_wait> prepare_wait() override {
-    if (const int descriptor = endpoint_->wait_descriptor(); descriptor >= 0) {
-      // A descriptor does not announce everything: ofi_rxm may accept connections on a timer.
-      constexpr std::int64_t backstop_us = 25'000;
-      if (!endpoint_->may_sleep()) return std::nullopt;
-      return sluice_wait{descriptor, backstop_us};
-    }
-    if (const auto sleep = doorbell_.longest_sleep(); sleep.count() > 0)
-      return sluice_wait{-1, sleep.count()};
-    if (const auto nap = spinner_.pause()) return sluice_wait{-1, nap->count()};
-    return std::nullopt;
-  }
+  std::optional<sluice_wait> prepare_wait() override { return waits_.prepare_wait(rails_); }
 
   [[nodiscard]] std::vector<Finding> describe() const override { return selector_.findings(); }
 
  private:
-  [[nodiscard]] bool wants_doorbell() const {
-    return endpoint_->wait_descriptor() < 0 && !endpoint_->has(Quirk::nic_serves_reads);
-  }
-
-  [[nodiscard]] WriterAddress address_with(const std::string& job_key) const {
-    const Candidate& chosen = domain_->candidate();
-    return {.library_version = fi_version(),
-            .address_format = domain_->info().addr_format,
-            .longest_read = domain_->info().ep_attr->max_msg_size,
-            .wants_doorbell = wants_doorbell(),
-            .provider = chosen.provider.name(),
-            .fabric = chosen.fabric,
-            .domain = chosen.domain,
-            .subnet = chosen.subnet,
-            .job_key = job_key,
-            .name = {endpoint_->name().begin(), endpoint_->name().end()}};
+  bool open_rail(const Candidate& candidate) {
+    const std::string job_key = offer_job_key(candidate, selector_.config().secret);
+    std::optional<OpenCandidate> opened = selector_.open(candidate, job_key);
+    if (!opened) return false;
+    ServingEndpoint& rail = rails_.emplace_back(std::move(opened->endpoint));
+    waits_.add(rail.endpoint());
+    append_address(address_, rail.address(job_key));
+    return true;
   }
 
   DeviceSelector selector_;
-  Doorbell doorbell_;
-  Spinner spinner_;
-  std::unique_ptr<Domain> domain_;
-  std::unique_ptr<FabricEndpoint> endpoint_;
-  std::optional<ServedMemory> served_;
+  WaitSet waits_;
+  std::list<ServingEndpoint> rails_;
   base::Bytes address_;
 };
 

@@ -16,7 +16,8 @@
  * is open, from a thread of the host's that has all asynchronous signals blocked. A reader's
  * context is polled only while it has reads or mappings pending, so it may go unpolled for hours.
  *
- * Blocking. No call waits for a peer. Only open, survey and a context's first connect may be slow.
+ * Blocking. No call waits for a peer. Only open, survey and the first connect to each of a
+ * context's rails may be slow. time_bare_reads is the one exception.
  *
  * Ownership. Arguments are borrowed for the call, unless the slot says otherwise.
  *
@@ -124,6 +125,8 @@ typedef struct sluice_open_args {
   /* Readers: "HOST:PORT" of a SOCKS5 proxy through which to make every connection, or "". Only a
    * plane that has tcp_endpoints is opened with one. */
   const char* proxy;
+  /* How many processes of this job are on this host, or 0 if that is not known. */
+  uint64_t host_ranks;
 } sluice_open_args;
 
 enum { SLUICE_MEMORY_HOST = 0 };
@@ -150,7 +153,7 @@ typedef struct sluice_segment {
 
 /* Any number of segments of one region, in any order. Destinations do not overlap, and may lie in
  * different allocations. They are ordinary memory that the host may free after the completion, so a
- * plane caches nothing by their addresses. */
+ * plane caches nothing by their addresses, unless they lie in a registered destination. */
 typedef struct sluice_read {
   uint32_t size;
   sluice_peer* peer;
@@ -292,6 +295,29 @@ typedef struct sluice_plugin {
    * context. NULL unless the plane can go through a proxy. */
   sluice_status (*tcp_endpoints)(sluice_bytes address, sluice_endpoint_sink, void* user,
                                  sluice_error*);
+
+  /* Readers: how many paths to this writer the host should stripe large reads over, such as one for
+   * each NIC of this process's share. Below 2, it does not stripe. Both slots or neither. */
+  uint32_t (*count_rails)(sluice_context*, sluice_bytes address);
+  /* As connect, but over that path alone. All peers of one writer take the same keys. */
+  sluice_status (*connect_rail)(sluice_context*, sluice_bytes address, uint32_t rail,
+                                sluice_peer** peer, sluice_error*);
+
+  /* Readers: destinations will often lie in this memory, which keeps its pages until the host gives
+   * `region` to deregister_memory, with no read into it pending. It has no file. After a failure
+   * it is ordinary memory. */
+  sluice_status (*register_destination)(sluice_context*, const sluice_memory*,
+                                        sluice_region** region, sluice_error*);
+
+  /* Writers: as deregister_memory, where no reader will look at what a pending or later read gives.
+   * So the plane holds on to none of the pages. */
+  void (*discard_memory)(sluice_context*, sluice_region*);
+
+  /* Readers: a yardstick for tools. Reads the first `length` bytes of a region `times` over, in the
+   * plainest loop that the peer's network allows, and gives the time that took. It blocks, and no
+   * read may be pending. */
+  sluice_status (*time_bare_reads)(sluice_context*, sluice_peer*, sluice_bytes key, uint64_t length,
+                                   uint32_t times, double* seconds, sluice_error*);
 } sluice_plugin;
 
 /* The only symbol that a plugin exports. The table lives as long as the process. */

@@ -7,6 +7,7 @@
 //     // Optional:
 //     static constexpr std::uint64_t traits = SLUICE_TRAIT_NO_FABRIC;
 //     static constexpr bool counts_bytes = true;
+//     // Likewise has_rails, registers_destinations, discards_memory and times_bare_reads.
 //     static std::vector<sluice::plugin::Finding> survey(const sluice::plugin::Config&);
 //     static std::vector<std::string> tcp_endpoints(sluice::plugin::ByteView address);
 //   };
@@ -57,12 +58,19 @@ class Peer : public sluice_peer, public Pinned {
     throw Failure(SLUICE_UNAVAILABLE, "this plane cannot map a peer's memory");
   }
   virtual void forget(ByteView /*key*/) noexcept {}
+  // In seconds. Called only if the plane declares `times_bare_reads = true`.
+  virtual double time_bare_reads(ByteView /*key*/, std::uint64_t /*length*/,
+                                 std::uint32_t /*times*/) {
+    throw Failure(SLUICE_UNAVAILABLE, "this plane has no bare loop");
+  }
   [[nodiscard]] virtual Finding describe() const = 0;
 };
 
 class Region : public sluice_region, public Pinned {
  public:
   [[nodiscard]] virtual ByteView key() const noexcept = 0;
+  // Comes just before the destructor, and only if the plane declares `discards_memory = true`.
+  virtual void discard() noexcept {}
 };
 
 // A writer overrides address and register_memory; a reader overrides connect.
@@ -74,6 +82,15 @@ class Context : public sluice_context, public Pinned {
   }
   virtual std::unique_ptr<Peer> connect(ByteView /*address*/) {
     throw Failure(SLUICE_INVALID, "only a reader connects");
+  }
+  // These two are called only if the plane declares `has_rails = true`.
+  virtual std::uint32_t count_rails(ByteView /*address*/) { return 0; }
+  virtual std::unique_ptr<Peer> connect_rail(ByteView address, std::uint32_t /*rail*/) {
+    return connect(address);
+  }
+  // Called only if the plane declares `registers_destinations = true`. The key is not used.
+  virtual std::unique_ptr<Region> register_destination(const sluice_memory& /*memory*/) {
+    throw Failure(SLUICE_UNAVAILABLE, "this context registers no destination");
   }
   // Returns how many completions it filled in.
   virtual std::size_t poll(std::span<sluice_completion> completions) = 0;
@@ -122,6 +139,7 @@ inline Config config_of(const sluice_open_args& args) {
     config.last_port = static_cast<std::uint16_t>(args.last_port);
     config.proxy = args.proxy;
   }
+  if (args.size > offsetof(sluice_open_args, host_ranks)) config.host_ranks = args.host_ranks;
   if (args.secret.size != config.secret.size())
     throw Failure(SLUICE_INVALID, "the secret has the wrong size");
   std::memcpy(config.secret.data(), args.secret.data, config.secret.size());
@@ -169,13 +187,40 @@ inline void disconnect(sluice_context* /*context*/, sluice_peer* peer) {
   delete static_cast<Peer*>(peer);
 }
 
+inline std::uint32_t count_rails(sluice_context* context, sluice_bytes address) {
+  std::uint32_t count = 0;
+  sluice_error ignored;  // A bad address has no rails, and connect says what is wrong with it.
+  guarded(ignored, [&] { return (count = self(context).count_rails(from_abi(address))) > 0; });
+  return count;
+}
+
+inline sluice_status connect_rail(sluice_context* context, sluice_bytes address, std::uint32_t rail,
+                                  sluice_peer** peer, sluice_error* error) {
+  return guarded(*error, [&] {
+    *peer = self(context).connect_rail(from_abi(address), rail).release();
+    return true;
+  });
+}
+
+inline const sluice_memory& on_host(const sluice_memory& memory) {
+  if (memory.kind != SLUICE_MEMORY_HOST)
+    throw Failure(SLUICE_UNAVAILABLE, "this plane takes host memory only");
+  return memory;
+}
+
+inline sluice_status register_destination(sluice_context* context, const sluice_memory* memory,
+                                          sluice_region** region, sluice_error* error) {
+  return guarded(*error, [&] {
+    *region = self(context).register_destination(on_host(*memory)).release();
+    return true;
+  });
+}
+
 inline sluice_status register_memory(sluice_context* context, const sluice_memory* memory,
                                      sluice_region** region, sluice_bytes* key,
                                      sluice_error* error) {
   return guarded(*error, [&] {
-    if (memory->kind != SLUICE_MEMORY_HOST)
-      throw Failure(SLUICE_UNAVAILABLE, "this plane takes host memory only");
-    std::unique_ptr<Region> registered = self(context).register_memory(*memory);
+    std::unique_ptr<Region> registered = self(context).register_memory(on_host(*memory));
     *key = to_abi(registered->key());
     *region = registered.release();
     return true;
@@ -184,6 +229,20 @@ inline sluice_status register_memory(sluice_context* context, const sluice_memor
 
 inline void deregister_memory(sluice_context* /*context*/, sluice_region* region) {
   delete static_cast<Region*>(region);
+}
+
+inline void discard_memory(sluice_context* context, sluice_region* region) {
+  static_cast<Region*>(region)->discard();
+  deregister_memory(context, region);
+}
+
+inline sluice_status time_bare_reads(sluice_context* /*context*/, sluice_peer* peer,
+                                     sluice_bytes key, std::uint64_t length, std::uint32_t times,
+                                     double* seconds, sluice_error* error) {
+  return guarded(*error, [&] {
+    *seconds = self(peer).time_bare_reads(from_abi(key), length, times);
+    return true;
+  });
 }
 
 inline sluice_status read(sluice_context* /*context*/, const sluice_read* read,
@@ -264,30 +323,36 @@ sluice_status tcp_endpoints(sluice_bytes address, sluice_endpoint_sink sink, voi
 
 template <class Plane>
 constexpr sluice_plugin make_table() {
-  sluice_plugin table{sizeof table,
-                      Plane::merge_below,
-                      open<Plane>,
-                      close,
-                      address,
-                      connect,
-                      disconnect,
-                      register_memory,
-                      deregister_memory,
-                      read,
-                      poll,
-                      prepare_wait,
-                      nullptr,
-                      forget,
-                      describe,
-                      nullptr,
-                      0,
-                      nullptr,
-                      nullptr};
+  sluice_plugin table{};
+  table.size = sizeof table;
+  table.merge_below = Plane::merge_below;
+  table.open = open<Plane>;
+  table.close = close;
+  table.address = address;
+  table.connect = connect;
+  table.disconnect = disconnect;
+  table.register_memory = register_memory;
+  table.deregister_memory = deregister_memory;
+  table.read = read;
+  table.poll = poll;
+  table.prepare_wait = prepare_wait;
+  table.forget = forget;
+  table.describe = describe;
   if constexpr (requires { Plane::traits; }) table.traits = Plane::traits;
   if constexpr (requires { requires Plane::maps; }) table.map = map;
   if constexpr (requires { requires Plane::counts_bytes; }) table.bytes_received = bytes_received;
   if constexpr (requires { &Plane::survey; }) table.survey = survey<Plane>;
   if constexpr (requires { &Plane::tcp_endpoints; }) table.tcp_endpoints = tcp_endpoints<Plane>;
+  if constexpr (requires { requires Plane::has_rails; }) {
+    table.count_rails = count_rails;
+    table.connect_rail = connect_rail;
+  }
+  if constexpr (requires { requires Plane::registers_destinations; })
+    table.register_destination = register_destination;
+  if constexpr (requires { requires Plane::discards_memory; })
+    table.discard_memory = discard_memory;
+  if constexpr (requires { requires Plane::times_bare_reads; })
+    table.time_bare_reads = time_bare_reads;
   return table;
 }
 

@@ -44,6 +44,7 @@ struct Config {
   std::uint16_t first_port = 0;
   std::uint16_t last_port = 0;
   std::string proxy{};
+  std::uint64_t host_ranks = 0;
 };
 
 struct Finding {
