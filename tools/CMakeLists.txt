@@ -15,7 +15,7 @@ add_executable(sluice_cli
   common/units.cpp
   conformance/check_plugin.cpp
   conntest/connector.cpp conntest/conntest.cpp conntest/diagnosis.cpp conntest/listener.cpp
-  conntest/output.cpp conntest/report.cpp
+  conntest/bare_loop.cpp conntest/output.cpp conntest/report.cpp conntest/site_report.cpp
   inspect/ls.cpp inspect/pace.cpp inspect/status_json.cpp inspect/status_text.cpp inspect/watch.cpp
   probe/host_report.cpp probe/probe.cpp probe/trial.cpp
   relay/relay.cpp relay/server.cpp relay/tunnel.cpp)

@@ -139,18 +139,22 @@ class Parser {
     CLI::App& group = add_group("conntest", "Test the way from a writer to a reader");
     CLI::App& listen = with_name(
         add_command(group, "listen", "Be the writer", [](Invocation& call, const Arguments& given) {
-          return conntest_listen(call, given.name, given.max_size);
+          return conntest_listen(call, given.name, given.max_size, given.file);
         }));
-    with_name(add_command(group, "connect",
-                          "Be the reader, and report routes, latency and bandwidth",
-                          [](Invocation& call, const Arguments& given) {
-                            return conntest_connect(call, given.name);
-                          }));
+    CLI::App& connect = with_name(
+        add_command(group, "connect", "Be the reader, and report routes, latency and bandwidth",
+                    [](Invocation& call, const Arguments& given) {
+                      return conntest_connect(call, given.name, given.file);
+                    }));
     CLI::App& self = add_command(
         group, "self", "Be both; under mpiexec, half of the ranks read from the other half",
         [](Invocation& call, const Arguments& given) {
-          return conntest_self(call, given.max_size);
+          return conntest_self(call, given.max_size, given.file);
         });
+    for (CLI::App* side : {&listen, &connect, &self})
+      side->add_option("--report", given_.file,
+                       "Also write a full account, with no secret, to send to us")
+          ->type_name("FILE");
     for (CLI::App* writer : {&listen, &self})
       writer->add_option("--max-size", given_.max_size, "The largest transfer (default: 16MiB)")
           ->transform(CLI::AsSizeValue(true).description(""))

@@ -7,6 +7,7 @@
 #include "tools/common/interruption.hpp"
 #include "tools/common/json.hpp"
 #include "tools/common/terminal.hpp"
+#include "tools/common/versions.hpp"
 
 namespace sluice::tools {
 namespace {
@@ -52,11 +53,7 @@ ExitStatus run(int argc, char** argv) {
 bool version(Invocation& invocation) {
   const Versions& have = versions();
   if (invocation.json)
-    print_json({{"library", have.library},
-                {"plugin_abi", have.plugin_abi},
-                {"wire_protocol", have.wire_protocol},
-                {"contact_format", have.contact_format},
-                {"mpi", built_with_mpi()}});
+    print_json(versions_json());
   else
     print(fmt::format("sluice {} (plugin ABI {}, wire protocol {}, contact format {}, {} MPI)\n",
                       have.library, have.plugin_abi, have.wire_protocol, have.contact_format,

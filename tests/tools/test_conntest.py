@@ -5,6 +5,7 @@ import re
 import signal
 
 import pytest
+from harness.fixtures import use_plane
 from harness.waiting import until
 
 QUICK = "-o OpenTimeoutSecs=0.5"
@@ -159,3 +160,31 @@ def test_ctrl_c_removes_the_contact_file(lab, sh):
     listener.process.send_signal(signal.SIGINT)
     listener.ends(-signal.SIGINT)
     assert not lab.contact_file.exists()
+
+
+def test_the_report_has_both_sides_and_no_secret(lab, sh):
+    use_plane(lab, "rdma")
+    options = "-o DataTransport=rdma -o FabricProvider=tcp;ofi_rxm"
+    key = {"FI_PSM3_UUID": "0badc0de-0000-0000-0000-000000000000"}
+    listener = sh(f"sluice conntest listen heat --max-size 1MiB --report w.json {options}", key)
+    until(lab.contact_file.exists, "the contact file")
+    secret = lab.contact()["secret"]
+    sh(f"sluice conntest connect heat --report r.json {options}", key).ends()
+    listener.ends()
+    for name in ("w.json", "r.json"):
+        text = (lab.folder / name).read_text()
+        assert secret not in text and "0badc0de" not in text and '"secret"' not in text
+    report = json.loads(text)
+    assert report["versions"]["plugin_abi"] == 1 and report["test"]["ok"]
+    for side in ("probe", "writer_probe"):
+        findings = report[side]["planes"][0]["findings"]
+        assert {"chosen", "note"} <= {finding["verdict"] for finding in findings}
+    assert [row["bytes_a_run"] for row in report["strides"]] == [18432, 384, 8, 8, 296]
+    assert report["bare_loop"]["route"] == "tcp;ofi_rxm on lo"
+    assert report["bare_loop"]["gb_per_s"] > 0 and report["bare_loop"]["stream_gb_per_s"] > 0
+    assert all(0 <= cores < 0.5 for cores in report["idle_cores"].values())
+
+
+def test_a_report_that_cannot_be_written_is_refused_first(sh):
+    run = sh("sluice conntest connect heat --report absent/r.json -o DataTransport=shm").ends(1)
+    assert "cannot write the report to absent/r.json" in run.err

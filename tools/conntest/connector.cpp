@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <set>
+#include <thread>
 
 #include "tools/common/interruption.hpp"
 #include "tools/common/terminal.hpp"
@@ -26,17 +27,22 @@ constexpr std::chrono::milliseconds time_per_size{50};
 
 class ConnectingSide {
  public:
-  ConnectingSide(const std::string& name, const Options& options, const ProcessGroup& group)
+  ConnectingSide(const std::string& name, const Options& options, const ProcessGroup& group,
+                 bool reports)
       : name_(name),
         options_(with_test_queue(options)),
         group_(group),
+        reports_(reports),
         progress_(group.is_root()) {}
 
   Outcome run() && {
     const bool passed = attempt(Stage::control_link, &ConnectingSide::find_listener) &&
                         attempt(Stage::control_link, &ConnectingSide::open) &&
                         attempt(Stage::transfer, &ConnectingSide::settle_routes) &&
-                        attempt(Stage::transfer, &ConnectingSide::time_reads) && read_steadily() &&
+                        attempt(Stage::transfer, &ConnectingSide::time_reads) &&
+                        attempt(Stage::transfer, &ConnectingSide::check_strides) &&
+                        attempt(Stage::transfer, &ConnectingSide::take_offers) && read_steadily() &&
+                        attempt(Stage::transfer, &ConnectingSide::watch_idling) &&
                         attempt(Stage::transfer, &ConnectingSide::time_steps);
     if (!passed) outcome_.step_seconds.reset();
     if (reader_) outcome_.routes = reader_->routes();
@@ -109,8 +115,70 @@ class ConnectingSide {
     outcome_.read_times.push_back({route.plane, size, median(times).count()});
   }
 
+  // A plane along each axis, a column, and a cube that touches no face.
+  void check_strides() {
+    constexpr std::uint64_t all = grid_edge;
+    constexpr std::uint64_t part = grid_edge - 11;
+    progress_.show("checking strides");
+    std::vector<std::uint64_t> grid(all * all * all);
+    payload_pattern(seed_, timing_step, first_writer()).fill(grid);
+    for (const Dims& count : {Dims{1, all, all}, Dims{all, 1, all}, Dims{all, all, 1},
+                              Dims{all, 1, 1}, Dims{part, part, part}})
+      check_box(grid, count);
+  }
+
+  void check_box(const std::vector<std::uint64_t>& grid, const Dims& count) {
+    Box box{{static_cast<std::uint64_t>(first_writer())}, {1}};
+    for (const std::uint64_t length : count) {
+      box.start.push_back((grid_edge - length) / 2);
+      box.count.push_back(length);
+    }
+    buffer_.assign(volume(count), 0);
+    const Clock::time_point start = Clock::now();
+    reader().get<std::uint64_t>(grid_variable, box, buffer_);
+    reader().wait();
+    const Duration time = Clock::now() - start;
+    for (std::uint64_t row = 0; row < count[0] * count[1]; ++row) {
+      const std::uint64_t line =
+          (box.start[1] + row / count[1]) * grid_edge + box.start[2] + row % count[1];
+      if (!std::equal(&buffer_[row * count[2]], &buffer_[row * count[2]] + count[2],
+                      &grid[line * grid_edge + box.start[3]]))
+        throw Error(ErrorCode::protocol,
+                    fmt::format("a box of {} x {} x {} from writer rank {} gave wrong bytes",
+                                count[0], count[1], count[2], first_writer()));
+    }
+    const std::uint64_t run = count[2] * (count[2] == grid_edge ? count[1] : 1);
+    outcome_.strides.push_back({buffer_.size() / run, run * sizeof(std::uint64_t), time.count()});
+  }
+
+  void take_offers() {
+    if (!reports_ || !group_.is_root()) return;
+    outcome_.bare = {"the listener was not given --report"};
+    if (reader().find_variable(probe_variable) == nullptr) return;
+    progress_.show("timing a bare loop");
+    outcome_.writer_probe = reader().value<std::string>(probe_variable);
+    outcome_.bare = time_bare_loop(options_, reader().value<std::string>(bare_offer_variable));
+  }
+
+  // The writer makes the next step while this side sleeps, and so its pause shows in the third.
+  void watch_idling() {
+    std::vector<Clocks> writers;
+    for (std::uint64_t step = idle_step; step < first_ping_step; ++step) {
+      reader().end_step();
+      begin_step(step);
+      writers.push_back({reader().value<double>(processor_time_variable),
+                         reader().value<double>(wall_time_variable)});
+      if (!reports_ || step != idle_step) continue;
+      progress_.show("watching both sides idle");
+      const Clocks before;
+      std::this_thread::sleep_for(std::chrono::seconds(2));
+      outcome_.idle_reader_cores = Clocks().cores_since(before);
+    }
+    if (reports_) outcome_.idle_writer_cores = writers[2].cores_since(writers[1]);
+  }
+
   bool read_steadily() {
-    for (std::uint64_t step = first_steady_step; step < first_ping_step; ++step)
+    for (std::uint64_t step = first_steady_step; step < idle_step; ++step)
       if (!attempt(Stage::transfer, &ConnectingSide::read_next_step)) return false;
     return true;
   }
@@ -182,6 +250,7 @@ class ConnectingSide {
   const std::string& name_;
   Options options_;
   const ProcessGroup& group_;
+  bool reports_;
   Progress progress_;
   std::optional<Reader> reader_;
   std::uint64_t seed_ = 0;
@@ -192,8 +261,9 @@ class ConnectingSide {
 
 }  // namespace
 
-Outcome connect(const std::string& name, const Options& options, const ProcessGroup& group) {
-  return ConnectingSide(name, options, group).run();
+Outcome connect(const std::string& name, const Options& options, const ProcessGroup& group,
+                bool reports) {
+  return ConnectingSide(name, options, group, reports).run();
 }
 
 }  // namespace sluice::tools::conntest

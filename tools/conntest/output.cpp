@@ -128,7 +128,7 @@ void print_as_text(const Report& report) {
   print(text + conclusion(report));
 }
 
-void print_as_json(const Report& report) {
+std::string json_text_of(const Report& report) {
   Json json{{"ok", !report.failure},   {"side", to_string(report.side)}, {"routes", Json::array()},
             {"planes", Json::array()}, {"timings", Json::array()},       {"writer", report.writer}};
   for (const PairRoute& pair : report.routes) json["routes"].push_back(route_json(pair));
@@ -147,7 +147,7 @@ void print_as_json(const Report& report) {
                  {"code", sluice::to_string(report.failure->code)},
                  {"error", report.failure->text},
                  {"advice", advice_for(*report.failure)}});
-  print_json(json);
+  return to_text(json);
 }
 
 }  // namespace sluice::tools::conntest

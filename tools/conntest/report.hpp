@@ -40,6 +40,6 @@ struct Report {
 };
 
 void print_as_text(const Report& report);
-void print_as_json(const Report& report);
+std::string json_text_of(const Report& report);
 
 }  // namespace sluice::tools::conntest

@@ -7,6 +7,7 @@
 #include <sluice/reader.hpp>
 
 #include "tools/common/process_group.hpp"
+#include "tools/conntest/bare_loop.hpp"
 #include "tools/conntest/diagnosis.hpp"
 
 namespace sluice::tools::conntest {
@@ -25,6 +26,13 @@ struct ReadTime {
   double seconds = 0;
 };
 
+// One read of a box that lies in the writer's memory as so many runs.
+struct StrideTime {
+  std::uint64_t runs = 0;
+  std::uint64_t bytes_a_run = 0;
+  double seconds = 0;
+};
+
 // What one rank found.
 struct Outcome {
   std::optional<StageFailure> failure;
@@ -32,11 +40,19 @@ struct Outcome {
   std::vector<Route> routes;
   std::vector<ReadTime> read_times;
   std::optional<double> step_seconds;
+  std::vector<StrideTime> strides;
+  // For a report, on the root.
+  std::string writer_probe;
+  BareTime bare{"the test did not get so far"};
+  std::optional<double> idle_reader_cores;
+  std::optional<double> idle_writer_cores;
 };
 
+// With the text of a probe, it also offers what the reader's report needs.
 std::optional<StageFailure> listen(const std::string& name, const Options& options,
-                                   const ProcessGroup& group, std::uint64_t max_size);
-
-Outcome connect(const std::string& name, const Options& options, const ProcessGroup& group);
+                                   const ProcessGroup& group, std::uint64_t max_size,
+                                   const std::string& probe);
+Outcome connect(const std::string& name, const Options& options, const ProcessGroup& group,
+                bool reports);
 
 }  // namespace sluice::tools::conntest

@@ -29,6 +29,7 @@ class PlaneProbe {
              std::chrono::duration<double> time_limit)
       : configs_(stream::plane_configs(settings, name)), time_limit_(time_limit) {
     report_.name = name;
+    for (plugin::Config& config : configs_) config.host_ranks = 1;  // To show every rail.
     report_.allowed = std::ranges::count(settings.transports, name) != 0;
   }
 
@@ -158,6 +159,11 @@ std::string without_contact(std::string options) {
   }
 }
 
+// Whoever has a job's key can reach it on the fabric.
+bool holds_a_key(const std::string& variable) {
+  return variable.find("UUID") != std::string::npos || variable.ends_with("KEY");
+}
+
 std::map<std::string, std::string> narrowing_environment() {
   const auto prefixes = {"SLUICE_OPTIONS=", "SLUICE_PLUGIN_PATH=", "FABRIC_",  "FI_",
                          "SLINGSHOT_",      "PSM3_NIC=",           "HFI_UNIT="};
@@ -165,8 +171,9 @@ std::map<std::string, std::string> narrowing_environment() {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string text = *entry;
     const std::size_t equals = text.find('=');
+    const std::string name = text.substr(0, equals);
     if (std::ranges::any_of(prefixes, [&](const char* prefix) { return text.starts_with(prefix); }))
-      found[text.substr(0, equals)] = without_contact(text.substr(equals + 1));
+      found[name] = holds_a_key(name) ? "(set)" : without_contact(text.substr(equals + 1));
   }
   return found;
 }

@@ -149,30 +149,37 @@ Json public_json(const HostReport& report) {
   return json;
 }
 
-void print_groups_as_json(const HostReport& roots, const std::vector<Group>& groups, bool ok) {
+bool all_stream(const std::vector<Group>& groups) {
+  return std::ranges::all_of(groups,
+                             [](const Group& group) { return prospect_of(group.first).streams; });
+}
+
+Json groups_json(const HostReport& roots, const std::vector<Group>& groups) {
   Json json = public_json(roots);
-  json["ok"] = ok;
+  json["ok"] = all_stream(groups);
   for (const Group& group : groups) {
     Json entry = public_json(group.first);
     entry.update({{"hosts", group.hosts}, {"ranks", group.ranks}});
     json["groups"].push_back(entry);
   }
-  print_json(json);
+  return json;
 }
 
 }  // namespace
+
+std::string summary_as_json(const ProcessGroup& processes, const HostReport& mine) {
+  return processes.broadcast(to_text(groups_json(mine, group(gather(processes, mine)))));
+}
+
 }  // namespace probing
 
 bool probe(Invocation& invocation, Seconds time_limit) {
   const probing::HostReport mine = probing::probe_host(invocation.options, time_limit);
   const ProcessGroup& processes = invocation.launch.join("probe");
   const std::vector<probing::Group> groups = probing::group(gather(processes, mine));
-  const bool ok = std::ranges::all_of(groups, [](const probing::Group& group) {
-    return probing::prospect_of(group.first).streams;
-  });
-  if (processes.is_root() && invocation.json) probing::print_groups_as_json(mine, groups, ok);
+  if (processes.is_root() && invocation.json) print_json(probing::groups_json(mine, groups));
   if (processes.is_root() && !invocation.json) probing::print_groups(groups, processes.size() == 1);
-  return broadcast(processes, ok);
+  return broadcast(processes, probing::all_stream(groups));
 }
 
 }  // namespace sluice::tools

@@ -12,7 +12,8 @@ endif()
 # The program exports the stand-in's entry points, so the plugin finds them before the real ones.
 sluice_add_test(rdma_stand_in_test LIBRARIES sluice sluice_conformance PkgConfig::Fabric fmt::fmt
                 SOURCES job_key_test.cpp reads_test.cpp selection_test.cpp stream_test.cpp poses.cpp
-                        stand_in_discovery.cpp stand_in_set_up.cpp stand_in_transfers.cpp)
+                        topology_test.cpp stand_in_discovery.cpp stand_in_set_up.cpp
+                        stand_in_transfers.cpp)
 set_target_properties(rdma_stand_in_test PROPERTIES ENABLE_EXPORTS ON)
 add_dependencies(rdma_stand_in_test sluice_planes)
 

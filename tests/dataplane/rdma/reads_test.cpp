@@ -1,4 +1,6 @@
 // How reads are cut, posted and ended. On the stand-in, which fails a test that breaks a rule.
+#include <poll.h>
+
 #include "tests/dataplane/rdma/stand_in.hpp"
 #include "tests/dataplane/rdma/support.hpp"
 
@@ -89,18 +91,51 @@ TEST(Reads, AreFewAtATimeOverUdp) {
   EXPECT_EQ(stand_in.tally().most_reads_in_flight, 4U);
 }
 
-TEST(Reads, ArePipelinedStraightIntoTheDestination) {
+TEST(Reads, ArePipelinedAndRegisterNothing) {
   const StandIn stand_in({pose_as("verbs;ofi_rxm")});
   Pair pair(rdma_plane(), 8 * MiB);
   const Tally before = stand_in.tally();
-  const CheckedRead& transfer = pair.fetch_all();
-  const Tally after = stand_in.tally();
-  EXPECT_GE(after.most_reads_in_flight, 4U);
-  EXPECT_EQ(after.destinations.at(before.destinations.size()), transfer.segments[0].destination);
-  EXPECT_EQ(after.registrations, before.registrations + 1) << "the source stays registered";
-  EXPECT_EQ(after.open_registrations, before.open_registrations) << "the destination does not";
-  pair.fetch({{0, 8}, {100, 8 * KiB}});
-  EXPECT_EQ(stand_in.tally().registrations, after.registrations) << "small reads need none";
+  pair.fetch_all();
+  pair.fetch({{0, 8}, {100, 8 * KiB}, {MiB, 16 * KiB}});
+  EXPECT_GE(stand_in.tally().most_reads_in_flight, 4U);
+  EXPECT_EQ(stand_in.tally().registrations, before.registrations);
+}
+
+// cxi would remember the array's pages by their address, and efa might write after a failure.
+TEST(Reads, LandInPlaceOnlyWhereTheHostKeepsTheMemoryAndTheProviderCanBeTrusted) {
+  for (const auto& [provider, trusted] :
+       {std::pair("verbs;ofi_rxm", true), std::pair("cxi", false), std::pair("efa", false)}) {
+    const StandIn stand_in({pose_as(provider)});
+    Pair pair(rdma_plane(), MiB);
+    for (const bool is_kept : {false, true}) {
+      CheckedRead& read = pair.reader.prepare(pair.region.key, all_of(pair.region));
+      const auto kept =
+          is_kept ? pair.reader.plane().register_destination(read.buffers.at(0)) : nullptr;
+      const std::size_t first = stand_in.tally().destinations.size();
+      ASSERT_TRUE(pair.reader.offer(pair.peer));
+      pair.reader.await_completions();
+      read.verify(pair.region.bytes);
+      EXPECT_EQ(stand_in.tally().destinations.at(first) == read.segments[0].destination,
+                is_kept && trusted)
+          << provider;
+    }
+  }
+}
+
+TEST(Reads, WithAStaleKeyFailAtANewWriterOfTheSameAddress) {
+  StandIn stand_in({pose_as("cxi")});
+  std::optional<conformance::PlaneWriter> writer(rdma_plane());
+  const conformance::Bytes address = writer->address();
+  const conformance::Bytes key = writer->expose(KiB).key;
+  writer.reset();
+  stand_in.offer({pose_as("cxi")});
+  writer.emplace(rdma_plane());
+  writer->expose(KiB);
+  ASSERT_EQ(writer->address(), address);
+  conformance::PlaneReader reader(rdma_plane());
+  const CheckedRead& stale = reader.start(reader.connect(address), key, {{0, KiB}});
+  reader.await_completions();
+  EXPECT_TRUE(failed_with(stale.failure, SLUICE_PEER_LOST, {"fi_read"}));
 }
 
 TEST(Reads, FitAQueueThatManyWritersShare) {
@@ -120,21 +155,17 @@ TEST(Reads, FitAQueueThatManyWritersShare) {
   for (const auto& [transfer, region] : transfers) transfer->verify(region->bytes);
 }
 
-TEST(Reads, WaitForLockedMemoryThatOthersWillFree) {
+TEST(Reads, GoThroughThePoolWhenLockedMemoryRunsOut) {
   Device device = pose_as("verbs;ofi_rxm");
-  device.lockable_bytes = 2 * MiB;
+  device.lockable_bytes = 11 * MiB;
   const StandIn stand_in({device});
-  Pair pair(rdma_plane(), MiB);
-  const auto transfers = pair.reader.start_some(pair.peer, pair.region, 5);
-  pair.reader.await_completions();
-  for (const CheckedRead* transfer : transfers) transfer->verify(pair.region.bytes);
-  const conformance::TestRegion& large = pair.writer.expose(MiB);
-  CheckedRead& whole = pair.reader.prepare(large.key, {{0, MiB}, {0, MiB}});
-  std::vector<std::byte> destination(2 * MiB);
-  whole.segments = {{0, MiB, destination.data()}, {0, MiB, &destination[MiB]}};
+  Pair pair(rdma_plane(), 2 * MiB);
+  CheckedRead& read = pair.reader.prepare(pair.region.key, all_of(pair.region));
+  const auto kept = pair.reader.plane().register_destination(read.buffers.at(0));
   ASSERT_TRUE(pair.reader.offer(pair.peer));
   pair.reader.await_completions();
-  EXPECT_TRUE(failed_with(whole.failure, SLUICE_EXHAUSTED, {"fi_mr_reg", "2048 KiB"}));
+  read.verify(pair.region.bytes);
+  EXPECT_NE(stand_in.tally().destinations.back(), read.segments[0].destination);
 }
 
 TEST(Reads, ShortKeysComeRoundWithoutClashing) {
@@ -181,7 +212,7 @@ TEST(Reads, DoNotTimeOutWhileTheHostIsAway) {
 
 TEST(Reads, ReportAnErrorWithOrWithoutItsContext) {
   for (const Fate fate : {Fate::failed, Fate::failed_unnamed}) {
-    StandIn stand_in({pose_as("efa")});
+    StandIn stand_in({pose_as("psm2")});
     Pair pair(rdma_plane(), 3 * MiB);
     set_fate(stand_in, fate);
     const auto words = {std::string_view("fi_read: Input/output error (the stand-in's own words)")};
@@ -212,6 +243,44 @@ TEST(Reads, RingOnlyAWriterThatCannotOtherwiseTell) {
     Pair pair(rdma_plane(), KiB);
     for (int i = 0; i < 3; ++i) pair.fetch_all();
     EXPECT_EQ(stand_in.tally().messages > 0, rings) << provider;
+  }
+}
+
+TEST(Reads, RingNoEfaWriterWhoseNicServesThem) {
+  for (const bool nic_serves : {true, false}) {
+    Device device = pose_as("efa");
+    device.nic_serves_reads = nic_serves;
+    StandIn stand_in({device});
+    stand_in.pose_as_version(1, 22);
+    Pair pair(rdma_plane(), KiB);
+    for (int i = 0; i < 3; ++i) pair.fetch_all();
+    EXPECT_EQ(stand_in.tally().messages == 0, nic_serves);
+  }
+}
+
+// How often a host would have to poll before it could sleep.
+int polls_before_sleep(host::Plane& plane) {
+  std::array<sluice_completion, 1> room{};
+  int polls = 0;
+  for (; polls < 100'000; ++polls) {
+    plane.poll(room);
+    const std::optional<sluice_wait> wait = plane.prepare_wait();
+    pollfd descriptor{wait ? wait->fd : -1, POLLIN};
+    if (wait && wait->longest_sleep_us != 0 && poll(&descriptor, 1, 0) == 0) break;
+  }
+  return polls;
+}
+
+TEST(Idling, SleepsThoughADescriptorIsAlwaysReadable) {
+  Device unforeseen = pose_as("verbs;ofi_rxm");
+  unforeseen.descriptor_is_stuck = true;
+  for (const auto& [device, most_polls] :
+       {std::pair(pose_as("cxi"), 1), std::pair(unforeseen, 11'000)}) {
+    const StandIn stand_in({device});
+    Pair pair(rdma_plane(), KiB);
+    pair.fetch_all();
+    EXPECT_LE(pair.writer.with_plane(polls_before_sleep), most_polls) << device.provider;
+    EXPECT_LE(polls_before_sleep(pair.reader.plane()), most_polls) << device.provider;
   }
 }
 

@@ -202,6 +202,44 @@ TEST(Selection, ExplainsTheLockedMemoryLimit) {
   EXPECT_TRUE(mentions(said_of(findings_of(writer), "locked memory"), {"64 KiB"}));
 }
 
+TEST(Selection, OpensNoMemoryToWritesUnlessAllowed) {
+  for (const bool mpi_has_a_cache : {false, true}) {
+    StandIn stand_in({pose_as(verbs)});
+    if (mpi_has_a_cache) {
+      stand_in.start_a_registration_cache();
+      EXPECT_TRUE(
+          failed_with(failure_to_open(rdma_plane()), SLUICE_FAILED,
+                      {"could write", "FI_MR_CACHE_MAX_COUNT=0", "rdma.RemoteWrite=allow"}));
+    }
+    Pair pair(rdma_plane({.options = {{"remotewrite", mpi_has_a_cache ? "Allow" : "refuse"}}}),
+              KiB);
+    pair.fetch_all();
+    EXPECT_EQ(stand_in.tally().writable_registrations > 0, mpi_has_a_cache);
+  }
+}
+
+TEST(Selection, SharesOneDomainAmongStreams) {
+  const StandIn stand_in({pose_as("cxi")});
+  const Pair first(rdma_plane(), KiB);
+  for (int i = 0; i < 3; ++i) Pair(rdma_plane(), KiB).fetch_all();
+  EXPECT_EQ(stand_in.tally().domains, 1U);
+}
+
+TEST(Selection, WarnsThatEfaAbortsOnAFork) {
+  const StandIn stand_in({pose_as("efa")});
+  std::string log;
+  const TestSubject subject = rdma_plane({.log = [&](int level, const std::string& text) {
+    if (level == SLUICE_LOG_WARNING) log += text;
+  }});
+  {
+    const Variables variables{{"FI_EFA_FORK_SAFE", "1"}};
+    const conformance::PlaneWriter writer(subject, subject.config);
+    EXPECT_EQ(log, "");
+  }
+  const conformance::PlaneWriter writer(subject, subject.config);
+  EXPECT_TRUE(mentions(log, {"forks", "FI_EFA_FORK_SAFE=1"}));
+}
+
 TEST(Selection, NamesTheVariablesThatNarrowIt) {
   const StandIn stand_in({});
   const Variables variables{{"FI_PROVIDER", "udp"}};
@@ -222,3 +260,6 @@ TEST(Selection, PutsBackAHandlerThatAProviderReplaces) {
 
 }  // namespace
 }  // namespace sluice::test
+
+// As on a kernel before 5.13.
+extern "C" [[gnu::visibility("default")]] int ibv_is_fork_initialized() { return 0; }

@@ -1,6 +1,6 @@
 // A libfabric for tests. It poses as providers whose hardware is not here, moves real bytes between
 // the endpoints of this process, and fails the test when a provider's rule is broken. A program
-// that links it takes over fi_getinfo, fi_fabric and fi_version from the real library.
+// that links it takes over fi_getinfo, fi_fabric, fi_open and fi_version from the real library.
 #pragma once
 
 #include <rdma/fabric.h>
@@ -27,6 +27,7 @@ struct Device {
   bool claims_automatic_progress = false;
   bool nic_serves_reads = false;  // Otherwise only the target's polls do.
   bool has_descriptor = false;
+  bool descriptor_is_stuck = false;  // Readable, whatever is done.
   bool link_up = true;
   std::size_t bits_per_second = 100'000'000'000;
   std::uint32_t slingshot_service = 0;  // The one service that this cxi device admits.
@@ -58,6 +59,8 @@ struct Tally {
   std::size_t open_objects = 0;
   std::size_t open_registrations = 0;
   std::size_t registrations = 0;
+  std::size_t writable_registrations = 0;  // By a peer, and still open.
+  std::size_t domains = 0;
   std::size_t most_reads_in_flight = 0;
   std::size_t messages = 0;
   std::vector<fi_progress> progress_hints;
@@ -65,7 +68,8 @@ struct Tally {
   std::vector<std::string> slingshot_keys;  // As "cxi0 service 5 vni 77".
 };
 
-// One at a time. When it ends, every object must have been closed.
+// One at a time. When it ends, every object must have been closed, but for those whose closing
+// could crash or hang the process.
 class StandIn {
  public:
   explicit StandIn(std::vector<Device> devices);
@@ -76,6 +80,8 @@ class StandIn {
   // What later calls of fi_getinfo find, as on another host.
   void offer(std::vector<Device> devices);
   void pose_as_version(int major, int minor);
+  // As an MPI library does that runs on libfabric.
+  void start_a_registration_cache();
   void decide_fates(std::function<Fate(const PostedRead&)> fate);
   [[nodiscard]] Tally tally() const;
 };

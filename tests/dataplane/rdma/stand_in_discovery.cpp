@@ -1,5 +1,6 @@
 // The stand-in's fi_getinfo, and the test's handle on it.
 #include <gtest/gtest.h>
+#include <rdma/fi_ext.h>
 
 #include <cstring>
 
@@ -46,6 +47,7 @@ fi_info* info_of(const Device& device, const fi_info& hints) {
   info->mode = device.mode;
   info->caps |= FI_LOCAL_COMM | FI_REMOTE_COMM;
   info->fabric_attr->prov_name = strdup(device.provider.c_str());
+  info->fabric_attr->prov_version = fake::world.host;
   if (info->domain_attr->av_type == FI_AV_UNSPEC) info->domain_attr->av_type = device.only_av_type;
   info->fabric_attr->name = strdup(device.fabric.c_str());
   info->domain_attr->name = strdup(device.domain.c_str());
@@ -60,6 +62,30 @@ fi_info* info_of(const Device& device, const fi_info& hints) {
   return info;
 }
 
+std::uint32_t next_host() {
+  static std::uint32_t hosts = 0;
+  return ++hosts;
+}
+
+std::size_t objects_of_stuck_endpoints() {
+  std::size_t objects = 0;
+  for (const auto& [id, endpoint] : fake::world.endpoints)
+    if (endpoint->in_flight > 0 && endpoint->domain->close_waits_for_reads())
+      objects += 3 + (endpoint->events != nullptr ? 1 : 0) +
+                 (endpoint->domain->demands(FI_MR_LOCAL) ? 1 : 0);
+  return objects;
+}
+
+// An imported monitor becomes the default, and stays so when it is closed.
+int import_monitor(fid* /*caches*/, fid* monitor, std::uint64_t /*flags*/) {
+  static fi_ops imported{.size = sizeof imported, .close = [](fid*) { return 0; }};
+  const std::lock_guard lock(fake::world_mutex);
+  if (fake::world.has_live_cache) return -FI_EBUSY;
+  fake::world.has_default_monitor = false;
+  monitor->ops = &imported;
+  return 0;
+}
+
 }  // namespace
 
 bool fake::rule(bool kept, const std::string& text) {
@@ -69,19 +95,29 @@ bool fake::rule(bool kept, const std::string& text) {
 
 StandIn::StandIn(std::vector<Device> devices) {
   const std::lock_guard lock(fake::world_mutex);
-  fake::world = {.devices = std::move(devices)};
+  fake::world = {.devices = std::move(devices), .host = next_host()};
 }
 
-StandIn::~StandIn() { fake::rule(tally().open_objects == 0, "every object is closed"); }
+StandIn::~StandIn() {
+  const std::lock_guard lock(fake::world_mutex);
+  fake::rule(fake::world.tally.open_objects == objects_of_stuck_endpoints(),
+             "every object is closed");
+}
 
 void StandIn::offer(std::vector<Device> devices) {
   const std::lock_guard lock(fake::world_mutex);
   fake::world.devices = std::move(devices);
+  fake::world.host = next_host();
 }
 
 void StandIn::pose_as_version(int major, int minor) {
   const std::lock_guard lock(fake::world_mutex);
   fake::world.version = FI_VERSION(major, minor);
+}
+
+void StandIn::start_a_registration_cache() {
+  const std::lock_guard lock(fake::world_mutex);
+  fake::world.has_live_cache = true;
 }
 
 void StandIn::decide_fates(std::function<Fate(const PostedRead&)> fate) {
@@ -102,6 +138,17 @@ using sluice::test::fake::world_mutex;
 [[gnu::visibility("default")]] std::uint32_t fi_version() {
   const std::lock_guard lock(world_mutex);
   return world.version;
+}
+
+[[gnu::visibility("default")]] int fi_open(std::uint32_t /*version*/, const char* name,
+                                           void* /*attr*/, std::size_t /*attr_len*/,
+                                           std::uint64_t /*flags*/, fid** out, void* /*context*/) {
+  static fi_ops operations{.size = sizeof operations,
+                           .close = [](fid*) { return 0; },
+                           .bind = sluice::test::import_monitor};
+  static fid caches{.ops = &operations};
+  *out = &caches;
+  return name == std::string_view("mr_cache") ? 0 : -FI_ENOSYS;
 }
 
 [[gnu::visibility("default")]] int fi_getinfo(std::uint32_t version, const char* /*node*/,

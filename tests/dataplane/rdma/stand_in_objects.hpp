@@ -29,10 +29,14 @@ struct Domain : fid_domain {
   Device device;
   std::string job;
   int children = 0;
+  bool has_cache = false;  // Of verbs, which opens every region to writes.
   std::size_t locked_bytes = 0;
   std::list<Region*> regions;
 
   [[nodiscard]] bool demands(int mr_mode) const;
+  // Whether the last such domain to close would rewrite munmap under the program's threads.
+  [[nodiscard]] bool hooks_allocator() const;
+  [[nodiscard]] bool close_waits_for_reads() const;
   // Whether this is the call that the device is to fail.
   [[nodiscard]] bool fails(const char* call) const { return device.failing_call == call; }
 };
@@ -97,6 +101,9 @@ struct Endpoint : fid_ep {
 
 struct World {
   std::vector<Device> devices;
+  std::uint32_t host = 0;  // Another for each offer, so that nothing is shared between them.
+  bool has_live_cache = false;
+  bool has_default_monitor = true;
   std::uint32_t version = FI_VERSION(1, 17);
   std::function<Fate(const PostedRead&)> fate = [](const PostedRead&) { return Fate::delivered; };
   Tally tally;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <utility>
@@ -26,6 +27,7 @@ Object& as(fid* handle) {
 bool release(Fabric& fabric) { return rule(fabric.children == 0, "a fabric closes last"); }
 
 bool release(Domain& domain) {
+  rule(!domain.hooks_allocator(), "a domain that has hooked the allocator stays until the exit");
   --domain.fabric->children;
   return rule(domain.children == 0, "a domain closes after its objects");
 }
@@ -60,6 +62,7 @@ bool release(Region& region) {
        "on opx, a source stays registered while it is being read");
   --domain.children;
   --world.tally.open_registrations;
+  if (domain.has_cache) --world.tally.writable_registrations;
   domain.regions.remove(&region);
   domain.locked_bytes -= region.memory.size();
   return rule(
@@ -74,6 +77,11 @@ bool release(Endpoint& endpoint) {
   if (endpoint.events != nullptr) endpoint.events->endpoint = nullptr;
   world.endpoints.erase(endpoint.id);
   rule(!endpoint.has_unread_credit, "verbs;ofi_rxm is polled between connecting and closing");
+  const bool is_reading = std::ranges::any_of(world.reads, [&](const Read& read) {
+    return read.reader == &endpoint && read.target != endpoint.id;
+  });
+  rule(!is_reading || !endpoint.domain->close_waits_for_reads(),
+       "an endpoint whose close would wait for a peer has no read in flight");
   std::erase_if(world.reads, [&](const Read& read) { return read.reader == &endpoint; });
   return rule(std::ranges::count(endpoint.domain->regions, &endpoint, &Region::endpoint) == 0,
               "an endpoint closes after the regions bound to it");
@@ -129,6 +137,14 @@ bool is_mapped(std::span<std::byte> memory) {
          msync(memory.data() - into_page, memory.size() + into_page, MS_ASYNC) == 0;
 }
 
+bool is_writable(std::byte* byte) {
+  std::array<int, 2> ends{};
+  rule(pipe(ends.data()) == 0, "the stand-in has a pipe");
+  const bool went_round = write(ends[1], byte, 1) == 1 && read(ends[0], byte, 1) == 1;
+  for (const int end : ends) close(end);
+  return went_round;
+}
+
 int register_region(fid* handle, const void* start, std::size_t size, std::uint64_t access,
                     std::uint64_t /*offset*/, std::uint64_t key, std::uint64_t flags, fid_mr** out,
                     void* /*context*/) {
@@ -141,6 +157,7 @@ int register_region(fid* handle, const void* start, std::size_t size, std::uint6
   rule(access == FI_READ || access == FI_REMOTE_READ, "a region allows nothing but its reads");
   rule(flags == (device.provider == "verbs;ofi_rxm" ? 1ULL << 60 : 0),
        "verbs, and no other provider, is told not to cache a registration by its address");
+  if (domain.has_cache && !is_writable(memory.data())) return -FI_EFAULT;
   if (size > device.lockable_bytes - domain.locked_bytes) return -FI_ENOMEM;
   if (domain.demands(FI_MR_PROV_KEY)) {
     key = 0xc0de0000 + world.tally.registrations;
@@ -160,6 +177,7 @@ int register_region(fid* handle, const void* start, std::size_t size, std::uint6
   domain.locked_bytes += size;
   ++world.tally.registrations;
   ++world.tally.open_registrations;
+  if (domain.has_cache) ++world.tally.writable_registrations;
   *out = &region;
   return 0;
 }
@@ -221,7 +239,9 @@ int open_queue(fid_domain* handle, fi_cq_attr* attributes, fid_cq** out, void* /
   auto& queue = make_in<Queue>(domain, nullptr, get_descriptor);
   queue.ops = &queue_operations;
   queue.capacity = attributes->size;
-  if (waits) queue.descriptor = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+  if (waits)
+    queue.descriptor =
+        eventfd(domain.device.descriptor_is_stuck ? 1 : 0, EFD_NONBLOCK | EFD_CLOEXEC);
   *out = &queue;
   return 0;
 }
@@ -284,6 +304,24 @@ int get_name(fid* handle, void* out, std::size_t* size) {
   return 0;
 }
 
+int get_option(fid* handle, int /*level*/, int name, void* value, std::size_t* /*size*/) {
+  constexpr int efa_emulated_read = -(0xefa << 16) + 1;
+  const Lock lock(world_mutex);
+  const Device& device = as<Endpoint>(handle).domain->device;
+  if (device.provider != "efa" || name != efa_emulated_read || world.version < FI_VERSION(1, 18))
+    return -FI_ENOPROTOOPT;
+  *static_cast<bool*>(value) = !device.nic_serves_reads;
+  return 0;
+}
+
+// cxi gives out the lowest address that is free, which may have been another process's.
+std::uint16_t next_address(const Device& device) {
+  std::uint16_t id = device.provider == "cxi" ? 1 : world.last_endpoint + 1;
+  while (world.endpoints.contains(id)) ++id;
+  world.last_endpoint = std::max(world.last_endpoint, id);
+  return id;
+}
+
 std::string psm_job(const fi_info& info) {
   std::string forced = environment("FI_PSM3_UUID");
   if (info.fabric_attr->prov_name == std::string("psm3") && !forced.empty()) return forced;
@@ -295,16 +333,20 @@ std::string psm_job(const fi_info& info) {
 
 int open_endpoint(fid_domain* handle, fi_info* info, fid_ep** out, void* /*context*/) {
   static fi_ops_cm naming{.size = sizeof naming, .getname = get_name};
+  static fi_ops_ep options{.size = sizeof options, .getopt = get_option};
   const Lock lock(world_mutex);
   auto& domain = *static_cast<Domain*>(handle);
   if (domain.fails("fi_endpoint")) return -domain.device.error;
   auto& endpoint = make_in<Endpoint>(domain, bind_endpoint, enable_endpoint);
+  rule(domain.device.provider != "cxi" || (info->caps & FI_RECV) == 0,
+       "cxi is spared its buffers for messages");
+  endpoint.ops = &options;
   endpoint.cm = &naming;
   endpoint.rma = &rma_operations;
   endpoint.msg = &message_operations;
   endpoint.completes_reads =
       domain.device.provider != "opx" || (info->tx_attr->op_flags & FI_COMPLETION) != 0;
-  endpoint.id = ++world.last_endpoint;
+  endpoint.id = next_address(domain.device);
   endpoint.job = domain.device.provider.starts_with("psm") ? psm_job(*info) : domain.job;
   world.endpoints[endpoint.id] = &endpoint;
   std::signal(SIGTERM, [](int) { _exit(1); });  // As the shm provider and Debian's PSM do.
@@ -356,6 +398,7 @@ int open_domain(fid_fabric* handle, fi_info* info, fid_domain** out, void* /*con
   if (device->provider == "cxi") {  // It also has this mode, in which alone a key can be revoked.
     opened.mr_mode &= ~FI_MR_PROV_KEY;
     opened.key_size = 4;
+    opened.descriptor_is_stuck |= world.version < FI_VERSION(2, 1);
   }
   rule(info->domain_attr->mr_mode == opened.mr_mode &&
            info->domain_attr->mr_key_size == opened.key_size,
@@ -370,6 +413,10 @@ int open_domain(fid_fabric* handle, fi_info* info, fid_domain** out, void* /*con
   domain.fabric = static_cast<Fabric*>(handle);
   ++domain.fabric->children;
   domain.device = opened;
+  domain.has_cache = device->provider == "verbs;ofi_rxm" && world.has_default_monitor;
+  world.has_live_cache |= domain.has_cache;
+  ++world.tally.domains;
+  if (domain.hooks_allocator()) world.tally.open_objects -= 2;  // With its fabric.
   if (device->provider == "cxi") domain.job = slingshot_job(*device, *info->domain_attr);
   if (device->provider == "opx") domain.job = opx_job();
   *out = &domain;
@@ -379,6 +426,7 @@ int open_domain(fid_fabric* handle, fi_info* info, fid_domain** out, void* /*con
 int try_wait(fid_fabric* /*fabric*/, fid** queues, int /*count*/) {
   const Lock lock(world_mutex);
   const auto& queue = as<Queue>(*queues);
+  if (queue.domain->device.descriptor_is_stuck) return queue.entries.empty() ? 0 : -FI_EAGAIN;
   eventfd_t wakes = 0;
   return eventfd_read(queue.descriptor, &wakes) == 0 || !queue.entries.empty() ? -FI_EAGAIN : 0;
 }
@@ -388,6 +436,15 @@ int try_wait(fid_fabric* /*fabric*/, fid** queues, int /*count*/) {
 bool Domain::demands(int mr_mode) const {
   constexpr int basic = FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
   return ((device.mr_mode == 1 ? basic : device.mr_mode) & mr_mode) != 0;
+}
+
+bool Domain::hooks_allocator() const {
+  return device.provider == "cxi" || device.provider == "efa" ||
+         device.provider.find("verbs") != std::string::npos;
+}
+
+bool Domain::close_waits_for_reads() const {
+  return device.provider == "cxi" || (device.provider == "efa" && world.version < FI_VERSION(2, 5));
 }
 
 std::vector<std::byte> Endpoint::name() const {

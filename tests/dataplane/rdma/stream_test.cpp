@@ -2,7 +2,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <future>
+#include <map>
 #include <numeric>
 #include <sluice/sluice.hpp>
 
@@ -12,8 +14,8 @@
 namespace sluice::test {
 namespace {
 
-constexpr std::uint64_t steps = 4;
-constexpr std::uint64_t elements = 3 * MiB;
+constexpr std::uint64_t steps = 8;
+constexpr std::uint64_t elements = 2 * MiB;
 
 struct Outcome {
   Route route;
@@ -36,9 +38,10 @@ void write_steps(const std::string& name, const Options& options) {
 // Every element of every step must arrive. `before_read` is given each step's number.
 Outcome stream(
     const std::function<void(std::uint64_t)>& before_read = [](std::uint64_t) {},
-    const char* peer_timeout = "30") {
+    const char* peer_timeout = "30", const char* planes = "rdma,sockets") {
   const std::string name = testing::TempDir() + "rdma-stream-" + std::to_string(getpid());
-  const Options options{{"DataTransport", "rdma,sockets"},
+  const Options options{{"DataTransport", planes},
+                        {"QueueLimit", "1"},
                         {"NetworkInterface", "lo"},
                         {"PeerTimeoutSecs", peer_timeout}};
   testing::internal::CaptureStderr();
@@ -94,6 +97,35 @@ TEST(Stream, FailsOverInMidStep) {
     EXPECT_EQ(outcome.lines(), 1) << outcome.log;
     EXPECT_TRUE(mentions(outcome.log, {"rdma", "sockets", cause}));
   }
+}
+
+TEST(Stream, RegistersNothingInASteadyStep) {
+  const StandIn stand_in({pose_as("verbs;ofi_rxm")});
+  std::vector<std::size_t> registrations;
+  stream([&](std::uint64_t) { registrations.push_back(stand_in.tally().registrations); });
+  EXPECT_GT(registrations.back(), 0U);
+  EXPECT_EQ(registrations.back(), registrations.at(steps / 2));
+}
+
+TEST(Stream, OfOneHostLeavesTheFabricAlone) {
+  const StandIn stand_in({pose_as("cxi")});
+  EXPECT_EQ(stream([](std::uint64_t) {}, "30", "shm,rdma,sockets").route.plane, "shm");
+  EXPECT_TRUE(stand_in.tally().progress_hints.empty()) << "libfabric was asked";
+}
+
+TEST(Stream, IsStripedOverRailsAndOutlivesOne) {
+  StandIn stand_in({pose_as("verbs;ofi_rxm", "a"), pose_as("verbs;ofi_rxm", "b")});
+  std::map<std::string, std::size_t> bytes;
+  std::atomic<bool> is_cut = false;
+  stand_in.decide_fates([&](const PostedRead& read) {
+    bytes[read.target_domain] += read.length;
+    return is_cut && read.target_domain == "b" ? Fate::failed : Fate::delivered;
+  });
+  const Outcome outcome = stream([&](std::uint64_t step) { is_cut = step >= steps / 2; });
+  EXPECT_GT(bytes["b"], MiB);
+  EXPECT_EQ(outcome.route.plane, "rdma");
+  EXPECT_EQ(outcome.lines(), 1) << outcome.log;
+  EXPECT_TRUE(mentions(outcome.log, {"rail", "Input/output error"}));
 }
 
 TEST(Stream, ExplainsTheLockedMemoryLimitAndFallsBack) {
