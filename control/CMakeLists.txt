@@ -1,9 +1,9 @@
 set(generated "${PROJECT_BINARY_DIR}/generated")
 add_custom_command(
   OUTPUT "${generated}/control/protocol/wire_generated.h"
-  COMMAND "${FLATC_PROGRAM}" --cpp --scoped-enums -o "${generated}/control/protocol"
+  COMMAND "${FLATC_PROGRAM}" --cpp --scoped-enums --gen-all -o "${generated}/control/protocol"
           "${CMAKE_CURRENT_SOURCE_DIR}/protocol/wire.fbs"
-  DEPENDS protocol/wire.fbs
+  DEPENDS protocol/wire.fbs protocol/stored.fbs
   COMMENT "Generating the wire protocol's header")
 
 add_library(sluice_control STATIC
@@ -14,7 +14,8 @@ add_library(sluice_control STATIC
   collective/warning_relay.cpp
   link/authenticator.cpp link/client_link.cpp link/client_session.cpp link/dialer.cpp
   link/ordered_channel.cpp link/redialer.cpp link/ring.cpp link/server_link.cpp
-  link/server_session.cpp link/tcp_state.cpp link/writer_locator.cpp link/zeromq.cpp
+  link/server_session.cpp link/session_keeper.cpp link/tcp_state.cpp link/writer_locator.cpp
+  link/zeromq.cpp
   protocol/catalog.cpp
   queue/ledger.cpp
   rendezvous/contact.cpp rendezvous/contact_file.cpp rendezvous/knock.cpp

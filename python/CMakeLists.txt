@@ -2,7 +2,8 @@ set(SLUICE_PYTHON_PACKAGE_DIR lib/python/sluice
     CACHE STRING "Where the Python package is installed, under the prefix")
 set(package "${PROJECT_BINARY_DIR}/lib/python/sluice")
 
-Python_add_library(sluice_python MODULE WITH_SOABI native/cohort.cpp native/gil.cpp
+Python_add_library(sluice_python MODULE WITH_SOABI native/cohort.cpp native/ensemble.cpp
+                   native/gil.cpp
                    native/lease.cpp native/module.cpp native/reader.cpp native/writer.cpp)
 target_include_directories(sluice_python PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(sluice_python PRIVATE sluice pybind11::headers)

@@ -45,7 +45,7 @@ std::string_view to_string(ErrorCode code) noexcept {
       "out_of_bounds", "not_covered",      "size_mismatch", "limit_exceeded", "invalid_option",
       "contact_file",  "name_in_use",      "unreachable",   "authentication", "incompatible",
       "no_route",      "timeout",          "peer_lost",     "protocol",       "resource_exhausted",
-      "cohort",        "interrupted"};
+      "cohort",        "interrupted",      "gpu",           "recording"};
   const auto index = static_cast<std::size_t>(code);
   return index < names.size() ? names[index] : "unknown";
 }

@@ -12,19 +12,26 @@ add_library(sluice_stream STATIC
   model/contents.cpp model/record_cache.cpp model/record_set.cpp model/step_layout.cpp
   model/types.cpp model/variable_layout.cpp
   plan/forecast.cpp plan/planner.cpp plan/tiling.cpp
-  reader/observer.cpp reader/rank_reader.cpp reader/read_ahead.cpp reader/reader.cpp
+  ensemble/doorman.cpp ensemble/ensemble.cpp ensemble/stream_finder.cpp
+  reader/disk_reader.cpp reader/observer.cpp reader/rank_reader.cpp reader/read_ahead.cpp
+  reader/reader.cpp reader/reader_impl.cpp reader/recorder.cpp reader/recording_source.cpp
   reader/step.cpp reader/step_decoder.cpp reader/step_queue.cpp reader/writer_session.cpp
+  recording/file.cpp recording/index.cpp recording/index_writer.cpp recording/pages.cpp
+  recording/recording.cpp
   transfer/background_progress.cpp transfer/link_supervisor.cpp transfer/rail_supervisor.cpp
   transfer/read_batch.cpp transfer/read_window.cpp transfer/transfer_engine.cpp
   transport/data_server.cpp transport/link_health.cpp transport/liveness.cpp
-  transport/plane_desk.cpp transport/plane_link.cpp transport/plane_request.cpp
+  transport/desk.cpp transport/plane_link.cpp transport/desk_request.cpp
   transport/plane_thread.cpp transport/planes.cpp transport/rails.cpp transport/rank_routes.cpp
   transport/remote_region.cpp transport/roster_endpoints.cpp transport/router.cpp
   transport/sealed_note.cpp
   writer/placement_merger.cpp writer/rank_variable.cpp writer/rank_writer.cpp
   writer/report_builder.cpp writer/report_merger.cpp writer/staging_pool.cpp
+  writer/publisher.cpp writer/rank_spill.cpp writer/replay.cpp writer/spill.cpp
+  writer/spill_space.cpp
   writer/step_builder.cpp writer/variable_merger.cpp writer/writer.cpp writer/writer_root.cpp)
 target_link_libraries(sluice_stream PUBLIC sluice_settings sluice_control sluice_plugin_host
+                                           PkgConfig::XxHash
                                     PRIVATE PkgConfig::Sodium)
 target_compile_definitions(sluice_stream PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
 

@@ -71,6 +71,11 @@ Error labelled_error(const std::unique_ptr<Impl>& impl) {
   return impl ? labelled_error(impl->context().role(), impl->context().name()) : current_error();
 }
 
+// Which of a job's ranks takes on the blocks of one of `writer_ranks`, to record or replay them.
+inline int server_of(std::uint64_t writer_rank, std::uint64_t writer_ranks, std::uint64_t servers) {
+  return static_cast<int>(writer_rank * std::min(servers, writer_ranks) / writer_ranks);
+}
+
 inline ByteView no_report() { return {}; }
 
 }  // namespace sluice::stream

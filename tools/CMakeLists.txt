@@ -18,7 +18,7 @@ add_executable(sluice_cli
   conntest/bare_loop.cpp conntest/output.cpp conntest/report.cpp conntest/site_report.cpp
   inspect/ls.cpp inspect/pace.cpp inspect/status_json.cpp inspect/status_text.cpp inspect/watch.cpp
   probe/host_report.cpp probe/probe.cpp probe/trial.cpp
-  relay/relay.cpp relay/server.cpp relay/tunnel.cpp)
+  record/record.cpp relay/relay.cpp relay/server.cpp relay/tunnel.cpp)
 set_target_properties(sluice_cli PROPERTIES OUTPUT_NAME sluice)
 # CLI11 is slow to compile, and can be so beside the rest.
 set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -11,6 +11,7 @@
 #include "tools/inspect/ls.hpp"
 #include "tools/inspect/watch.hpp"
 #include "tools/probe/probe.hpp"
+#include "tools/record/record.hpp"
 #include "tools/relay/relay.hpp"
 
 namespace sluice::tools {
@@ -57,6 +58,7 @@ class Parser {
     add_conntest();
     add_bench();
     add_stream_commands();
+    add_recording_commands();
     add_relay();
   }
 
@@ -181,11 +183,11 @@ class Parser {
   }
 
   void add_stream_commands() {
-    CLI::App& listing = with_name(
-        add_command(app_, "ls", "List a running stream's variables, attributes and readers",
-                    [](Invocation& call, const Arguments& given) {
-                      return ls(call, given.name, given.show_blocks);
-                    }));
+    CLI::App& listing = with_name(add_command(
+        app_, "ls", "List the variables, attributes and readers of a stream or a recording",
+        [](Invocation& call, const Arguments& given) {
+          return ls(call, given.name, given.show_blocks);
+        }));
     listing.add_flag("-b,--blocks", given_.show_blocks, "List every block");
 
     CLI::App& watching = with_name(
@@ -196,6 +198,22 @@ class Parser {
     add_seconds(watching, "--interval", given_.interval, "The time between samples");
     watching.add_option("--count", given_.samples, "Stop after this many samples")
         ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""));
+  }
+
+  void add_recording_commands() {
+    CLI::App& recording = with_name(
+        add_command(app_, "record", "Read a stream to its end, and keep all of it in a folder",
+                    [](Invocation& call, const Arguments& given) {
+                      return record_stream(call, given.name, given.file);
+                    }));
+    recording.add_option("FOLDER", given_.file, "A new or empty folder")->required();
+
+    CLI::App& replaying = add_command(app_, "replay", "Serve a recording as a live stream",
+                                      [](Invocation& call, const Arguments& given) {
+                                        return replay_stream(call, given.file, given.name);
+                                      });
+    replaying.add_option("FOLDER", given_.file, "The recording")->required();
+    with_name(replaying);
   }
 
   void add_relay() {

@@ -19,10 +19,7 @@ void ReaderProtocol::join(bool latest_only) {
 }
 
 ByteView ReaderProtocol::next(Deadline deadline) {
-  if (pulls_ && !ended_ && request_state_ == Request::none) {
-    link_.send([this](wire::Builder& builder) { return wire::CreateRequest(builder, ++request_); });
-    request_state_ = Request::sent;
-  }
+  request();
   // However short the timeout, a step that is there for the asking should be found.
   const Deadline reply_deadline = std::max(deadline, Clock::now() + std::chrono::seconds(1));
   const auto what = [this] {
@@ -42,6 +39,12 @@ ByteView ReaderProtocol::next(Deadline deadline) {
 
 ByteView ReaderProtocol::next_if_waiting() {
   return pulls_ || complete_.empty() ? ByteView() : take_batch();
+}
+
+bool ReaderProtocol::has_next() {
+  request();
+  look();
+  return !complete_.empty() || link_.is_closed();
 }
 
 void ReaderProtocol::release(std::uint64_t step) {
@@ -87,6 +90,12 @@ ByteView ReaderProtocol::take_batch() {
   spare_.splice(spare_.begin(), taken_);
   taken_.splice(taken_.end(), complete_, complete_.begin());
   return taken_.front();
+}
+
+void ReaderProtocol::request() {
+  if (!pulls_ || ended_ || request_state_ != Request::none) return;
+  link_.send([this](wire::Builder& builder) { return wire::CreateRequest(builder, ++request_); });
+  request_state_ = Request::sent;
 }
 
 // Left open, the request would fetch a step that is no longer the latest when it is read.

@@ -3,33 +3,31 @@
 
 #include <list>
 
+#include "control/client/step_source.hpp"
 #include "control/link/client_link.hpp"
 
 namespace sluice::control {
 
-class ReaderProtocol {
+class ReaderProtocol final : public StepSource {
  public:
   ReaderProtocol(const ClientOptions& options, int ranks, const Log& log);
 
-  // The batch that ends with the Welcome. A batch is valid until the next is asked for.
-  ByteView introduction() { return take_batch(); }
-  void join(bool latest_only);
-  // The batch that ends with the next Announce, or with the End. Empty at the deadline.
-  ByteView next(Deadline deadline);
-  // The same if it has arrived, and the writer sends steps unasked. Otherwise empty.
-  ByteView next_if_waiting();
-  // Takes in what has arrived, without delay.
-  void look() { link_.poll(/*thoroughly=*/true); }
-  [[nodiscard]] bool pulls() const { return pulls_; }
-  void release(std::uint64_t step);
-  // Throws if the writer is known to be gone. It is cheap enough to call in a loop.
-  void check();
-  void leave() { link_.say_goodbye(); }
+  ByteView introduction() override { return take_batch(); }
+  void join(bool latest_only) override;
+  ByteView next(Deadline deadline) override;
+  ByteView next_if_waiting() override;
+  bool has_next() override;
+  void look() override { link_.poll(/*thoroughly=*/true); }
+  [[nodiscard]] bool pulls() const override { return pulls_; }
+  void release(std::uint64_t step) override;
+  void check() override;
+  void leave() override { link_.say_goodbye(); }
 
  private:
   void receive(const wire::Message& message, ByteView bytes);
   void complete_batch();
   ByteView take_batch();
+  void request();
   void withdraw();
 
   // Batches go round these, so that a steady step allocates nothing.

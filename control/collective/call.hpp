@@ -7,7 +7,7 @@ namespace sluice::control {
 
 // What a rank believes that the job is doing. Ranks that disagree get an error, not a hang.
 struct Call {
-  enum Kind : std::uint32_t { open, begin_step, end_step, close };
+  enum Kind : std::uint32_t { open, begin_step, end_step, close, seek };
   Kind kind = open;
   std::uint32_t steps_begun = 0;  // may wrap
 
@@ -15,7 +15,7 @@ struct Call {
 };
 
 inline const char* name_of(Call call) {
-  static constexpr std::array names{"the constructor", "begin_step", "end_step", "close"};
+  static constexpr std::array names{"the constructor", "begin_step", "end_step", "close", "seek"};
   return call.kind < names.size() ? names.at(call.kind) : "an unknown call";
 }
 

@@ -12,7 +12,7 @@ namespace sluice::control {
 using namespace std::chrono_literals;
 
 struct ClientLink::Socket {
-  zmq::context_t context = open_context();
+  std::shared_ptr<SessionKeeper> keeper = SessionKeeper::shared();
   std::optional<ClientSession> session;
 };
 
@@ -46,7 +46,7 @@ ClientLink::~ClientLink() = default;
 
 void ClientLink::connect(const ClientOptions& options, const JobInfo& self, bool observer,
                          FunctionRef<void()> restart) {
-  WriterLocator locator(socket_->context, options);
+  WriterLocator locator(socket_->keeper->context(), options);
   const auto what = [&] { return fmt::format("the writer: {}", locator.obstacle().what()); };
   const Deadline deadline = deadline_after(options.open_timeout);
   // Even with no time to wait, a writer that is there gets time to answer.
@@ -61,8 +61,8 @@ void ClientLink::connect(const ClientOptions& options, const JobInfo& self, bool
       restart();
       closed_.reset();
       endpoints_ = locator.contact().endpoints;
-      socket_->session.emplace(socket_->context, locator.contact(), std::move(connection),
-                               peer_timeout_, log_);
+      socket_->session.emplace(*socket_->keeper, locator.contact(), std::move(connection),
+                               peer_timeout_, log_, options.on_news);
       send([&](wire::Builder& builder) {
         return wire::CreateHello(builder, wire::protocol_version, add_job(builder, self), observer,
                                  command_hash());
@@ -71,6 +71,8 @@ void ClientLink::connect(const ClientOptions& options, const JobInfo& self, bool
       await([this] { return welcomed_ || closed_; },
             [] { return std::string("the writer's welcome"); }, [] { return never; });
       if (std::exchange(already_read_, false)) locator.pass_over_run();
+    } else if (options.sole_writer && !locator.is_dialling()) {
+      throw locator.obstacle();
     } else if (wait.expired()) {
       const Error obstacle = locator.obstacle();
       throw Error(obstacle.code(),

@@ -18,6 +18,10 @@ struct ClientOptions {
   Seconds open_timeout{60};  // negative is for ever
   Seconds peer_timeout{30};
   std::optional<IpPort> proxy{};
+  // For the member of an ensemble. Only this writer will do, and it is dialled once: the error is a
+  // timeout only if nothing has answered, and invalid_state if its run has been read already.
+  std::optional<Contact> sole_writer{};
+  std::function<void()> on_news{};  // as ClientSession takes it
 };
 
 class ClientLink {
@@ -46,6 +50,7 @@ class ClientLink {
   void poll(bool thoroughly = false);
   // Throws if poll has found the link closed.
   void require_open() const;
+  [[nodiscard]] bool is_closed() const { return closed_.has_value(); }
   // Polls until `done`, or gives false at the deadline.
   bool await(FunctionRef<bool()> done, Wait::Subject what, FunctionRef<Deadline()> deadline);
   void say_goodbye();

@@ -8,10 +8,11 @@ namespace sluice::control {
 
 using namespace std::chrono_literals;
 
-ClientSession::ClientSession(zmq::context_t& context, Contact contact,
+ClientSession::ClientSession(SessionKeeper& keeper, Contact contact,
                              std::unique_ptr<Connection> connection, Seconds peer_timeout,
-                             const Log& log)
-    : context_(context),
+                             const Log& log, std::function<void()> on_news)
+    : keeper_(keeper),
+      on_news_(std::move(on_news)),
       contact_(std::move(contact)),
       proxy_(connection->proxy),
       log_(log),
@@ -21,7 +22,8 @@ ClientSession::ClientSession(zmq::context_t& context, Contact contact,
   contact_.endpoints = {connection_->endpoint};
   recycle(arrived_);
   greet(*connection_, FrameKind::open);
-  thread_.emplace([this](const std::stop_token& stop, int stop_fd) { keep_alive(stop, stop_fd); });
+  keepers_tick_ = std::chrono::duration_cast<Clock::duration>(pulse_.tick());
+  ticket_ = keeper_.add([this](SessionKeeper::Ticket ticket) { return keep_alive(ticket); });
 }
 
 void ClientSession::use(Ring ring) {
@@ -65,20 +67,20 @@ void ClientSession::sleep(Clock::duration longest) {
   });
 }
 
-void ClientSession::keep_alive(const std::stop_token& stop, int stop_fd) noexcept {
-  auto tick = std::chrono::duration_cast<Clock::duration>(Pulse::longest_tick);
-  for (Clock::duration pause = 5ms; !stop.stop_requested();) {
-    pollfd stopped{stop_fd, POLLIN, 0};
-    ::poll(&stopped, 1,
-           static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(pause) / 1ms));
-    pause = tick;
-    const std::unique_lock lock(mutex_, std::try_to_lock);
-    if (!lock) continue;
-    service();
-    if (ending_) return;
-    tick = std::chrono::duration_cast<Clock::duration>(pulse_.tick());
-    pause = time_to_service();
-  }
+Clock::duration ClientSession::keep_alive(SessionKeeper::Ticket ticket) noexcept {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  // A message may have come just after the program's last look.
+  if (!lock) return on_news_ ? 2ms : keepers_tick_;
+  if (on_news_ && connection_ && !std::exchange(is_watched_, true)) try {
+      keeper_.watch(ticket, readable(connection_->socket).fd);
+      keeper_.watch(ticket, connection_->monitor.descriptor().fd);
+    } catch (const Error&) {
+      is_watched_ = false;
+    }
+  service();
+  if (on_news_ && (ending_ || !arrived_.empty())) on_news_();
+  keepers_tick_ = std::chrono::duration_cast<Clock::duration>(pulse_.tick());
+  return ending_ ? 1h : time_to_service();
 }
 
 // Its last use of the socket is a receive that finds nothing.
@@ -156,10 +158,11 @@ void ClientSession::redial() {
   const bool is_well = connection_ && !(accepted_ && pulse_.misses_beats());
   if (is_well && !(redialer_ && redialer_->has_greeted())) return redialer_.reset();
   if (!redialer_)
-    redialer_.emplace(context_, contact_, proxy_, pulse_.timeout(), pulse_.beat() / 2);
+    redialer_.emplace(keeper_.context(), contact_, proxy_, pulse_.timeout(), pulse_.beat() / 2);
   auto answered = redialer_->poll([this](Connection& fresh) { greet(fresh, FrameKind::resume); });
   if (answered) {
     connection_ = std::move(answered);
+    is_watched_ = false;
     redialer_.reset();
     socket_used_ = true;
   } else if (redialer_->was_refused()) {

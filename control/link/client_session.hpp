@@ -1,6 +1,6 @@
 // A reader's session with a writer. It beats, judges the writer's silence, and connects again when
-// it must. Whoever is inside a call does that work, and a thread does it while the program
-// computes. The thread wakes by the clock alone, so no message waits for it.
+// it must. Whoever is inside a call does that work, and the SessionKeeper does it while the
+// program computes. That wakes by the clock alone, so no message waits for it.
 #pragma once
 
 #include <mutex>
@@ -8,7 +8,7 @@
 #include "control/link/ordered_channel.hpp"
 #include "control/link/pulse.hpp"
 #include "control/link/redialer.hpp"
-#include "runtime/thread.hpp"
+#include "control/link/session_keeper.hpp"
 
 namespace sluice::control {
 
@@ -21,8 +21,13 @@ class ClientSession {
     bool is_own_failure = false;  // and then `cause` is an error's whole text
   };
 
-  ClientSession(zmq::context_t& context, Contact contact, std::unique_ptr<Connection> connection,
-                Seconds peer_timeout, const Log& log);
+  // With `on_news`, the keeper also wakes for each message, and calls that when there is something
+  // to collect. It must not throw.
+  ClientSession(SessionKeeper& keeper, Contact contact, std::unique_ptr<Connection> connection,
+                Seconds peer_timeout, const Log& log, std::function<void()> on_news);
+  ClientSession(const ClientSession&) = delete;
+  ClientSession& operator=(const ClientSession&) = delete;
+  ~ClientSession() { keeper_.remove(ticket_); }
 
   [[nodiscard]] const TcpEndpoint& endpoint() const { return contact_.endpoints.front(); }
 
@@ -35,7 +40,7 @@ class ClientSession {
   void sleep(Clock::duration longest);
 
  private:
-  void keep_alive(const std::stop_token& stop, int stop_fd) noexcept;
+  Clock::duration keep_alive(SessionKeeper::Ticket ticket) noexcept;
   void service() noexcept;
   [[nodiscard]] Clock::duration time_to_service() const;
   void drain_ring();
@@ -47,7 +52,8 @@ class ClientSession {
   void send_frame(const FrameHeader& header, ByteView body = {});
   void end(Ending ending);
 
-  zmq::context_t& context_;
+  SessionKeeper& keeper_;
+  std::function<void()> on_news_;
   Contact contact_;  // with only the endpoint that answered
   Proxy proxy_;
   const Log& log_;
@@ -66,8 +72,10 @@ class ClientSession {
   bool socket_used_ = false;
   std::vector<zmq::message_t> parts_;
   Bytes arrived_;
-  std::optional<Ending> ending_;  // never changes once it is set
-  std::optional<BackgroundThread> thread_;
+  std::optional<Ending> ending_;    // never changes once it is set
+  bool is_watched_ = false;         // the connection, by the keeper
+  Clock::duration keepers_tick_{};  // which it alone touches
+  SessionKeeper::Ticket ticket_ = 0;
 };
 
 }  // namespace sluice::control

@@ -35,6 +35,7 @@ void WriterLocator::pass_over_run() {
   passed_run_ = dialer_->contact().run;
   dialer_.reset();
   file_problem_ = "this program has read the writer's run to its end, and no new run has begun";
+  if (options_.sole_writer) throw Error(ErrorCode::invalid_state, file_problem_);
   if (!options_.contact_word.empty())
     fail(ErrorCode::invalid_option, "cannot use the option Contact: {}", file_problem_);
 }
@@ -55,8 +56,9 @@ Error WriterLocator::obstacle() const {
 }
 
 void WriterLocator::look() try {
-  Contact contact = options_.contact_word.empty() ? read_contact_file(options_.contact_file)
-                                                  : given_contact(options_.contact_word);
+  Contact contact = options_.sole_writer            ? *options_.sole_writer
+                    : options_.contact_word.empty() ? read_contact_file(options_.contact_file)
+                                                    : given_contact(options_.contact_word);
   if (contact.run == passed_run_) return;
   if (dialer_ && dialer_->contact() == contact)
     dialer_->redial();

@@ -19,8 +19,7 @@ int milliseconds(Seconds time) {
 }  // namespace
 
 zmq::context_t open_context() {
-  // ZeroMQ aborts the process if it cannot start its two threads or make their descriptors.
-  require_headroom(/*descriptors=*/16, /*threads=*/2);
+  require_headroom(descriptors_for_a_link, /*threads=*/2);
   if (zmq_has("curve") == 0)
     fail(ErrorCode::internal, "this libzmq lacks CURVE security: use one built with libsodium");
   return zmq_call("start ZeroMQ", [] { return zmq::context_t(); });

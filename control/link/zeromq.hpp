@@ -20,6 +20,8 @@ auto zmq_call(std::string_view action, Call call, ErrorCode otherwise = ErrorCod
     }
 }
 
+// ZeroMQ aborts the process if it cannot start its two threads or make their descriptors.
+constexpr int descriptors_for_a_link = 16;
 zmq::context_t open_context();
 
 // A socket that holds up nobody when it closes, and queues without limit. ZeroMQ's heartbeats are

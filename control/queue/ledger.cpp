@@ -21,16 +21,22 @@ bool Ledger::Account::is_past(StepNumber step) const {
   return latest_only && (step < last_released || has_newer(in_hand) || has_newer(owed));
 }
 
-const Decisions& Ledger::published(StepNumber step, std::uint64_t bytes) {
+const Decisions& Ledger::published(StepNumber step, std::uint64_t bytes, Admission admission) {
   begin_event();
   ++totals_.queued;
-  entries_.emplace(step, Entry{bytes});
-  if (!is_precious(step)) {
+  entries_.emplace(step, Entry{.bytes = bytes, .missed = admission == Admission::pass});
+  if (admission == Admission::lose) {
+    free_if_idle(step);
+    return conclude();
+  }
+  if (admission == Admission::spill) {
+    on_disk_.insert(step);
+  } else if (!is_precious(step)) {
     queue_.insert(step);
     queued_bytes_ += bytes;
   }
   if (goes_to_all(step)) {
-    if (short_of_readers()) awaited_.insert(step);
+    if (keeps_steps() && admission != Admission::pass) awaited_.insert(step);
     for (auto& [reader, account] : accounts_) owe(account, step);
     settle(step);
   } else {
@@ -48,19 +54,25 @@ const Decisions& Ledger::dropped() {
 const Decisions& Ledger::joined(ReaderId reader, bool latest_only) {
   begin_event();
   const bool pulls = latest_only || policy_.distribution == Distribution::on_demand;
+  const bool is_awaited = takes_awaited_place(latest_only);
   Account& account =
       accounts_.emplace(reader, Account{latest_only, pulls, Steps(&memory_), Steps(&memory_)})
           .first->second;
+  account.is_awaited = is_awaited;
   count_was_met_ |= !short_of_readers();
   std::vector<StepNumber> kept;
   for (const auto& [step, entry] : entries_)
-    if (goes_to_all(step) && (is_precious(step) || queue_.contains(step) ||
-                              reserve_.contains(step) || awaited_.contains(step)))
+    if (goes_to_all(step) &&
+        (is_precious(step) || queue_.contains(step) || on_disk_.contains(step) ||
+         reserve_.contains(step) || awaited_.contains(step)))
       kept.push_back(step);
-  for (const StepNumber step : kept) owe(account, step);
+  for (const StepNumber step : kept) {
+    entries_.at(step).missed &= !is_awaited;
+    owe(account, step);
+  }
   // Once some reader has been told the end, a step could not be dealt again after a death.
   if (policy_.distribution != Distribution::all_to_all && !end_announced_) backlog_.merge(reserve_);
-  while (!short_of_readers() && !awaited_.empty()) settle(pop_oldest(awaited_));
+  while (!keeps_steps() && !awaited_.empty()) settle(pop_oldest(awaited_));
   return conclude();
 }
 
@@ -104,12 +116,13 @@ const Decisions& Ledger::left(ReaderId reader, bool cleanly) {
   std::erase(line_, reader);
   // A passing viewer that skipped steps must not stand in for a reader that still needs them.
   if (account.has_read_to_end() && (account.skipped == 0 || short_of_readers())) ++readers_done_;
+  vacate(account, cleanly);
   for (const StepNumber step : account.in_hand) entries_.at(step).exposed |= !cleanly;
   account.owed.merge(account.in_hand);
   for (const StepNumber step : account.owed) {
     if (!goes_to_all(step))
       backlog_.insert(step);
-    else if (short_of_readers())
+    else if (keeps_steps())
       awaited_.insert(step);
     let_go(step);
   }
@@ -130,7 +143,8 @@ const Decisions& Ledger::finished() {
     account.ended = true;
     decisions_.cut_short.push_back(reader);
   }
-  for (Steps* steps : {&queue_, &reserve_, &awaited_, &backlog_}) steps->clear();
+  for (const auto [step, is_unread] : unfinished()) entries_.at(step).missed |= is_unread;
+  for (Steps* steps : {&queue_, &on_disk_, &reserve_, &awaited_, &backlog_}) steps->clear();
   queued_bytes_ = 0;
   for (auto& [reader, account] : accounts_) {
     for (const StepNumber step : account.in_hand) entries_.at(step).exposed = true;
@@ -144,9 +158,16 @@ const Decisions& Ledger::finished() {
   return conclude();
 }
 
-Admission Ledger::admit(std::uint64_t bytes) const {
+// The simulation does not wait for a reader that has died, nor for its successor to catch up.
+Admission Ledger::admit(std::uint64_t bytes, bool disk_has_room) const {
   if (has_room(bytes)) return Admission::queue;
-  return policy_.discard_when_full ? Admission::drop : Admission::wait;
+  if (policy_.discard_when_full) return Admission::drop;
+  if (disk_has_room && (policy_.spill_when_full || has_vacancy() || !on_disk_.empty()))
+    return Admission::spill;
+  if (short_of_readers()) return Admission::wait;
+  if (has_vacancy() && accounts_.empty()) return Admission::lose;
+  if (has_vacancy() && has_room_to_pass(bytes)) return Admission::pass;
+  return policy_.spill_when_full ? Admission::lose : Admission::wait;
 }
 
 bool Ledger::has_room(std::uint64_t bytes) const {
@@ -156,17 +177,45 @@ bool Ledger::has_room(std::uint64_t bytes) const {
     --steps;
     staged -= entries_.at(*stale).bytes;
   }
-  if (steps == 0) return true;
-  return (policy_.step_limit == 0 || steps < policy_.step_limit) &&
-         (policy_.memory_limit == 0 || staged + bytes <= policy_.memory_limit);
+  return steps == 0 || fits(steps + 1, staged + bytes);
+}
+
+// What is only kept must not starve the readers that are there.
+bool Ledger::has_room_to_pass(std::uint64_t bytes) const {
+  std::uint64_t steps = 1;
+  for (const StepNumber step : queue_) {
+    if (entries_.at(step).holders == 0) continue;
+    ++steps;
+    bytes += entries_.at(step).bytes;
+  }
+  return steps == 1 || fits(steps, bytes);
+}
+
+bool Ledger::fits(std::uint64_t steps, std::uint64_t bytes) const {
+  return (policy_.step_limit == 0 || steps <= policy_.step_limit) &&
+         (policy_.memory_limit == 0 || bytes <= policy_.memory_limit);
 }
 
 bool Ledger::lacks_reader() const {
-  return !awaited_.empty() || (!backlog_.empty() && short_of_readers());
+  return short_of_readers() && !(awaited_.empty() && backlog_.empty());
+}
+
+std::vector<Ledger::Unfinished> Ledger::unfinished() const {
+  std::vector<Unfinished> steps;
+  bool is_any_wanted = false;
+  for (const auto& [step, entry] : entries_) {
+    const bool is_kept = awaited_.contains(step) || backlog_.contains(step);
+    const bool is_wanted = is_kept || entry.holders > 0;
+    is_any_wanted |= is_wanted;
+    if (is_wanted || is_precious(step))
+      steps.push_back({step, !entry.read || entry.missed || (is_kept && has_vacancy())});
+  }
+  return is_any_wanted ? steps : std::vector<Unfinished>();
 }
 
 bool Ledger::drained() const {
-  return awaited_.empty() && backlog_.empty() &&
+  const bool nobody_will_come = has_vacancy() && !short_of_readers();
+  return (nobody_will_come || (awaited_.empty() && backlog_.empty())) &&
          std::ranges::all_of(accounts_, [](const auto& each) { return each.second.held() == 0; });
 }
 
@@ -175,7 +224,9 @@ bool Ledger::holds_oldest(const Account& account) const {
          (account.in_hand.contains(*queue_.begin()) || account.owed.contains(*queue_.begin()));
 }
 
-bool Ledger::is_precious(StepNumber step) const { return policy_.first_is_precious && step == 0; }
+bool Ledger::is_precious(StepNumber step) const {
+  return policy_.first_is_precious && step == policy_.first_step;
+}
 
 bool Ledger::goes_to_all(StepNumber step) const {
   return policy_.distribution == Distribution::all_to_all || is_precious(step);
@@ -247,6 +298,26 @@ void Ledger::begin_event() {
   decisions_.cut_short.clear();
 }
 
+// Before the reader has an account. A viewer of the latest step is no successor to an analysis,
+// unless readers share the steps, where it could not be served otherwise.
+bool Ledger::takes_awaited_place(bool latest_only) {
+  const bool was_waited_for = readers_joined_++ < policy_.rendezvous_readers || short_of_readers();
+  const bool succeeds =
+      has_vacancy() && (!latest_only || policy_.distribution != Distribution::all_to_all);
+  if (succeeds) --vacancies_;
+  return policy_.outlasts_readers && !latest_only && (was_waited_for || succeeds);
+}
+
+// Readers that share the steps stand in for each other, so only the last leaves a vacancy.
+void Ledger::vacate(const Account& account, bool cleanly) {
+  if (!account.is_awaited) return;
+  if (policy_.distribution != Distribution::all_to_all && !accounts_.empty()) {
+    for (auto& [reader, other] : accounts_) other.is_awaited = !other.latest_only;
+  } else if (!cleanly && !account.has_read_to_end()) {
+    ++vacancies_;
+  }
+}
+
 const Decisions& Ledger::conclude() {
   deal_backlog();
   for (auto& [reader, account] : accounts_)
@@ -280,7 +351,7 @@ void Ledger::let_go(StepNumber step) {
 }
 
 void Ledger::deal_backlog() {
-  while (!backlog_.empty() && !short_of_readers()) {
+  while (!backlog_.empty() && !keeps_steps()) {
     if (nobody_wants_oldest())
       pass_over(pop_oldest(backlog_));
     else if (policy_.distribution == Distribution::round_robin)
@@ -338,6 +409,7 @@ void Ledger::settle(StepNumber step) {
   const Entry& entry = entries_.at(step);
   if (entry.holders > 0 || awaited_.contains(step) || backlog_.contains(step)) return;
   if (queue_.erase(step) > 0) queued_bytes_ -= entry.bytes;
+  on_disk_.erase(step);
   if (is_precious(step)) return;
   if (policy_.reserve_limit == 0 || (entry.read && !goes_to_all(step))) return free_if_idle(step);
   reserve_.insert(step);
@@ -347,8 +419,9 @@ void Ledger::settle(StepNumber step) {
 void Ledger::free_if_idle(StepNumber step) {
   const auto entry = entries_.find(step);
   if (entry->second.holders > 0 || awaited_.contains(step)) return;
-  if (!entry->second.read) ++totals_.unread;
-  if (!entry->second.read && entry->second.skipped) ++totals_.unread_by_choice;
+  const Entry& fate = entry->second;
+  if (!fate.read || fate.missed) ++totals_.unread;
+  if (!fate.read && !fate.missed && fate.skipped) ++totals_.unread_by_choice;
   decisions_.freed.push_back({step, entry->second.exposed});
   entries_.erase(entry);
 }

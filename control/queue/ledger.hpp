@@ -17,7 +17,14 @@ using StepNumber = std::uint64_t;
 using ReaderId = std::uint64_t;
 
 // What becomes of a new step.
-enum class Admission { queue, drop, wait };
+enum class Admission {
+  queue,
+  drop,
+  wait,
+  spill,
+  pass,  // It goes to the readers that are there, and is not kept for one that has died.
+  lose,  // It goes to nobody.
+};
 
 struct Decisions {
   struct Delivery {
@@ -48,6 +55,7 @@ class Ledger {
     std::uint64_t released = 0;
     std::uint64_t skipped = 0;
     bool ended = false;
+    bool is_awaited = false;  // if it dies, steps are kept for the next
 
     [[nodiscard]] std::size_t held() const { return owed.size() + in_hand.size(); }
     [[nodiscard]] bool has_read_to_end() const { return ended && held() == 0; }
@@ -63,10 +71,16 @@ class Ledger {
     std::uint64_t skipped = 0;
   };
 
+  struct Unfinished {
+    StepNumber step;
+    bool is_unread;  // it will count so, if the stream ends now
+  };
+
   explicit Ledger(const QueuePolicy& policy) : policy_(policy) {}
 
   // Each event's decisions are valid until the next event. Step numbers must rise.
-  const Decisions& published(StepNumber step, std::uint64_t bytes);
+  const Decisions& published(StepNumber step, std::uint64_t bytes,
+                             Admission admission = Admission::queue);
   const Decisions& dropped();
   const Decisions& joined(ReaderId reader, bool latest_only);
   const Decisions& requested(ReaderId reader);
@@ -81,14 +95,19 @@ class Ledger {
   const Decisions& finished();
 
   // For a step of which one rank holds at most this many bytes.
-  [[nodiscard]] Admission admit(std::uint64_t bytes) const;
+  [[nodiscard]] Admission admit(std::uint64_t bytes, bool disk_has_room = false) const;
   // Steps are kept for a required reader that is not there.
   [[nodiscard]] bool lacks_reader() const;
-  // No reader holds a step, and none is kept for one.
+  // A reader that was waited for has died, and none has taken its place.
+  [[nodiscard]] bool has_vacancy() const { return vacancies_ > 0; }
+  // Those that a reader holds, or that are kept for one; and with any of them, the precious one.
+  [[nodiscard]] std::vector<Unfinished> unfinished() const;
+  // No reader holds a step, and none is kept for one that must be waited for.
   [[nodiscard]] bool drained() const;
   [[nodiscard]] bool holds_oldest(const Account& account) const;
 
   [[nodiscard]] std::uint64_t depth() const { return queue_.size(); }
+  [[nodiscard]] std::uint64_t steps_on_disk() const { return on_disk_.size(); }
   [[nodiscard]] const Totals& totals() const { return totals_; }
   [[nodiscard]] const QueuePolicy& policy() const { return policy_; }
   [[nodiscard]] const std::map<ReaderId, Account>& accounts() const { return accounts_; }
@@ -100,9 +119,13 @@ class Ledger {
     bool read = false;
     bool skipped = false;
     bool exposed = false;  // to a reader that did not leave cleanly
+    bool missed = false;   // by the reader that has died, whoever else has read it
   };
 
   [[nodiscard]] bool has_room(std::uint64_t bytes) const;
+  [[nodiscard]] bool has_room_to_pass(std::uint64_t bytes) const;
+  [[nodiscard]] bool fits(std::uint64_t steps, std::uint64_t bytes) const;
+  [[nodiscard]] bool keeps_steps() const { return has_vacancy() || short_of_readers(); }
   [[nodiscard]] bool is_precious(StepNumber step) const;
   [[nodiscard]] bool goes_to_all(StepNumber step) const;
   [[nodiscard]] bool short_of_readers() const;
@@ -113,6 +136,8 @@ class Ledger {
   [[nodiscard]] bool is_over_for(const Account& account) const;
 
   void begin_event();
+  bool takes_awaited_place(bool latest_only);
+  void vacate(const Account& account, bool cleanly);
   const Decisions& conclude();
   void owe(Account& account, StepNumber step);
   void let_go(StepNumber step);
@@ -129,11 +154,14 @@ class Ledger {
   std::pmr::unsynchronized_pool_resource memory_;  // so that a steady step allocates nothing
   std::pmr::map<StepNumber, Entry> entries_{&memory_};
   Steps queue_{&memory_};    // those that count towards the limits
+  Steps on_disk_{&memory_};  // those that would, if they had not been spilled
   Steps reserve_{&memory_};  // kept for late readers
-  Steps awaited_{&memory_};  // kept for a required reader
+  Steps awaited_{&memory_};  // kept for a reader that is not there
   Steps backlog_{&memory_};  // to be dealt to one reader
   std::uint64_t queued_bytes_ = 0;
   std::map<ReaderId, Account> accounts_;
+  std::uint64_t readers_joined_ = 0;
+  std::uint64_t vacancies_ = 0;
   std::uint64_t readers_done_ = 0;  // that have left, having read to the end
   std::optional<ReaderId> last_dealt_to_;
   std::vector<ReaderId> line_;  // those that are asking, the earliest first

@@ -15,6 +15,12 @@ struct QueuePolicy {
   bool first_is_precious = false;
   Distribution distribution = Distribution::all_to_all;
   bool discard_when_full = false;
+  bool spill_when_full = false;
+  // Whether steps are kept after the death of a reader that was waited for: a required one, or one
+  // of the first so many.
+  bool outlasts_readers = false;
+  std::uint64_t rendezvous_readers = 0;
+  std::uint64_t first_step = 0;
 };
 
 }  // namespace sluice::control

@@ -9,6 +9,11 @@ Error fatal(const Error& cause) {
   return {ErrorCode::internal, fmt::format("the control link failed: {}", cause.what())};
 }
 
+Introduction of_run(Introduction introduction, const Contact& contact) {
+  introduction.run = contact.run;
+  return introduction;
+}
+
 }  // namespace
 
 ControlServer::ControlServer(ServerOptions options, Introduction introduction, Catalog& catalog,
@@ -17,7 +22,8 @@ ControlServer::ControlServer(ServerOptions options, Introduction introduction, C
       log_(log),
       link_(std::make_unique<ServerLink>(options_.interface, options_.ports, options_.peer_timeout,
                                          options_.use_rings, log)),
-      protocol_(options_.queue, std::move(introduction), catalog, *link_, log),
+      protocol_(options_.queue, of_run(std::move(introduction), link_->contact()), catalog, *link_,
+                log),
       thread_([this](const std::stop_token& stop, int stop_fd) { serve(stop, stop_fd); }) {}
 
 ControlServer::~ControlServer() {
@@ -44,27 +50,32 @@ void ControlServer::await_readers(std::uint64_t count, std::string_view whereabo
   protocol_.set_state(wire::State::running);
 }
 
-ByteView ControlServer::publish(const StepDescription& step) {
+ByteView ControlServer::publish(const StepDescription& step, bool disk_has_room) {
   Lock lock(mutex_);
   catch_up();
-  const auto admission = [&] { return protocol_.ledger().admit(step.largest_share); };
-  if (admission() == Admission::drop) {
+  const bool is_stored = !step.stored.empty();
+  Admission admission = Admission::spill;
+  const auto is_decided = [&] {
+    admission = protocol_.ledger().admit(step.largest_share, disk_has_room);
+    return admission != Admission::wait;
+  };
+  if (!is_stored && !is_decided()) await_room(lock, is_decided);
+  if (!is_stored && admission == Admission::spill) return {};
+  if (admission == Admission::drop) {
     protocol_.drop(step);
     return decision(false);
   }
-  if (admission() == Admission::wait)
-    await_room(lock, [&] { return admission() == Admission::queue; });
   try {
-    protocol_.publish(step);
+    protocol_.publish(step, admission);
     catch_up();
-    return decision(true);
+    return decision(!is_stored);
   } catch (const std::exception&) {
     // Readers may have been told of the step, so the ranks must not discard it and go on.
     throw fatal(current_error());
   }
 }
 
-ByteView ControlServer::close(RecordPtr attributes) {
+ControlServer::Closing ControlServer::close(RecordPtr attributes) {
   Lock lock(mutex_);
   catch_up();
   protocol_.close(std::move(attributes));
@@ -74,15 +85,36 @@ ByteView ControlServer::close(RecordPtr attributes) {
     return protocol_.ledger().drained() &&
            std::ranges::all_of(protocol_.reader_sessions(), has_all);
   };
-  if (!await_releases(lock, is_over, "the last steps", options_.close_timeout) &&
-      !protocol_.ledger().drained())
-    log_(Log::warning, "closing after CloseTimeoutSecs={}, without waiting longer for {}",
-         options_.close_timeout.count(), protocol_.describe_holders());
+  Closing closing;
+  try {
+    if (!await_releases(lock, is_over, "the last steps", options_.close_timeout) &&
+        !protocol_.ledger().drained())
+      log_(Log::warning, "closing after CloseTimeoutSecs={}, without waiting longer for {}",
+           options_.close_timeout.count(), protocol_.describe_holders());
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::timeout || !protocol_.ledger().has_vacancy()) throw;
+    closing.timeout = error;
+  }
+  closing.unfinished = protocol_.unfinished_steps();
+  closing.has_vacancy = protocol_.ledger().has_vacancy();
   protocol_.finish();
-  report_unread();
   over_ = true;
   link_->close(std::chrono::seconds(1));
-  return decision(false);
+  closing.decision = decision(false);
+  return closing;
+}
+
+std::optional<std::vector<UnfinishedStep>> ControlServer::kept_steps() {
+  const Lock lock(mutex_);
+  if (!protocol_.ledger().has_vacancy()) return std::nullopt;
+  return protocol_.unfinished_steps();
+}
+
+void ControlServer::drain() {
+  Lock lock(mutex_);
+  await_releases(
+      lock, [this] { return protocol_.ledger().drained(); }, "the last steps",
+      options_.close_timeout);
 }
 
 void ControlServer::abandon(std::string_view cause) noexcept try {
@@ -195,13 +227,15 @@ bool ControlServer::await_releases(Lock& lock, FunctionRef<bool()> done, std::st
 }
 
 // Steps that a reader skipped, or that Discard dropped, were given up by the user's own choice.
-void ControlServer::report_unread() const {
+void ControlServer::report_unread(std::uint64_t recorded) const {
   const Ledger::Totals& totals = protocol_.ledger().totals();
-  if (totals.unread == totals.unread_by_choice) return;
-  log_(Log::warning, "{} of {} steps went unread{}{}", totals.unread, totals.queued,
+  if (totals.unread <= totals.unread_by_choice + recorded) return;
+  const QueuePolicy& queue = options_.queue;
+  const bool was_kept = protocol_.ledger().has_vacancy() || queue.spill_when_full || recorded > 0;
+  log_(Log::warning, "{} of {} steps went unread{}{}", totals.unread - recorded, totals.queued,
        protocol_.readers_joined() == 0 ? ", as no reader came" : "",
-       options_.queue.required_readers == 0 ? "; RequiredReaderCount=1 keeps steps for a reader"
-                                            : "");
+       queue.required_readers == 0 && !was_kept ? "; RequiredReaderCount=1 keeps steps for a reader"
+                                                : "");
 }
 
 ByteView ControlServer::decision(bool queued) {

@@ -34,10 +34,24 @@ class ControlServer {
 
   // `whereabouts` says where readers should have found the contact.
   void await_readers(std::uint64_t count, std::string_view whereabouts);
-  // Each of these returns a wire::StepDecision, valid until the next.
-  ByteView publish(const StepDescription& step);
-  ByteView close(RecordPtr attributes);
+  // These give a wire::StepDecision, valid until the next. It is empty if the step should go to
+  // disk: it then comes again, stored, or with no room there.
+  ByteView publish(const StepDescription& step, bool disk_has_room = false);
 
+  struct Closing {
+    ByteView decision;
+    std::vector<UnfinishedStep> unfinished;
+    bool has_vacancy = false;
+    std::optional<Error> timeout{};  // to be thrown once those steps are safe
+  };
+  Closing close(RecordPtr attributes);
+  // After close, with the unread steps that are safe on disk.
+  void report_unread(std::uint64_t recorded) const;
+
+  // Empty unless they are kept for a reader that has died.
+  std::optional<std::vector<UnfinishedStep>> kept_steps();
+  // Until no reader holds a step.
+  void drain();
   void abandon(std::string_view cause) noexcept;
 
  private:
@@ -50,7 +64,6 @@ class ControlServer {
   bool await_releases(Lock& lock, FunctionRef<bool()> done, std::string_view purpose,
                       Seconds limit);
   void await_room(Lock& lock, FunctionRef<bool()> has_room);
-  void report_unread() const;
   ByteView decision(bool queued);
 
   ServerOptions options_;

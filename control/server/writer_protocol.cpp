@@ -57,24 +57,29 @@ void WriterProtocol::lost(SessionId session, std::string_view cause) {
   const auto found = peers_.find(session);
   if (found == peers_.end()) return log_(Log::info, "dropped a connection: {}", cause);
   account_for_blocking();
+  std::string news;
   if (const Peer& peer = found->second; peer.reader)
-    log_(Log::warning, "lost reader {} ({}), which held {} steps: {}", *peer.reader,
-         describe(peer.job), ledger_.accounts().at(*peer.reader).held(), cause);
+    news = fmt::format("lost reader {} ({}), which held {} steps: {}", *peer.reader,
+                       describe(peer.job), ledger_.accounts().at(*peer.reader).held(), cause);
   // A reader that was only frozen finds this in its ring when it wakes.
   send_failure(session, ErrorCode::peer_lost, fmt::format("evicted this reader: {}", cause));
   end_session(session, /*cleanly=*/false);
+  if (!news.empty())
+    log_(Log::warning, "{}{}", news, ledger_.has_vacancy() ? "; steps are kept for the next" : "");
 }
 
-void WriterProtocol::publish(const StepDescription& step) {
+void WriterProtocol::publish(const StepDescription& step, Admission admission) {
   steps_.emplace(step.number, Published{step.layout,
                                         step.placement,
                                         step.attributes,
                                         {step.value_runs.begin(), step.value_runs.end(), &memory_},
-                                        {step.values.begin(), step.values.end(), &memory_}});
+                                        {step.values.begin(), step.values.end(), &memory_},
+                                        step.total_bytes,
+                                        {step.stored.begin(), step.stored.end()}});
   bytes_queued_ += step.total_bytes;
   remember(step);
   log_(Log::debug, "queued step {}, of {} bytes", step.number, step.total_bytes);
-  carry_out(ledger_.published(step.number, step.largest_share));
+  carry_out(ledger_.published(step.number, step.largest_share, admission));
 }
 
 void WriterProtocol::drop(const StepDescription& step) {
@@ -115,6 +120,24 @@ void WriterProtocol::take_freed(std::vector<wire::Freed>& freed) {
   freed.swap(freed_);
 }
 
+std::vector<UnfinishedStep> WriterProtocol::unfinished_steps() const {
+  std::vector<UnfinishedStep> all;
+  for (const auto [number, is_unread] : ledger_.unfinished()) {
+    const Published& step = steps_.at(number);
+    if (!step.stored.empty())
+      all.push_back({number, is_unread});
+    else
+      all.push_back({number,
+                     is_unread,
+                     step.total_bytes,
+                     step.layout,
+                     step.attributes,
+                     {step.value_runs.begin(), step.value_runs.end()},
+                     {step.values.begin(), step.values.end()}});
+  }
+  return all;
+}
+
 std::string WriterProtocol::describe_holders() const {
   std::vector<std::string> holders;
   for (const auto& [reader, account] : ledger_.accounts())
@@ -148,7 +171,9 @@ void WriterProtocol::greet(SessionId session, const wire::Hello& hello) {
   const auto secret = wire::add_bytes(builder_, introduction_.plane_secret);
   const auto ring = builder_.CreateString(ticket ? ticket->listener : "");
   const auto token = wire::add_bytes(builder_, ticket ? ByteView(ticket->token) : ByteView());
-  send(session, wire::CreateWelcome(builder_, job, introduction_.roster->id, secret, ring, token));
+  const auto run = builder_.CreateString(introduction_.run);
+  send(session, wire::CreateWelcome(builder_, job, introduction_.roster->id, secret, ring, token,
+                                    run, introduction_.writer_ranks));
 }
 
 // A program that loops over runs opens the name again while slower readers keep this run in close.
@@ -157,7 +182,8 @@ bool WriterProtocol::has_already_read(const Peer& newcomer) const {
   const auto is_newcomer = [&](const Peer& earlier) {
     const bool same_process =
         earlier.job.pid == newcomer.job.pid && earlier.job.host == newcomer.job.host;
-    return earlier.command == newcomer.command && (same_process || !ledger_.lacks_reader());
+    return earlier.command == newcomer.command &&
+           (same_process || !(ledger_.lacks_reader() || ledger_.has_vacancy()));
   };
   return std::ranges::any_of(finished_, is_newcomer) ||
          std::ranges::any_of(ledger_.accounts(), [&](const auto& each) {
@@ -233,9 +259,10 @@ void WriterProtocol::announce(ReaderId reader, StepNumber number) {
   const wire::Counts counts = counts_for(ledger_.accounts().at(reader).skipped);
   const auto values = wire::add_bytes(builder_, step.values);
   const auto runs = wire::add_structs(builder_, step.value_runs);
-  send(session,
-       wire::CreateAnnounce(builder_, number, peer.request, step.layout->id, step.placement->id,
-                            step.attributes->id, &counts, runs, values));
+  const auto stored = wire::add_bytes(builder_, step.stored);
+  send(session, wire::CreateAnnounce(builder_, number, peer.request, step.layout->id,
+                                     id_of(step.placement.get()), step.attributes->id, &counts,
+                                     runs, values, stored));
 }
 
 void WriterProtocol::report_status(SessionId session, Peer& peer, bool with_contents,
@@ -256,7 +283,7 @@ void WriterProtocol::report_status(SessionId session, Peer& peer, bool with_cont
                                    blocked_.count(), optional_field(latest_step_), &totals,
                                    bytes_queued_, ledger_.depth(), ledger_.policy().step_limit,
                                    builder_.CreateVector(readers), id_of(layout), id_of(attributes),
-                                   id_of(roster)));
+                                   id_of(roster), ledger_.steps_on_disk()));
 }
 
 void WriterProtocol::send_missing_records(SessionId session, Peer& peer,

@@ -19,6 +19,23 @@ struct StepDescription {
   RecordPtr attributes;
   std::span<const wire::ValueRun> value_runs;
   ByteView values;
+  ByteView stored{};  // a wire::Stored, if it is on disk and has no placement
+};
+
+// A step that some reader has yet to finish.
+struct UnfinishedStep {
+  StepNumber number;
+  bool is_unread;
+  // These are only there if it is in memory.
+  std::uint64_t total_bytes = 0;
+  RecordPtr layout{};
+  RecordPtr attributes{};
+  std::vector<wire::ValueRun> value_runs{};
+  Bytes values{};
+
+  [[nodiscard]] StepDescription description() const {
+    return {number, 0, total_bytes, layout, nullptr, attributes, value_runs, values};
+  }
 };
 
 // What every reader is told on arrival.
@@ -26,6 +43,8 @@ struct Introduction {
   JobInfo job;
   RecordPtr roster;
   Key plane_secret;
+  std::uint32_t writer_ranks = 0;  // if they are not the roster's
+  std::string run{};
 };
 
 class WriterProtocol final : public SessionHandler {
@@ -36,7 +55,7 @@ class WriterProtocol final : public SessionHandler {
   void received(SessionId session, ByteView message) override;
   void lost(SessionId session, std::string_view cause) override;
 
-  void publish(const StepDescription& step);
+  void publish(const StepDescription& step, Admission admission = Admission::queue);
   void drop(const StepDescription& step);
   void set_state(wire::State state);
   // No more steps will come. Readers get these attributes with the end, unless they are null.
@@ -49,6 +68,7 @@ class WriterProtocol final : public SessionHandler {
   // Swaps in the steps that were freed since the last call.
   void take_freed(std::vector<wire::Freed>& freed);
 
+  [[nodiscard]] std::vector<UnfinishedStep> unfinished_steps() const;
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
   [[nodiscard]] const std::map<ReaderId, SessionId>& reader_sessions() const { return sessions_; }
   [[nodiscard]] std::uint64_t readers_joined() const { return last_reader_; }
@@ -72,6 +92,8 @@ class WriterProtocol final : public SessionHandler {
     RecordPtr attributes;
     std::pmr::vector<wire::ValueRun> value_runs;
     std::pmr::vector<std::byte> values;
+    std::uint64_t total_bytes;
+    Bytes stored;
   };
 
   void greet(SessionId session, const wire::Hello& hello);

@@ -34,6 +34,7 @@ enum class ErrorCode {
   resource_exhausted = 19,
   cohort = 20,  // a collective failed, or the ranks made different calls
   interrupted = 21,
+  recording = 23,  // a recording or a spill is damaged, incomplete, or cannot be written
 };
 
 // The enumerator's name.

@@ -38,6 +38,11 @@ enum class WriterState : std::uint8_t {
 // "waiting for readers", "running" and so on.
 SLUICE_API std::string_view to_string(WriterState state) noexcept;
 
+struct RecordingStatus {
+  std::vector<std::uint64_t> steps;  // ascending
+  bool is_complete = false;          // its writer has closed it, and its index is whole
+};
+
 struct StreamStatus {
   JobInfo writer;
   WriterState state = WriterState::running;
@@ -52,6 +57,10 @@ struct StreamStatus {
   // Of the latest step, from Observer::contents only.
   std::vector<Variable> variables;
   std::vector<Attribute> attributes;
+
+  std::uint64_t steps_on_disk = 0;  // spilled, and not yet read
+  // If the name is a recording's. Of its writer, only the ranks are known.
+  std::optional<RecordingStatus> recording;
 };
 
 // It is no reader: it takes no step and never holds up the writer.

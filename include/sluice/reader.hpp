@@ -10,6 +10,10 @@
 
 namespace sluice {
 
+namespace stream {
+struct ReaderAccess;
+}
+
 enum class StepStatus { ok, not_ready, end_of_stream };
 
 // One selection, for the untyped call. Fill it in by name: later releases add members at the end.
@@ -42,7 +46,7 @@ struct Route {
 // Reads steps. One thread at a time may use it. Failures throw sluice::Error.
 class SLUICE_API Reader {
  public:
-  // Collective. Waits up to OpenTimeoutSecs for the writer.
+  // Collective. Waits up to OpenTimeoutSecs for the writer. The name may be a recording's folder.
   explicit Reader(std::string_view name, const Options& options = {},
                   std::shared_ptr<Cohort> cohort = nullptr);
   Reader(Reader&&) noexcept;
@@ -59,6 +63,18 @@ class SLUICE_API Reader {
   // Collective. Completes the queued gets. Steps that were not ended go back to the writer. A
   // second call does nothing.
   void close();
+
+  // Of a recording, ascending. A live stream has none.
+  [[nodiscard]] bool is_recording() const;
+  [[nodiscard]] std::span<const std::uint64_t> recorded_steps() const;
+  // Collective, between the steps of a recording or after its end. The next begin_step gives this.
+  void seek(std::uint64_t step);
+
+  // Tells the writer's run from any other. It changes only in a begin_step that reconnects.
+  [[nodiscard]] const std::string& run() const;
+  // Whether it has a ReconnectTimeoutSecs. Then peer_lost from wait or end_step costs only the step
+  // in hand, and begin_step may follow.
+  [[nodiscard]] bool reconnects() const;
 
   // The writer's number for the step in hand, or for the last one.
   [[nodiscard]] std::uint64_t step() const;
@@ -173,7 +189,9 @@ class SLUICE_API Reader {
   [[nodiscard]] const Attribute& checked_attribute(std::string_view name, Type type,
                                                    bool single) const;
 
+  friend stream::ReaderAccess;
   class Impl;
+  explicit Reader(std::unique_ptr<Impl> impl);
   [[nodiscard]] Impl& impl() const;
   std::unique_ptr<Impl> impl_;
 };

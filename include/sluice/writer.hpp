@@ -128,6 +128,8 @@ class SLUICE_API Writer {
   [[nodiscard]] StepCounts counts() const;
   // The bytes that this rank holds for steps that are published and not yet freed.
   [[nodiscard]] std::uint64_t staged_bytes() const;
+  // After close: the folder of the steps that a reader missed by dying, or nothing.
+  [[nodiscard]] const std::string& recording() const;
 
  private:
   template <class T>

@@ -52,6 +52,7 @@ PYBIND11_MODULE(_native, module) {
   bind_types(module);
   bind_writer(module);
   bind_reader(module);
+  bind_ensemble(module);
   module.def("option_names", option_names);
   module.def("slab", slab_bounds);
   module.attr("version") = versions().library;

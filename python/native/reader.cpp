@@ -6,9 +6,16 @@
 namespace sluice::python {
 namespace {
 
-// Members die before the base, so leases are recalled while the step is still held.
-struct LeasingReader : Reader {
-  using Reader::Reader;
+// An ensemble may share the reader. Leases are recalled first, while the step is still held.
+struct LeasingReader {
+  LeasingReader(std::string_view name, const OptionList& options, std::shared_ptr<Cohort> cohort)
+      : reader(std::make_shared<Reader>(name, options, std::move(cohort))) {}
+  explicit LeasingReader(std::shared_ptr<Reader> member) : reader(std::move(member)) {}
+
+  operator Reader&() const { return *reader; }
+  Reader* operator->() const { return reader.get(); }
+
+  std::shared_ptr<Reader> reader;
   Leases leases;
 };
 
@@ -59,7 +66,7 @@ py::object view(ReaderHandle& self, std::string_view name, Type type, std::size_
   std::shared_ptr<Lease> lease;
   py::object copy;
   self.run([&](LeasingReader& reader) {
-    bytes = reader.view(name, type, block);
+    bytes = reader->view(name, type, block);
     lease = reader.leases.grant(bytes);
     if (!lease) with_gil([&] { copy = to_bytes(bytes); });
   });
@@ -67,7 +74,7 @@ py::object view(ReaderHandle& self, std::string_view name, Type type, std::size_
 }
 
 py::list variable_names(ReaderHandle& self) {
-  const Contents contents = self.idle().contents();
+  const Contents contents = self.idle()->contents();
   py::list names;
   for (const std::string& name : contents.variables_changed_since({}))
     if (!contents.variable(name).auxiliary()) names.append(py::bytes(name));
@@ -75,7 +82,7 @@ py::list variable_names(ReaderHandle& self) {
 }
 
 bool lists(ReaderHandle& self, std::string_view name) {
-  const std::optional<VariableInfo> variable = self.idle().contents().find_variable(name);
+  const std::optional<VariableInfo> variable = self.idle()->contents().find_variable(name);
   return variable && !variable->auxiliary();
 }
 
@@ -89,7 +96,7 @@ py::tuple describe(ReaderHandle& self, std::string_view name) {
 }
 
 py::tuple describe_block(ReaderHandle& self, std::string_view name, std::size_t index) {
-  const Block block = self.idle().contents().variable(name).block(index);
+  const Block block = self.idle()->contents().variable(name).block(index);
   return py::make_tuple(block.box.start, block.box.count, block.writer_rank);
 }
 
@@ -111,10 +118,16 @@ py::object find_attribute(const Contents& contents, std::string_view name) {
 
 py::list routes(ReaderHandle& self) {
   py::list list;
-  for (const Route& route : self.idle().routes())
+  for (const Route& route : self.idle()->routes())
     list.append(py::make_tuple(route.writer_rank, printable(route.plane), printable(route.detail),
                                route.bytes, route.bytes_read_ahead));
   return list;
+}
+
+std::optional<Dims> recorded_steps(ReaderHandle& self) {
+  if (!self.idle()->is_recording()) return std::nullopt;
+  const std::span steps = self.idle()->recorded_steps();
+  return Dims(steps.begin(), steps.end());
 }
 
 py::buffer_info expose(const Lease& lease) {
@@ -123,6 +136,10 @@ py::buffer_info expose(const Lease& lease) {
 }
 
 }  // namespace
+
+py::object to_python(std::shared_ptr<Reader> member) {
+  return py::cast(std::make_unique<ReaderHandle>(member));
+}
 
 void bind_reader(py::module_& module) {
   py::class_<Lease, std::shared_ptr<Lease>>(module, "Lease", py::buffer_protocol())
@@ -142,7 +159,12 @@ void bind_reader(py::module_& module) {
       .def("end_step", recall_and<&Reader::end_step>)
       .def("close", recall_and<&Reader::close>)
       .def("abandon", &ReaderHandle::abandon)
-      .def("step", [](ReaderHandle& self) { return self.idle().step(); })
+      .def("step", [](ReaderHandle& self) { return self.idle()->step(); })
+      .def("seek", [](ReaderHandle& self,
+                      std::uint64_t step) { self.run([&](Reader& reader) { reader.seek(step); }); })
+      .def("recorded_steps", recorded_steps)
+      .def("run", [](ReaderHandle& self) { return printable(self.idle()->run()); })
+      .def("reconnects", [](ReaderHandle& self) { return self.idle()->reconnects(); })
       .def("interrupt_waits", &ReaderHandle::interrupt_waits)
       .def("lists", lists)
       .def("names", variable_names)
@@ -153,11 +175,11 @@ void bind_reader(py::module_& module) {
       .def("value",
            [](ReaderHandle& self, std::string_view name, Type type,
               std::optional<std::size_t> block) {
-             return to_bytes(self.idle().value(name, type, block));
+             return to_bytes(self.idle()->value(name, type, block));
            })
-      .def("contents", [](ReaderHandle& self) { return self.idle().contents(); })
-      .def("writer_ranks", [](ReaderHandle& self) { return self.idle().writer_ranks(); })
-      .def("counts", [](ReaderHandle& self) { return to_python(self.idle().counts()); })
+      .def("contents", [](ReaderHandle& self) { return self.idle()->contents(); })
+      .def("writer_ranks", [](ReaderHandle& self) { return self.idle()->writer_ranks(); })
+      .def("counts", [](ReaderHandle& self) { return to_python(self.idle()->counts()); })
       .def("routes", routes);
 }
 

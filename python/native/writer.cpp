@@ -50,6 +50,7 @@ void bind_writer(py::module_& module) {
       .def("remove_attribute",
            [](WriterHandle& self, std::string_view name) { self.idle().remove_attribute(name); })
       .def("step", [](WriterHandle& self) { return self.idle().step(); })
+      .def("recording", [](WriterHandle& self) { return py::bytes(self.idle().recording()); })
       .def("step_is_spoiled", [](WriterHandle& self) { return self.idle().step_is_spoiled(); })
       .def("counts", [](WriterHandle& self) { return to_python(self.idle().counts()); });
 }

@@ -1,6 +1,7 @@
 """Stream a simulation's time steps to its analyses, memory to memory."""
 
 from . import _native
+from ._ensemble import Ensemble
 from ._errors import (
     ArgumentError,
     ElementTypeError,
@@ -8,6 +9,7 @@ from ._errors import (
     NotFoundError,
     OutOfBoundsError,
     PeerLostError,
+    RecordingError,
     TimedOutError,
 )
 from ._indexing import slab
@@ -22,12 +24,14 @@ __all__ = [
     "ArgumentError",
     "Block",
     "ElementTypeError",
+    "Ensemble",
     "Error",
     "NotFoundError",
     "OutOfBoundsError",
     "PeerLostError",
     "Reader",
     "ReaderStep",
+    "RecordingError",
     "Route",
     "StepCounts",
     "TimedOutError",

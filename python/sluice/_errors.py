@@ -47,6 +47,12 @@ class PeerLostError(Error, ConnectionError):
     code = "peer_lost"
 
 
+class RecordingError(Error, OSError):
+    """A recording or a spilled step is damaged or incomplete."""
+
+    code = "recording"
+
+
 _CLASSES: dict[str, type[Error]] = {
     "invalid_option": ArgumentError,
     "size_mismatch": ArgumentError,

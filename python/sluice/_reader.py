@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -92,7 +93,7 @@ class ReaderStep(Mapping[str, Any]):
 
 
 class Reader(Stream[_native.Reader]):
-    """Iterates over the steps of the stream `name`. Opening is collective over `comm`.
+    """Iterates over the stream or recording `name`. Opening is collective over `comm`.
 
     Keywords are the stream's options, such as AlwaysProvideLatestTimestep=True.
     """
@@ -104,6 +105,7 @@ class Reader(Stream[_native.Reader]):
         self._hold: Hold | None = None
         self._recycler = Recycler()
         self._unmapped: set[int] = set()
+        self._reconnects = self._native.reconnects()
         self._finished = False
         self._stepping = threading.RLock()
         self._closing = False
@@ -135,8 +137,27 @@ class Reader(Stream[_native.Reader]):
         self._finished = status == StepStatus.end_of_stream
         if status != StepStatus.ok:
             return None
-        self._hold = Hold(self._native, self._recycler, self._unmapped)
+        self._hold = Hold(self._native, self._recycler, self._unmapped, self._reconnects)
         return ReaderStep(self._hold)
+
+    def seek(self, step: int) -> ReaderStep:
+        """Collective. Goes to a step of a recording. Iteration goes on from the one after it."""
+        if not 0 <= operator.index(step) < 1 << 64:
+            raise from_code("not_found", f"there is no step {step}: see `recorded_steps`")
+        with self._stepping:
+            self._end_step()
+            self._native.seek(step)
+            return next(self)
+
+    @property
+    def recorded_steps(self) -> list[int] | None:
+        """The numbers of a recording's steps, or None for a live stream."""
+        return self._native.recorded_steps()
+
+    @property
+    def run(self) -> str:
+        """Tells the writer's run from any other. It changes when the reader reconnects."""
+        return self._native.run()
 
     @property
     def finished(self) -> bool:

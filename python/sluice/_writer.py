@@ -81,6 +81,11 @@ class Writer(Stream[_native.Writer]):
         """Numbers, strings or lists of either. They go with the next step or close, and last."""
         return self._attrs
 
+    @property
+    def recording(self) -> str | None:
+        """After close: the folder of the steps that a reader missed by dying, if there are any."""
+        return os.fsdecode(self._native.recording()) or None
+
     @contextlib.contextmanager
     def step(self) -> Iterator[WriterStep]:
         """Collective. Publishes the step when the block ends; an exception discards all of it."""

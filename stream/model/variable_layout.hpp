@@ -54,6 +54,7 @@ class VariableLayout {
   [[nodiscard]] const Signature& signature() const { return signature_; }
   [[nodiscard]] std::size_t block_count() const { return slabs_.size() + cuts_.size(); }
 
+  [[nodiscard]] std::size_t slab_count() const { return slabs_.size(); }
   [[nodiscard]] PlacedBox slab(std::size_t index) const;
   // Throws not_found if there is no such block.
   [[nodiscard]] PlacedBox block(std::size_t number) const;

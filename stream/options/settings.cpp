@@ -39,6 +39,18 @@ void set_memory_limit(Settings& settings, const OptionValue& value) {
   settings.queue.memory_limit = settings.automatic_memory_limit ? 0 : value.size();
 }
 
+void set_full_policy(Settings& settings, const OptionValue& value) {
+  const std::size_t policy = value.choice({"Block", "Discard", "Spill"});
+  settings.queue.discard_when_full = policy == 1;
+  settings.queue.spill_when_full = policy == 2;
+}
+
+std::optional<std::uint64_t> spill_limit(const OptionValue& value) {
+  if (value.is_among({"auto"})) return std::nullopt;
+  if (value.is_among({"off", "false", "no"})) return 0;
+  return value.is_unlimited() ? UINT64_MAX : value.size();
+}
+
 template <class T>
 std::optional<T> unless_auto(const OptionValue& value, T (OptionValue::*read)() const) {
   return value.is_among({"auto"}) ? std::nullopt : std::optional((value.*read)());
@@ -97,8 +109,11 @@ constexpr auto option_table = std::to_array<KnownOption>({
   {"RequiredReaderCount",         [](auto& s, auto& v) { s.queue.required_readers = v.count(); }},
   {"QueueLimit",                  [](auto& s, auto& v) { s.queue.step_limit = step_limit(v); }},
   {"QueueMemoryLimit",            [](auto& s, auto& v) { set_memory_limit(s, v); }},
-  {"QueueFullPolicy",             [](auto& s, auto& v) {
-                                    s.queue.discard_when_full = v.choice({"Block", "Discard"}) == 1; }},
+  {"QueueFullPolicy",             [](auto& s, auto& v) { set_full_policy(s, v); }},
+  {"SpillDirectory",              [](auto& s, auto& v) { s.spill_directory = v.text; }},
+  {"SpillLimit",                  [](auto& s, auto& v) { s.spill_limit = spill_limit(v); }},
+  {"FirstStep",                   [](auto& s, auto& v) { s.queue.first_step = v.count(INT64_MAX); }},
+  {"ReconnectTimeoutSecs",        [](auto& s, auto& v) { s.reconnect_timeout = v.seconds(); }},
   {"ReserveQueueLimit",           [](auto& s, auto& v) { s.queue.reserve_limit = reserve_limit(v); }},
   {"FirstTimestepPrecious",       [](auto& s, auto& v) { s.queue.first_is_precious = v.boolean(); }},
   {"StepDistributionMode",        [](auto& s, auto& v) { s.queue.distribution = distribution(v); }},
@@ -175,6 +190,10 @@ Settings parse_settings(const Options& options, std::span<const std::string> ins
   for (const auto& [key, value] : options.entries()) set_option(settings, key, value);
   apply_overrides(settings);
   resolve_aliases(settings, installed_planes);
+  if (settings.queue.spill_when_full && settings.spill_limit == 0)
+    throw Error(ErrorCode::invalid_option, "QueueFullPolicy=Spill needs room, and SpillLimit is 0");
+  settings.queue.outlasts_readers = settings.spill_limit != 0 && !settings.queue.discard_when_full;
+  settings.queue.rendezvous_readers = settings.rendezvous_readers;
   if (settings.control_interface.empty()) settings.control_interface = settings.network_interface;
   return settings;
 }

@@ -46,6 +46,9 @@ struct Settings {
 
   control::QueuePolicy queue;
   bool automatic_memory_limit = false;
+  std::string spill_directory;               // empty is beside the contact file
+  std::optional<std::uint64_t> spill_limit;  // empty is auto
+  Seconds reconnect_timeout{0};
   bool latest_only = false;
   // Empty is auto.
   std::optional<bool> read_ahead;

@@ -27,12 +27,15 @@ ReaderStatus reader_status(const wire::ReaderStatus& reader) {
 class [[gnu::visibility("hidden")]] Observer::Impl {
  public:
   Impl(std::string_view name, const Options& options)
-      : context_("observer", name, options, nullptr),
-        link_(
-            stream::client_options(context_), control::this_job(1), /*observer=*/true,
-            context_.log(), [this](const wire::Message& message, ByteView) { receive(message); },
-            [] {}) {
-    status_.writer = link_.writer();
+      : context_("observer", name, options, nullptr) {
+    if (stream::names_recording(context_)) {
+      describe_recording(recording_.emplace(name, catalog_).index());
+      return;
+    }
+    link_.emplace(
+        stream::client_options(context_), control::this_job(1), /*observer=*/true, context_.log(),
+        [this](const wire::Message& message, ByteView) { receive(message); }, [] {});
+    status_.writer = link_->writer();
   }
 
   [[nodiscard]] const stream::StreamContext& context() const { return context_; }
@@ -42,6 +45,7 @@ class [[gnu::visibility("hidden")]] Observer::Impl {
     status_.variables.clear();
     status_.attributes.clear();
     if (!with_contents) return status_;
+    if (recording_) load_last_step();
     if (layout_) {
       status_.variables = stream::StepLayout(layout_).variables();
     }
@@ -55,7 +59,7 @@ class [[gnu::visibility("hidden")]] Observer::Impl {
     query(/*with_contents=*/false, /*with_roster=*/true);
     if (closed()) return {};
     wire::require(roster_ != nullptr, "no roster");
-    return stream::tcp_endpoints_in(*roster_, link_.writers_endpoints());
+    return stream::tcp_endpoints_in(*roster_, link_->writers_endpoints());
   } catch (const std::exception&) {
     throw stream::labelled_error("observer", context_.name());
   }
@@ -63,15 +67,38 @@ class [[gnu::visibility("hidden")]] Observer::Impl {
  private:
   [[nodiscard]] bool closed() const { return status_.state == WriterState::closed; }
 
+  void describe_recording(const stream::RecordingIndex& index) {
+    std::vector<std::uint64_t> steps = index.numbers();
+    status_.writer.ranks = static_cast<int>(index.header.writer_ranks);
+    status_.state = WriterState::closed;
+    status_.counts.queued = steps.size();
+    if (!steps.empty()) status_.step = steps.back();
+    for (const auto& item : index.items) status_.bytes_queued += item.entry.step_bytes;
+    const bool is_complete = index.end && steps.size() == index.items.size();
+    status_.recording = {std::move(steps), is_complete};
+  }
+
+  void load_last_step() {
+    const stream::RecordingIndex& index = recording_->index();
+    std::size_t end = index.items.size();
+    while (end > 0 && index.items[end - 1].is_damaged) --end;
+    if (end > 0) {
+      const stream::LoadedStep step = recording_->load(end - 1);
+      layout_ = step.layout;
+      attributes_.select(step.attributes);
+    }
+    if (index.end) attributes_.select(recording_->final_attributes());
+  }
+
   void query(bool with_contents, bool with_roster) {
-    link_.poll(/*thoroughly=*/true);
+    if (link_) link_->poll(/*thoroughly=*/true);
     if (closed()) return;
-    link_.send([&](wire::Builder& builder) {
+    link_->send([&](wire::Builder& builder) {
       return wire::CreateQuery(builder, with_contents, with_roster);
     });
     ++questions_;
-    link_.await([this] { return answers_ >= questions_ || closed(); },
-                [] { return std::string("the writer's status"); }, [] { return never; });
+    link_->await([this] { return answers_ >= questions_ || closed(); },
+                 [] { return std::string("the writer's status"); }, [] { return never; });
   }
 
   void receive(const wire::Message& message) {
@@ -88,6 +115,7 @@ class [[gnu::visibility("hidden")]] Observer::Impl {
     status_.bytes_queued = status->bytes_queued();
     status_.queue_depth = status->queue_depth();
     status_.queue_limit = status->queue_limit();
+    status_.steps_on_disk = status->steps_on_disk();
     status_.readers.clear();
     for (const wire::ReaderStatus* reader : *status->readers())
       status_.readers.push_back(reader_status(*reader));
@@ -98,6 +126,8 @@ class [[gnu::visibility("hidden")]] Observer::Impl {
   }
 
   stream::StreamContext context_;
+  control::Catalog catalog_;
+  std::optional<stream::Recording> recording_;
   stream::RecordCache records_;
   StreamStatus status_;
   stream::RecordPtr layout_;
@@ -105,7 +135,7 @@ class [[gnu::visibility("hidden")]] Observer::Impl {
   stream::AttributeTable attributes_;
   std::uint64_t questions_ = 0;
   std::uint64_t answers_ = 0;
-  control::ClientLink link_;
+  std::optional<control::ClientLink> link_;  // unless it is a recording
 };
 
 Observer::Observer(std::string_view name, const Options& options) try

@@ -3,7 +3,7 @@
 namespace sluice::stream {
 
 RankReader::RankReader(WriterSession& session, const StreamContext& context)
-    : RankReader(session, context, !session.router().all_are_local()) {}
+    : RankReader(session, context, session.is_worth_reading_ahead()) {}
 
 // Rank 0 says how far all ranks look ahead, and they may be on other hosts than it.
 RankReader::RankReader(WriterSession& session, const StreamContext& context, bool is_remote)
@@ -80,6 +80,7 @@ void RankReader::finish_step() {
 void RankReader::end_step(ByteView news) {
   const auto turn = session_.take_turn();
   view_copies_.resize(std::exchange(views_copied_, 0));
+  session_.disk().close_files();
   steps_.take_in(news, session_.decoder());
   if (read_ahead_) read_ahead_->end_step();
 }
@@ -118,14 +119,20 @@ void RankReader::complete_gets() try {
   gets_.clear();
   plans_.plans_carried_out();
 } catch (const std::exception&) {
-  session_.engine().stop();
+  // A step on disk has no read in flight, and its damage need not cost the later ones.
+  if (current_error().code() == ErrorCode::recording) {
+    gets_.clear();
+    plans_.plans_carried_out();
+  } else {
+    session_.engine().stop();
+  }
   throw;
 }
 
 // Under a short queue, the next step is announced a round trip into this wait. Ranks can hear of it
 // only together, but a lone one starts on it at once, and so keeps the link busy.
 void RankReader::await(TransferEngine::Ticket ticket) {
-  session_.wait(ticket, [this](control::ReaderProtocol& protocol) {
+  session_.wait(ticket, [this](control::StepSource& protocol) {
     if (!is_alone_ || !read_ahead_ || !steps_.upcoming().empty()) return;
     steps_.take_in(steps_.news(protocol), session_.decoder());
     read_ahead_->look_ahead();

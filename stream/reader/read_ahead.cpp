@@ -74,6 +74,7 @@ void ReadAhead::look_ahead() {
 
 // False if there is nothing to fetch, or no room yet.
 bool ReadAhead::land(const Step& step, bool is_urgent) {
+  if (step.is_on_disk()) return false;
   const std::uint64_t limit =
       is_urgent ? memory_limit_ : std::min(memory_limit_, bytes_that_hide_latency);
   const std::uint64_t room = limit - std::min(limit, landing_bytes_);

@@ -16,7 +16,7 @@ class ReadAhead {
   ReadAhead(WriterSession& session, const StepQueue& steps, const StreamContext& context);
 
   // Whether what is read ahead includes this writer rank's bytes.
-  bool covers(int writer_rank) { return covers_local_ || !session_.router().is_local(writer_rank); }
+  bool covers(int writer_rank) { return covers_local_ || !session_.is_local(writer_rank); }
 
   void begin_step();
   // Notes a request of the step in hand. If that was foreseen, this is where its elements will lie,

@@ -17,7 +17,8 @@ const Chunk& Step::chunk(int rank, std::size_t index, std::uint64_t bytes) const
                 "a block of no rank");
   index += placement_->first_chunk[rank];
   wire::require(index < placement_->first_chunk[rank + 1], "a block in a chunk that is not there");
-  const Chunk& found = placement_->chunks[index];
+  Chunk& found = placement_->chunks[index];
+  if (!found.region) found.region = placement_->open_stored(index);
   wire::require(bytes <= found.region->description().size() - found.offset,
                 "a block that reaches outside its region");
   return found;
@@ -33,6 +34,13 @@ ByteView Step::value(std::string_view name, Type type, std::optional<std::size_t
   if (type != string_type) return value;
   const auto text = load<wire::Text>(value);
   return part_of(run->bytes, text.offset(), text.size());
+}
+
+std::vector<wire::ValueRun> Step::value_runs() const {
+  std::vector<wire::ValueRun> runs;
+  for (std::uint64_t rank = 0; const ValueRun& run : value_runs_)
+    runs.emplace_back(run.end_rank - std::exchange(rank, run.end_rank), run.bytes.size());
+  return runs;
 }
 
 void Step::clear() {

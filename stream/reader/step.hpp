@@ -13,8 +13,10 @@ struct Chunk {
 };
 
 struct StepPlacement {
-  std::vector<Chunk> chunks;
+  mutable std::vector<Chunk> chunks;
   std::vector<std::size_t> first_chunk;  // of each rank, and then the end
+  // Of a step on disk, whose chunks get their regions on first need.
+  std::function<RemoteRegionPtr(std::size_t chunk)> open_stored{};
 };
 
 class Step {
@@ -24,6 +26,7 @@ class Step {
   // The end of the stream is a step with only counts and attributes.
   [[nodiscard]] bool is_end() const { return layout_ == nullptr; }
   [[nodiscard]] StepLayout& layout() const { return *layout_; }
+  [[nodiscard]] bool is_on_disk() const { return placement_->open_stored != nullptr; }
   // The root of a set, or null.
   [[nodiscard]] const RecordPtr& attributes() const { return attributes_; }
   // Of the messages that brought it.
@@ -34,6 +37,10 @@ class Step {
   // With no block, the last of the lowest rank that has one.
   [[nodiscard]] ByteView value(std::string_view name, Type type,
                                std::optional<std::size_t> block) const;
+
+  // As the writer sent them, for a recording.
+  [[nodiscard]] std::vector<wire::ValueRun> value_runs() const;
+  [[nodiscard]] ByteView values() const { return values_; }
 
   // Lets go of the writer's regions, and of all but the numbers above.
   void clear();

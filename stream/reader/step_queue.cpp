@@ -2,7 +2,7 @@
 
 namespace sluice::stream {
 
-ByteView StepQueue::news_to_begin(control::ReaderProtocol& protocol, Deadline deadline) {
+ByteView StepQueue::news_to_begin(control::StepSource& protocol, Deadline deadline) {
   if (!upcoming_.empty()) {
     // A writer that has closed cleanly is gone by right, but not before its steps are released.
     if (upcoming_.front().is_end()) return {};
@@ -15,7 +15,7 @@ ByteView StepQueue::news_to_begin(control::ReaderProtocol& protocol, Deadline de
   return add_waiting(protocol, 1);
 }
 
-ByteView StepQueue::news(control::ReaderProtocol& protocol) {
+ByteView StepQueue::news(control::StepSource& protocol) {
   if (!looks_ahead_ || protocol.pulls()) return {};
   if (news_.capacity() > 4 * MiB) news_ = Bytes();
   news_.clear();
@@ -48,7 +48,7 @@ void StepQueue::clear() {
 }
 
 // Every rank keeps a copy of what is passed on, so large layouts wait on rank 0.
-ByteView StepQueue::add_waiting(control::ReaderProtocol& protocol, std::size_t steps) {
+ByteView StepQueue::add_waiting(control::StepSource& protocol, std::size_t steps) {
   for (; steps < most_upcoming && upcoming_bytes_ + news_.size() < 16 * MiB; ++steps) {
     const ByteView batch = protocol.next_if_waiting();
     if (batch.empty()) break;

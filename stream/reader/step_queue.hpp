@@ -2,7 +2,7 @@
 // same, since they hear of steps only together.
 #pragma once
 
-#include "control/client/reader_protocol.hpp"
+#include "control/client/step_source.hpp"
 #include "stream/reader/step_decoder.hpp"
 
 namespace sluice::stream {
@@ -15,9 +15,9 @@ class StepQueue {
   explicit StepQueue(bool looks_ahead) : looks_ahead_(looks_ahead) {}
 
   // On rank 0, a batch for all ranks to take in. This one makes sure of a step, until the deadline.
-  ByteView news_to_begin(control::ReaderProtocol& protocol, Deadline deadline);
+  ByteView news_to_begin(control::StepSource& protocol, Deadline deadline);
   // This one waits for nothing.
-  ByteView news(control::ReaderProtocol& protocol);
+  ByteView news(control::StepSource& protocol);
   void take_in(ByteView batch, StepDecoder& decoder);
 
   // Takes the next step in hand, or gives false if there is none yet.
@@ -28,7 +28,7 @@ class StepQueue {
   [[nodiscard]] const std::list<Step>& upcoming() const { return upcoming_; }
 
  private:
-  ByteView add_waiting(control::ReaderProtocol& protocol, std::size_t steps);
+  ByteView add_waiting(control::StepSource& protocol, std::size_t steps);
 
   bool looks_ahead_;
   // Steps go round these, so that a steady one allocates nothing.

@@ -1,5 +1,6 @@
 #include "stream/reader/writer_session.hpp"
 
+#include "control/client/reader_protocol.hpp"
 #include "control/protocol/batch.hpp"
 #include "control/rendezvous/contact_file.hpp"
 
@@ -18,25 +19,50 @@ struct WriterSession::Welcome {
         "no welcome");
     secret = load<plugin::Secret>(wire::bytes(welcome->plane_secret()));
     roster = records.group(welcome->roster(), wire::RecordKind::roster, wire::RecordKind::rank);
+    run = wire::text(welcome->run());
+    writer_ranks = welcome->writer_ranks() != 0 ? welcome->writer_ranks() : roster->parts.size();
+    wire::require(welcome->writer_ranks() <= most_recorded_ranks, "too many writer ranks");
+    if (const std::span steps = wire::items(welcome->recorded_steps()); welcome->is_recording())
+      recorded_steps.emplace(steps.begin(), steps.end());
   }
 
   RecordCache records;
   plugin::Secret secret{};
   RecordPtr roster;
+  std::string run;
+  std::size_t writer_ranks = 0;
+  std::optional<std::vector<std::uint64_t>> recorded_steps;
 };
 
-std::unique_ptr<WriterSession> WriterSession::open(StreamContext& context) {
+namespace {
+
+std::unique_ptr<control::StepSource> find_source(const StreamContext& context,
+                                                 const WriterSession::Approach& approach) {
+  if (!approach.timeout && names_recording(context))
+    return std::make_unique<RecordingSource>(context.name());
+  control::ClientOptions options = client_options(context);
+  options.open_timeout = approach.timeout.value_or(options.open_timeout);
+  options.sole_writer = approach.sole_writer;
+  options.on_news = approach.on_news;
+  options.use_ring &= !approach.on_news;  // Nothing wakes the keeper for a ring.
+  return std::make_unique<control::ReaderProtocol>(options, context.collective().size(),
+                                                   context.log());
+}
+
+}  // namespace
+
+std::unique_ptr<WriterSession> WriterSession::open(StreamContext& context,
+                                                   const Approach& approach) {
   control::Collective& collective = context.collective();
-  std::unique_ptr<control::ReaderProtocol> protocol;
+  std::unique_ptr<control::StepSource> protocol;
   const ByteView introduction = collective.exchange({}, &no_report, [&](auto /*none*/) {
-    protocol = std::make_unique<control::ReaderProtocol>(client_options(context), collective.size(),
-                                                         context.log());
+    protocol = find_source(context, approach);
     return protocol->introduction();
   });
   // The writer counts this reader only once every rank is able to read.
   std::unique_ptr<WriterSession> session;
   const auto prepare = [&] {
-    session = std::make_unique<WriterSession>(introduction, context);
+    session = std::make_unique<WriterSession>(introduction, context, approach.on_news != nullptr);
     return ByteView();
   };
   collective.exchange({}, prepare, [&](auto /*none*/) {
@@ -48,14 +74,22 @@ std::unique_ptr<WriterSession> WriterSession::open(StreamContext& context) {
   return session;
 }
 
-WriterSession::WriterSession(ByteView introduction, const StreamContext& context)
-    : WriterSession(Welcome(introduction), context) {}
+WriterSession::WriterSession(ByteView introduction, const StreamContext& context, bool is_member)
+    : WriterSession(Welcome(introduction), context, is_member) {}
 
-WriterSession::WriterSession(Welcome welcome, const StreamContext& context)
-    : router_(configured_planes(context.settings()), context.settings(),
-              {SLUICE_ROLE_READER, context.host_rank(), welcome.secret, context.ranks_on_host()},
-              welcome.roster, context.log()),
-      decoder_(std::move(welcome.records), router_.writer_ranks()),
+WriterSession::WriterSession(Welcome welcome, const StreamContext& context, bool is_member)
+    : run_(std::move(welcome.run)),
+      writer_ranks_(welcome.writer_ranks),
+      recorded_steps_(std::move(welcome.recorded_steps)),
+      is_member_(is_member),
+      router_(
+          recorded_steps_ ? std::vector<ConfiguredPlane>() : configured_planes(context.settings()),
+          context.settings(),
+          {SLUICE_ROLE_READER, context.host_rank(), welcome.secret, context.ranks_on_host()},
+          welcome.roster, context.log()),
+      disk_(router_, context.settings(), context.log(), recorded_steps_.has_value()),
+      decoder_(std::move(welcome.records), writer_ranks_,
+               std::bind_front(&DiskReader::region_of, &disk_)),
       engine_(router_, context.settings().peer_timeout, context.log()) {}
 
 void WriterSession::hang_up() {
@@ -64,11 +98,11 @@ void WriterSession::hang_up() {
 }
 
 void WriterSession::wait(TransferEngine::Ticket ticket) {
-  wait(ticket, [](control::ReaderProtocol&) {});
+  wait(ticket, [](control::StepSource&) {});
 }
 
 void WriterSession::wait(TransferEngine::Ticket ticket,
-                         FunctionRef<void(control::ReaderProtocol&)> before_sleeping) {
+                         FunctionRef<void(control::StepSource&)> before_sleeping) {
   engine_.wait(ticket, [&] {
     const std::scoped_lock lock(hang_up_mutex_);
     if (!protocol_) return;

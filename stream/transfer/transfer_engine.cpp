@@ -16,6 +16,8 @@ void TransferEngine::add(const RemoteRegionPtr& region, const StridedCopy& copy)
   region->attach(router_);
   if (const std::byte* memory = region->memory())
     copy_strided(copy.to, memory + copy.from, copy.run, copy.axes);
+  else if (RegionStore* store = region->store())
+    store->copy(copy.to, copy.from, copy.run, copy.axes);
   else
     fetch_for(region).copies.push_back(copy);
 }

@@ -22,7 +22,7 @@ class TransferEngine {
   TransferEngine& operator=(const TransferEngine&) = delete;
   ~TransferEngine() { stop(); }
 
-  // Copies now if the region is mapped, and otherwise under the next ticket.
+  // Copies now if the region is mapped or on disk, and otherwise under the next ticket.
   void add(const RemoteRegionPtr& region, const StridedCopy& copy);
   // Has the next ticket map the region, if that is possible.
   void add_mapping(const RemoteRegionPtr& region);

@@ -25,10 +25,27 @@ DataServer::DataServer(const Settings& settings, const PlaneIdentity& identity, 
   fill_random(nonce_.bytes().first(nonce_size));
   registered_nonce_ = register_memory(nonce_, nonce_number);
   const auto is_pending = [](const Way& way) { return !way.key && !way.refusal; };
-  if (std::ranges::any_of(registered_nonce_->ways, is_pending))
-    desk_.emplace(
-        liveness_port_, identity.secret, [this](const std::string& name) { return grant(name); },
-        log);
+  if (std::ranges::any_of(registered_nonce_->ways, is_pending)) open_desk();
+}
+
+void DataServer::serve_spill(Desk::Answer answer) {
+  const std::lock_guard lock(mutex_);
+  spill_ = std::move(answer);
+  if (!desk_) open_desk();
+}
+
+void DataServer::open_desk() {
+  desk_.emplace(liveness_port_, identity_.secret, std::bind_front(&DataServer::answer, this),
+                settings_.peer_timeout, log_);
+}
+
+Bytes DataServer::answer(const wire::Question& question) {
+  if (question.plane() != nullptr) return grant(question.plane()->str());
+  std::unique_lock lock(mutex_);
+  const Desk::Answer spill = spill_;
+  lock.unlock();
+  wire::require(spill != nullptr, "a question about a spill that is none");
+  return spill(question);
 }
 
 void DataServer::open_first_planes() {

@@ -6,7 +6,7 @@
 
 #include "control/protocol/wire.hpp"
 #include "runtime/shared_memory.hpp"
-#include "stream/transport/plane_desk.hpp"
+#include "stream/transport/desk.hpp"
 #include "stream/transport/plane_thread.hpp"
 
 namespace sluice::stream {
@@ -41,12 +41,17 @@ class DataServer {
   // Withdraws a region whose bytes no reader wants any more.
   static void discard(Region region) { region->may_be_read = false; }
 
+  // From now on the desk also answers questions about the spill, with a wire::SpilledBytes.
+  void serve_spill(Desk::Answer answer);
+
   // A wire::Rank, and a wire::Region.
   [[nodiscard]] Bytes describe() const;
   [[nodiscard]] Bytes describe(const Region& region, int rank) const;
 
  private:
   void open_first_planes();
+  void open_desk();
+  Bytes answer(const wire::Question& question);
   void start_serving(std::size_t plane);
   Way expose(const Exposure& exposure, std::size_t plane);
   void warn_of(const Exposure& exposure, std::size_t plane) const;
@@ -67,7 +72,8 @@ class DataServer {
   std::list<Exposure> exposures_;
 
   Region registered_nonce_;
-  std::optional<PlaneDesk> desk_;
+  Desk::Answer spill_;
+  std::optional<Desk> desk_;
 };
 
 constexpr std::size_t nonce_size = 16;

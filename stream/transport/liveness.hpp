@@ -7,7 +7,7 @@
 
 namespace sluice::stream {
 
-// Listens. A connection that sends nothing is never accepted, and others only by a PlaneDesk.
+// Listens. A connection that sends nothing is never accepted, and others only by a Desk.
 class LivenessPort {
  public:
   explicit LivenessPort(const std::string& interface, const PortRange& ports = {});

@@ -165,8 +165,17 @@ void PlaneLink::rule_out(SkipReason reason) {
 // False while it is on its way.
 bool PlaneLink::obtain_grant() {
   if (!offer_->on_demand()) return true;
-  if (!request_) request_ = std::make_unique<PlaneRequest>((*ask_)(*writer_, plane_->name));
-  std::optional<Bytes> answer = request_->poll();
+  if (!request_) request_ = std::make_unique<DeskRequest>((*ask_)(*writer_, plane_->name));
+  std::optional<Bytes> answer;
+  try {
+    answer = request_->poll();
+  } catch (const plugin::Failure& failure) {
+    throw plugin::Failure(
+        failure.status(),
+        fmt::format("cannot ask the writer to open it ({}); if a firewall is in the way, set the "
+                    "writer's PortRange, or put this plane first in its DataTransport",
+                    failure.what()));
+  }
   if (!answer) return false;
   request_.reset();
   const wire::Access& access = *wire::verified<wire::Grant>(*answer).access();

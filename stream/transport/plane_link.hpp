@@ -4,8 +4,8 @@
 #include <functional>
 
 #include "control/protocol/wire.hpp"
+#include "stream/transport/desk_request.hpp"
 #include "stream/transport/link_health.hpp"
-#include "stream/transport/plane_request.hpp"
 #include "stream/transport/planes.hpp"
 #include "stream/transport/rails.hpp"
 
@@ -19,7 +19,7 @@ const wire::Access* granted(const wire::Vector<wire::Offset<wire::Access>>& plan
 class PlaneLink {
  public:
   // Asks a rank for a plane that it keeps on demand.
-  using Ask = std::function<PlaneRequest(const wire::Rank& writer, std::string_view plane)>;
+  using Ask = std::function<DeskRequest(const wire::Rank& writer, std::string_view plane)>;
 
   PlaneLink(ConfiguredPlane& plane, const wire::Rank& writer, const Ask& ask);
 
@@ -94,7 +94,7 @@ class PlaneLink {
   const wire::Rank* writer_;
   const wire::Access* offer_;  // null if the writer makes none
   const Ask* ask_;
-  std::unique_ptr<PlaneRequest> request_;
+  std::unique_ptr<DeskRequest> request_;
   Bytes grant_;                                                 // a wire::Grant
   std::map<std::uint64_t, const wire::Access*> late_accesses_;  // into that, by region
   Rails rails_;

@@ -44,6 +44,12 @@ class RankRoutes {
   }
 
   void count(std::uint64_t bytes) { route_.bytes += bytes; }
+  // Bytes have come from disk. Until a plane is used, that is the route.
+  void note_disk(std::string_view detail) {
+    if (in_use_ != nullptr) return;
+    route_.plane = "disk";
+    route_.detail = detail;
+  }
   void count_read_ahead(std::uint64_t bytes) { route_.bytes_read_ahead += bytes; }
   // On the transfer engine's clock.
   [[nodiscard]] Seconds last_progress() const { return last_progress_; }

@@ -2,11 +2,13 @@
 
 namespace sluice::stream {
 
-RemoteRegion::RemoteRegion(control::RecordPtr record)
-    : record_(std::move(record)), description_(wire::verified<wire::Region>(record_->body)) {}
+RemoteRegion::RemoteRegion(control::RecordPtr record, std::unique_ptr<RegionStore> store)
+    : record_(std::move(record)),
+      description_(wire::verified<wire::Region>(record_->body)),
+      store_(std::move(store)) {}
 
 RemoteRegion::~RemoteRegion() {
-  if (routes_ == nullptr) return;
+  if (routes_ == nullptr || store_) return;
   for (PlaneLink& link : routes_->links()) link.forget(description_);
 }
 
@@ -17,7 +19,7 @@ RankRoutes& RemoteRegion::attach(Router& router) {
 
 bool RemoteRegion::may_map() const {
   const PlaneLink* link = routes().first_choice(description_);
-  return !unmappable_ && link != nullptr && (!link->health().is_up() || link->can_map());
+  return !unmappable_ && !store_ && link != nullptr && (!link->health().is_up() || link->can_map());
 }
 
 bool RemoteRegion::try_to_map(PlaneLink& link) {

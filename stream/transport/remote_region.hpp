@@ -1,19 +1,29 @@
 // A region of a writer rank. The planes forget it when this goes, which is before its router does.
 #pragma once
 
+#include "stream/copy/strided.hpp"
 #include "stream/transport/router.hpp"
 
 namespace sluice::stream {
 
+// The bytes of a region that lies on disk, and so is reached over no plane.
+class RegionStore {
+ public:
+  virtual ~RegionStore() = default;
+  virtual void copy(std::byte* to, std::uint64_t from, std::uint64_t run, Axes axes) = 0;
+};
+
 class RemoteRegion {
  public:
   // The record's body is a wire::Region, not yet verified.
-  explicit RemoteRegion(control::RecordPtr record);
+  explicit RemoteRegion(control::RecordPtr record, std::unique_ptr<RegionStore> store = nullptr);
   RemoteRegion(const RemoteRegion&) = delete;
   RemoteRegion& operator=(const RemoteRegion&) = delete;
   ~RemoteRegion();
 
   [[nodiscard]] const wire::Region& description() const { return description_; }
+  // Null if it is in memory.
+  [[nodiscard]] RegionStore* store() const { return store_.get(); }
   // Looks up the routes to its rank. Nothing below may be called before.
   RankRoutes& attach(Router& router);
   [[nodiscard]] RankRoutes& routes() const { return *routes_; }
@@ -30,6 +40,7 @@ class RemoteRegion {
  private:
   control::RecordPtr record_;
   const wire::Region& description_;
+  std::unique_ptr<RegionStore> store_;
   RankRoutes* routes_ = nullptr;
   const PlaneLink* mapped_by_ = nullptr;
   const std::byte* mapping_ = nullptr;

@@ -50,6 +50,10 @@ Strings tcp_endpoints_in(const control::Record& roster,
     const auto& rank = wire::verified<wire::Rank>(record->body);
     if (&record == &roster.parts.front()) list.add(rank, control_link);
     list.add_planes(rank);
+    std::vector<control::TcpEndpoint> desk;
+    for (const flatbuffers::String* url : *rank.liveness_port())
+      desk.push_back(control::TcpEndpoint::from_url(wire::text(url)));
+    list.add(rank, desk);
   }
   return list.take();
 } catch (const plugin::Failure& failure) {

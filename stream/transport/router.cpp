@@ -38,6 +38,7 @@ Router::Router(std::vector<ConfiguredPlane> planes, const Settings& settings,
       is_local_(roster_->parts.size()) {
   wire::require(!roster_->parts.empty(), "a job of no ranks");
   for (const control::RecordPtr& rank : roster_->parts) wire::verified<wire::Rank>(rank->body);
+  if (planes_.empty()) return;  // A recording needs none.
   // Loading a fabric library is slow, and a reader on the writer's host never needs it.
   if (planes_.size() == 1 || settings.directs_planes()) {
     for (ConfiguredPlane& plane : planes_) open_plane(plane, settings, identity, log);
@@ -127,10 +128,16 @@ void Router::close(ConfiguredPlane& plane) {
 }
 
 // Only on the networks that are known to work, if there are any: it may be asking a hundred ranks.
-PlaneRequest Router::ask(const wire::Rank& writer, std::string_view plane) const {
+std::vector<control::TcpEndpoint> Router::desk_of(const wire::Rank& writer) const {
   std::vector<control::TcpEndpoint> port = liveness_port_of(writer);
   if (const auto known = liveness_.reachable(port); !known.empty()) port = known;
-  return {port, plane, identity_.secret};
+  return port;
+}
+
+DeskRequest Router::ask(const wire::Rank& writer, std::string_view plane) const {
+  wire::Builder builder;
+  const auto question = wire::CreateQuestion(builder, builder.CreateString(plane));
+  return {desk_of(writer), wire::finish(builder, question), identity_.secret};
 }
 
 void Router::require_common_plane() const {

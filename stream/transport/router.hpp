@@ -27,6 +27,9 @@ class Router {
 
   // The best link to a region, with its plane open; or null.
   PlaneLink* choose(RankRoutes& routes, const wire::Region& region);
+  // The addresses of a writer rank's desk.
+  [[nodiscard]] std::vector<control::TcpEndpoint> desk_of(const wire::Rank& writer) const;
+  [[nodiscard]] const plugin::Secret& secret() const { return identity_.secret; }
   // Throws if the writer rank is certainly dead. True if it can be reached.
   bool require_alive(const RankRoutes& routes) const;
   // Whether a writer rank could be reached in that way when the stream was opened.
@@ -47,7 +50,7 @@ class Router {
 
  private:
   void require_common_plane() const;
-  [[nodiscard]] PlaneRequest ask(const wire::Rank& writer, std::string_view plane) const;
+  [[nodiscard]] DeskRequest ask(const wire::Rank& writer, std::string_view plane) const;
 
   std::vector<ConfiguredPlane> planes_;
   const Settings& settings_;

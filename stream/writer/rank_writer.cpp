@@ -8,7 +8,8 @@ RankWriter::RankWriter(const StreamContext& context, int rank, const plugin::Sec
     : server_(context.settings(),
               {SLUICE_ROLE_WRITER, context.host_rank(), secret, context.ranks_on_host()},
               context.log()),
-      pool_(server_, rank, report_.regions(), MemoryGuard(context.ranks_on_host())) {}
+      pool_(server_, rank, report_.regions(), MemoryGuard(context.ranks_on_host())),
+      spill_(server_, rank) {}
 
 void RankWriter::begin_step() {
   spoiled_.reset();
@@ -41,6 +42,11 @@ ByteView RankWriter::report() {
   return report_.report(builder_, pool_.chunks());
 }
 
+ByteView RankWriter::spill(const wire::StepDecision& decision, bool is_closing) {
+  spill_.apply(decision);
+  return spill_.carry_out(*decision.order(), pool_, is_closing);
+}
+
 void RankWriter::commit(std::uint64_t step, const wire::StepDecision& decision) {
   builder_.accepted();
   report_.accepted();
@@ -57,6 +63,7 @@ void RankWriter::commit(std::uint64_t step, const wire::StepDecision& decision) 
 void RankWriter::free(const wire::StepDecision& decision) {
   for (const wire::Freed& freed : wire::items(decision.freed()))
     pool_.free(freed.step(), freed.retire());
+  spill_.apply(decision);
 }
 
 // A put that fails through no mistake of the caller's spoils the step for all ranks, or it would be

@@ -3,7 +3,7 @@
 
 #include "stream/context.hpp"
 #include "stream/writer/freed_steps.hpp"
-#include "stream/writer/staging_pool.hpp"
+#include "stream/writer/rank_spill.hpp"
 
 namespace sluice::stream {
 
@@ -25,10 +25,12 @@ class RankWriter {
 
   // Ends the open step with a wire::Report, or with the error that spoiled it.
   ByteView report();
+  // A wire::SpillReport on the decision's order.
+  ByteView spill(const wire::StepDecision& decision, bool is_closing);
   // One of these follows, unless the stream breaks.
   void commit(std::uint64_t step, const wire::StepDecision& decision);
   void discard() { pool_.discard(); }
-  // Takes back the memory of the steps that the decision frees.
+  // Takes back the memory and the files of the steps that the decision frees.
   void free(const wire::StepDecision& decision);
 
  private:
@@ -40,6 +42,7 @@ class RankWriter {
   StagingPool pool_;
   StepBuilder builder_{pool_};
   FreedSteps freed_;
+  RankSpill spill_;
   std::optional<Error> spoiled_;
 };
 

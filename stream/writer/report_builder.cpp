@@ -64,6 +64,14 @@ ByteView ReportBuilder::last_report() {
   return wire::finish(builder_, report.Finish());
 }
 
+ByteView ReportBuilder::report_chunks(std::uint64_t bytes, std::span<const wire::Chunk> chunks) {
+  const auto chunk_list = wire::add_structs(wire::reuse(builder_), chunks);
+  const auto added = add_blobs(builder_, regions_.added);
+  const auto dropped = wire::add_list(builder_, regions_.dropped);
+  return wire::finish(
+      builder_, wire::CreateReport(builder_, bytes, false, chunk_list, {}, {}, added, dropped));
+}
+
 void ReportBuilder::accepted() {
   regions_.added.clear();
   regions_.dropped.clear();

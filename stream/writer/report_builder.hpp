@@ -23,6 +23,8 @@ class ReportBuilder {
   ByteView report(StepBuilder& step, std::optional<std::span<const wire::Chunk>> chunks);
   // The same with the attribute changes alone, for close.
   ByteView last_report();
+  // The same with the regions' changes alone, for a replay.
+  ByteView report_chunks(std::uint64_t bytes, std::span<const wire::Chunk> chunks);
   void accepted();
 
  private:

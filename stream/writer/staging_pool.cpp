@@ -78,7 +78,8 @@ StagingSpan StagingPool::take(const StagingRequest& request) {
   }
   used_in_chunk_ = offset + bytes;
   unsteady_bytes_ = request.last_place ? 0 : unsteady_bytes_ + bytes;
-  const Slot& slot = slots_.back();
+  Slot& slot = slots_.back();
+  slot.used = used_in_chunk_;
   return {{static_cast<std::uint16_t>(slots_.size() - 1), offset},
           slot.region->memory.bytes().data() + slot.offset + offset};
 }
@@ -104,10 +105,19 @@ bool StagingPool::has_chunks_of(std::uint64_t step) const {
   return true;
 }
 
+std::vector<ByteView> StagingPool::bytes_of_step(std::uint64_t step) const {
+  const auto staged = staged_.find(step);
+  std::vector<ByteView> chunks;
+  for (const Slot& slot :
+       staged != staged_.end() ? std::span(staged->second.slots) : std::span(slots_))
+    chunks.emplace_back(slot.region->memory.bytes().subspan(slot.offset, slot.used));
+  return chunks;
+}
+
 void StagingPool::stamp(std::uint64_t step) {
   if (!slots_.empty()) empty_since_ = step + 1;
   for (std::size_t i = 0; i < slots_.size(); ++i)
-    slots_[i] = {slots_[i].region, slots_[i].offset, step, i, slots_.size()};
+    slots_[i] = {slots_[i].region, slots_[i].offset, step, i, slots_.size(), slots_[i].used};
 }
 
 void StagingPool::commit(std::uint64_t step, std::uint64_t bytes) {

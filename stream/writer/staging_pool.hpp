@@ -22,6 +22,9 @@ class StagingPool final : public StagingMemory {
   [[nodiscard]] std::span<const wire::Chunk> chunks() const { return chunks_; }
   // Whether they are the very ones that an earlier step had.
   [[nodiscard]] bool has_chunks_of(std::uint64_t step) const;
+  // What each chunk holds, of a step that is staged, or else of the open one.
+  [[nodiscard]] std::vector<ByteView> bytes_of_step(std::uint64_t step) const;
+
   // The open step is accepted, with this number.
   void stamp(std::uint64_t step);
   // The open step is published, and counts as `bytes`.
@@ -58,6 +61,7 @@ class StagingPool final : public StagingMemory {
     std::optional<std::uint64_t> step{};
     std::size_t index = 0;
     std::size_t chunks = 0;
+    std::uint64_t used = 0;
   };
   struct Staged {
     std::uint64_t bytes;

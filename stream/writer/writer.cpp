@@ -1,6 +1,5 @@
 #include <sluice/writer.hpp>
 
-#include "base/random.hpp"
 #include "stream/model/codec.hpp"
 #include "stream/state.hpp"
 #include "stream/writer/rank_writer.hpp"
@@ -14,8 +13,9 @@ using stream::Phase;
 class [[gnu::visibility("hidden")]] Writer::Impl {
  public:
   Impl(std::string_view name, const Options& options, std::shared_ptr<Cohort> cohort)
-      : context_("writer", name, options, std::move(cohort)) {
-    const Terms terms = agree_on_terms();
+      : context_("writer", name, options, std::move(cohort)),
+        step_(context_.settings().queue.first_step) {
+    const stream::WriterTerms terms = stream::agree_on_terms(context_);
     Bytes description;
     const auto start_serving = [&] {
       rank_.emplace(context_, context_.collective().rank(), terms.secret);
@@ -23,7 +23,7 @@ class [[gnu::visibility("hidden")]] Writer::Impl {
       return ByteView(description);
     };
     context_.collective().exchange({}, start_serving, [&](Reports ranks) {
-      root_.emplace(context_, ranks, terms.secret, terms.memory_share);
+      root_.emplace(context_, ranks, terms);
       return ByteView();
     });
     if (root_) on_loss_ = context_.collective().on_loss([this](auto& why) { root_->abandon(why); });
@@ -50,7 +50,7 @@ class [[gnu::visibility("hidden")]] Writer::Impl {
     state_.enter(Phase::between_steps);
     const wire::StepDecision& decision = publish();
     rank_->commit(step_++, decision);
-    return decision.queued() ? StepOutcome::queued : StepOutcome::dropped;
+    return decision.queued() || decision.spilled() ? StepOutcome::queued : StepOutcome::dropped;
   }
 
   void cancel_step() {
@@ -64,9 +64,14 @@ class [[gnu::visibility("hidden")]] Writer::Impl {
       fail(ErrorCode::invalid_state, "close: step {} is still open; call end_step or cancel_step",
            step_);
     try {
-      rank_->free(together(
-          Call::close, [this] { return rank_->changes().last_report(); },
-          [this](Reports reports) { return root_->close(reports); }));
+      const wire::StepDecision& decision =
+          after_spilling(Call::close,
+                         together(
+                             Call::close, [this] { return rank_->changes().last_report(); },
+                             [this](Reports reports) { return root_->close(reports); }),
+                         &stream::WriterRoot::finish_closing);
+      recording_ = wire::text(decision.recording());
+      rank_->free(decision);
     } catch (const std::exception&) {
       abandon(current_error());
       release();
@@ -79,6 +84,7 @@ class [[gnu::visibility("hidden")]] Writer::Impl {
   [[nodiscard]] const stream::StreamContext& context() const { return context_; }
   [[nodiscard]] std::uint64_t step() const { return step_; }
   [[nodiscard]] StepCounts counts() const { return counts_; }
+  [[nodiscard]] const std::string& recording() const { return recording_; }
   [[nodiscard]] std::uint64_t staged_bytes() const { return rank_ ? rank_->staged_bytes() : 0; }
   [[nodiscard]] bool step_is_spoiled() const {
     return state_.phase() == Phase::in_step && rank_->is_spoiled();
@@ -87,29 +93,12 @@ class [[gnu::visibility("hidden")]] Writer::Impl {
  private:
   using Reports = control::Collective::Reports;
 
-  struct Terms {
-    control::Key secret;
-    std::uint64_t memory_share;  // the least that any rank has for QueueMemoryLimit=auto
-  };
-
-  Terms agree_on_terms() {
-    Terms terms{};
-    const auto measure_memory = [&] {
-      terms.memory_share = spare_memory().capacity / 4 / context_.ranks_on_host();
-      return bytes_of(terms.memory_share);
-    };
-    return load<Terms>(context_.collective().exchange({}, measure_memory, [&](Reports shares) {
-      for (const ByteView share : shares)
-        terms.memory_share = std::min(terms.memory_share, load<std::uint64_t>(share));
-      fill_random(terms.secret);
-      return bytes_of(terms);
-    }));
-  }
-
   const wire::StepDecision& publish() try {
-    return together(
-        Call::end_step, [this] { return rank_->report(); },
-        [this](Reports reports) { return root_->publish(step_, reports); });
+    return after_spilling(Call::end_step,
+                          together(
+                              Call::end_step, [this] { return rank_->report(); },
+                              [this](Reports reports) { return root_->publish(step_, reports); }),
+                          &stream::WriterRoot::finish_publishing);
   } catch (const std::exception&) {
     // On a broken stream, readers may have been told of the step all the same. Only a collective
     // may break it: a rank that broke alone would leave the rest waiting.
@@ -124,8 +113,16 @@ class [[gnu::visibility("hidden")]] Writer::Impl {
                                      FunctionRef<ByteView(Reports)> decide) {
     const auto& decision = wire::trusted<wire::StepDecision>(
         context_.collective().exchange(state_.call(kind), report, decide));
-    counts_ = stream::from_wire(*decision.counts());
+    if (decision.order() == nullptr) counts_ = stream::from_wire(*decision.counts());
     return decision;
+  }
+
+  const wire::StepDecision& after_spilling(Call::Kind kind, const wire::StepDecision& decision,
+                                           ByteView (stream::WriterRoot::*finish)(Reports)) {
+    if (decision.order() == nullptr) return decision;
+    return together(
+        kind, [&] { return rank_->spill(decision, kind == Call::close); },
+        [&](Reports reports) { return std::invoke(finish, *root_, reports); });
   }
 
   void abandon(const Error& cause) {
@@ -146,7 +143,8 @@ class [[gnu::visibility("hidden")]] Writer::Impl {
   std::optional<stream::RankWriter> rank_;
   std::optional<stream::WriterRoot> root_;  // on rank 0
   control::Collective::LossHandler on_loss_;
-  std::uint64_t step_ = 0;
+  std::uint64_t step_;
+  std::string recording_;
   StepCounts counts_;
 };
 
@@ -222,6 +220,7 @@ void Writer::close() try { impl().close(); } catch (const std::exception&) {
 std::uint64_t Writer::step() const { return impl().step(); }
 bool Writer::step_is_spoiled() const { return impl().step_is_spoiled(); }
 StepCounts Writer::counts() const { return impl().counts(); }
+const std::string& Writer::recording() const { return impl().recording(); }
 std::uint64_t Writer::staged_bytes() const { return impl().staged_bytes(); }
 
 }  // namespace sluice

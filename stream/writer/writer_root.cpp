@@ -1,58 +1,129 @@
 #include "stream/writer/writer_root.hpp"
 
-#include "control/link/client_link.hpp"
+#include <algorithm>
 
 namespace sluice::stream {
-namespace {
 
-control::ServerOptions server_options(const Settings& settings, std::uint64_t memory_share) {
-  control::QueuePolicy queue = settings.queue;
-  if (settings.automatic_memory_limit) queue.memory_limit = memory_share;
-  return {queue,
-          settings.control_interface,
-          settings.control_ring,
-          settings.open_timeout,
-          settings.peer_timeout,
-          settings.close_timeout,
-          settings.ports};
-}
-
-control::RecordPtr roster_of(WriterRoot::Reports ranks, control::Catalog& catalog) {
-  std::vector<control::RecordPtr> members;
-  for (const ByteView rank : ranks) members.push_back(catalog.make(wire::RecordKind::rank, rank));
-  return catalog.make(wire::RecordKind::roster, {}, std::move(members));
-}
-
-}  // namespace
-
-WriterRoot::WriterRoot(const StreamContext& context, Reports ranks, const control::Key& secret,
-                       std::uint64_t memory_share)
-    : merger_(catalog_, ranks.size()),
-      server_(
-          server_options(context.settings(), memory_share),
-          {control::this_job(static_cast<int>(ranks.size())), roster_of(ranks, catalog_), secret},
-          catalog_, context.log()) {
-  const Settings& settings = context.settings();
-  std::string whereabouts = "the contact in the log";
-  if (settings.contact_on_screen) {
-    context.log().write(Log::info, "give readers the option Contact=" + to_word(server_.contact()));
-  } else {
-    const std::filesystem::path path = control::contact_path(context.name());
-    contact_file_.emplace(path, server_.contact(), settings.contact_mode, &control::writer_answers);
-    whereabouts = absolute(path);
-  }
-  server_.await_readers(settings.rendezvous_readers, whereabouts);
-}
+WriterRoot::WriterRoot(const StreamContext& context, Reports ranks, const WriterTerms& terms)
+    : log_(context.log()),
+      merger_(catalog_, ranks.size()),
+      spill_(context, terms.memory_share),
+      publisher_(context, context.settings().queue, catalog_, ranks, terms) {}
 
 ByteView WriterRoot::publish(std::uint64_t step, Reports reports) {
-  const ByteView decision = server_.publish(merger_.merge(step, reports));
-  try {
-    merger_.note(step, wire::trusted<wire::StepDecision>(decision));
-  } catch (const std::exception&) {
-    // Readers have been told of the step, so the ranks must not discard it and go on.
-    fail(ErrorCode::internal, "cannot keep track of step {}: {}", step, current_error().what());
+  step_ = merger_.merge(step, reports);
+  const ByteView decision = publisher_.server().publish(step_, /*disk_has_room=*/true);
+  return decision.empty() ? order_spill() : conclude_step(decision, {});
+}
+
+ByteView WriterRoot::order_spill() {
+  if (!spill_.has_room(1, step_.total_bytes))
+    return conclude_step(publisher_.server().publish(step_), {});
+  std::vector<control::StepDescription> steps;
+  std::uint64_t bytes = step_.total_bytes;
+  kept_ = may_have_unsaved_steps_ ? publisher_.server().kept_steps() : std::nullopt;
+  for (const control::UnfinishedStep& step :
+       kept_ ? std::span(*kept_) : std::span<control::UnfinishedStep>()) {
+    if (spill_.has(step.number)) continue;
+    steps.push_back(step.description());
+    bytes += step.total_bytes;
   }
+  steps.push_back(step_);
+  if (spill_.has_room(steps.size(), bytes)) return order(std::move(steps));
+  return conclude_step(publisher_.server().publish(step_), {});
+}
+
+ByteView WriterRoot::order(std::vector<control::StepDescription> steps) {
+  const auto dropped = wire::add_list(wire::reuse(builder_), spill_.take_dropped_segments());
+  const auto order = spill_.order(builder_, std::move(steps));
+  const wire::Counts none;
+  return wire::finish(
+      builder_, wire::CreateStepDecision(builder_, false, &none, {}, order, false, false, dropped));
+}
+
+ByteView WriterRoot::finish_publishing(Reports spill_reports) {
+  step_.stored = spill_.complete(spill_reports);
+  const bool spilled = !step_.stored.empty();
+  if (spilled) {
+    step_.placement = nullptr;
+    only_on_disk_.insert(step_.number);
+  }
+  return conclude_step(publisher_.server().publish(step_), {spilled, !spilled});
+}
+
+ByteView WriterRoot::conclude_step(ByteView decision, const Addendum& addendum) try {
+  may_have_unsaved_steps_ = !addendum.spilled || (may_have_unsaved_steps_ && !kept_);
+  kept_.reset();
+  const std::uint64_t number = std::exchange(step_, {}).number;
+  if (spill_.has_begun()) decision = amended(wire::trusted<wire::StepDecision>(decision), addendum);
+  merger_.note(number, wire::trusted<wire::StepDecision>(decision));
   return decision;
+} catch (const std::exception&) {
+  // Readers have been told of the step, so the ranks must not discard it and go on.
+  fail(ErrorCode::internal, "cannot keep track of a step: {}", current_error().what());
+}
+
+ByteView WriterRoot::amended(const wire::StepDecision& decision, const Addendum& addendum) {
+  std::vector<wire::Freed> staged;
+  for (const wire::Freed& freed : wire::items(decision.freed())) {
+    if (!final_attributes_ && spill_.has(freed.step())) spill_.withdraw(freed.step());
+    if (only_on_disk_.erase(freed.step()) == 0) staged.push_back(freed);
+  }
+  const auto freed = wire::add_structs(wire::reuse(builder_), staged);
+  const auto dropped = wire::add_list(builder_, spill_.take_dropped_segments());
+  const auto recording = builder_.CreateString(addendum.recording);
+  return wire::finish(builder_, wire::CreateStepDecision(
+                                    builder_, decision.queued(), decision.counts(), freed, {},
+                                    addendum.spilled, addendum.undo_order, dropped, recording));
+}
+
+// Steps that a live reader was too slow for are recorded only if others are on disk already.
+ByteView WriterRoot::close(Reports reports) {
+  final_attributes_ = merger_.attributes(reports);
+  closing_ = publisher_.server().close(final_attributes_);
+  const auto& unfinished = closing_.unfinished;
+  for (const wire::Freed& freed :
+       wire::items(wire::trusted<wire::StepDecision>(closing_.decision).freed()))
+    if (spill_.has(freed.step()) &&
+        !std::ranges::binary_search(unfinished, freed.step(), {}, &control::UnfinishedStep::number))
+      spill_.withdraw(freed.step());
+  const auto is_on_disk = [this](const control::UnfinishedStep& step) {
+    return spill_.has(step.number);
+  };
+  if (unfinished.empty() || !(closing_.has_vacancy || std::ranges::any_of(unfinished, is_on_disk)))
+    return conclude_stream(/*undo_order=*/false);
+
+  std::vector<control::StepDescription> steps;
+  std::uint64_t bytes = 0;
+  for (const control::UnfinishedStep& step : unfinished) {
+    if (is_on_disk(step)) continue;
+    if (!spill_.has_room(steps.size() + 1, bytes += step.total_bytes, /*is_closing=*/true)) break;
+    steps.push_back(step.description());
+  }
+  // Even with no step, it has the ranks wait for their disks.
+  return order(std::move(steps));
+}
+
+ByteView WriterRoot::finish_closing(Reports spill_reports) {
+  return conclude_stream(/*undo_order=*/spill_.complete(spill_reports).empty());
+}
+
+ByteView WriterRoot::conclude_stream(bool undo_order) {
+  std::vector<std::uint64_t> recorded;
+  std::uint64_t unread = 0;
+  for (const control::UnfinishedStep& step : closing_.unfinished) {
+    if (!spill_.has(step.number)) continue;
+    recorded.push_back(step.number);
+    unread += step.is_unread ? 1 : 0;
+  }
+  const std::string recording = spill_.finish(final_attributes_);
+  if (!recording.empty())
+    log_(Log::warning, "{} steps that a reader missed, from {} to {}, are in the recording {}",
+         recorded.size(), recorded.front(), recorded.back(), recording);
+  publisher_.server().report_unread(unread);
+  if (closing_.timeout) throw Error(*closing_.timeout);
+  return amended(wire::trusted<wire::StepDecision>(closing_.decision),
+                 {false, undo_order, recording});
 }
 
 }  // namespace sluice::stream

@@ -1,7 +1,8 @@
 """Streams many steps while reader jobs are killed at random.
 
 It fails on a wrong byte, on a lost step, or if the writer or the one reader that is never killed
-grows in memory, mappings or descriptors. Build the tests first, with scripts/test.
+grows in memory, mappings or descriptors. It then kills readers, recorders and writers around a
+spill. Build the tests first, with scripts/test.
 """
 
 import argparse
@@ -9,6 +10,7 @@ import random
 import sys
 from statistics import median
 
+import soak_spill
 from harness import network
 from harness.lab import Lab
 
@@ -99,6 +101,7 @@ def main():
     parser.add_argument("--build", required=True, help="default: build/release")
     parser.add_argument("--steps", type=int, default=100_000)
     parser.add_argument("--kills", type=int, default=500)
+    parser.add_argument("--runs", type=int, default=40, help="of a writer, around a spill")
     parser.add_argument("--seed", type=int, default=1)
     modes = ["AllToAll", "RoundRobin", "OnDemand"]
     parser.add_argument("--mode", choices=modes, default="RoundRobin")
@@ -118,7 +121,11 @@ def main():
         lost = soak.lost_steps()
         queued = soak.writer.counts()["queued"]
     print(f"{queued} steps, {soak.kills} reader jobs killed, {len(lost)} steps lost, no wrong byte")
-    return 0 if report_growth(samples) and not lost else 1
+    is_sound = report_growth(samples) and not lost
+    with Lab(arguments.build) as lab:
+        lab.options["DataTransport"] = arguments.planes
+        is_sound &= soak_spill.run(lab, arguments)
+    return 0 if is_sound else 1
 
 
 if __name__ == "__main__":

@@ -43,7 +43,8 @@ void report(const ProcessGroup& group, const Workload& workload, std::string_vie
 bool bench_write(Invocation& invocation, const std::string& workload, const std::string& name) {
   const ProcessGroup& group = invocation.launch.join("bench write " + name);
   const bench::Workload& work = bench::find_workload(workload);
-  const bench::Timing timing = bench::write(work, name, invocation.options, group);
+  const bench::Timing timing =
+      bench::write(work, name, Options(invocation.options).set("SpillLimit", "0"), group);
   if (invocation.json) bench::report(group, work, "write", timing);
   return true;
 }

@@ -60,6 +60,7 @@ struct Clocks {
 inline Options with_test_queue(Options options) {
   options.set("RendezvousReaderCount", "1").set("RequiredReaderCount", "0");
   options.set("QueueLimit", "1").set("QueueFullPolicy", "Block");
+  options.set("SpillLimit", "0").set("FirstStep", "0").set("ReconnectTimeoutSecs", "0");
   options.set("StepDistributionMode", "AllToAll").set("AlwaysProvideLatestTimestep", "false");
   return options;
 }

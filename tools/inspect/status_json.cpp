@@ -111,9 +111,13 @@ Json status_json(const std::string& name, const StreamStatus& status) {
             {"bytes", status.bytes_queued},
             {"queue_depth", status.queue_depth},
             {"queue_limit", status.queue_limit},
+            {"steps_on_disk", status.steps_on_disk},
             {"readers", Json::array()},
             {"variables", Json::array()},
             {"attributes", Json::array()}};
+  if (status.recording)
+    json["recording"] = {{"steps", status.recording->steps},
+                         {"complete", status.recording->is_complete}};
   for (const ReaderStatus& reader : status.readers) json["readers"].push_back(reader_json(reader));
   for (const Variable& variable : status.variables)
     if (!variable.auxiliary) json["variables"].push_back(variable_json(variable));

@@ -19,8 +19,27 @@ Cell state_cell(const StreamStatus& status) {
 }
 
 std::string queue_text(const StreamStatus& status) {
-  if (status.queue_limit == 0) return counted(status.queue_depth, "step") + ", no limit";
-  return fmt::format("{} of {}", status.queue_depth, counted(status.queue_limit, "step"));
+  const std::string on_disk =
+      status.steps_on_disk > 0 ? fmt::format("; {} more on disk", status.steps_on_disk) : "";
+  if (status.queue_limit == 0) return counted(status.queue_depth, "step") + ", no limit" + on_disk;
+  return fmt::format("{} of {}{}", status.queue_depth, counted(status.queue_limit, "step"),
+                     on_disk);
+}
+
+Table recording_overview(const std::string& name, const StreamStatus& status) {
+  const auto& [steps, is_complete] = status.recording.value();
+  Table table;
+  table.add({"Recording", {name, Style::heading}});
+  table.add({"Writer", counted(status.writer.ranks, "rank")});
+  table.add({"State", is_complete ? Cell("complete", Style::good)
+                                  : Cell("incomplete: still being written, broken off, or damaged",
+                                         Style::doubtful)});
+  table.add({"Steps", steps.empty()
+                          ? "none"
+                          : fmt::format("{} ({}), from {} to {}", steps.size(),
+                                        format_bytes(static_cast<double>(status.bytes_queued)),
+                                        steps.front(), steps.back())});
+  return table;
 }
 
 }  // namespace
@@ -38,6 +57,7 @@ std::string describe(const JobInfo& job) {
 }
 
 Table overview(const std::string& name, const StreamStatus& status) {
+  if (status.recording) return recording_overview(name, status);
   const StepCounts& counts = status.counts;
   Table table;
   table.add({"Stream", {name, Style::heading}});
@@ -53,6 +73,7 @@ Table overview(const std::string& name, const StreamStatus& status) {
 }
 
 std::string reader_table(const StreamStatus& status) {
+  if (status.recording) return "";
   if (status.readers.empty()) return line({"No reader is attached.", Style::faint});
   Table table{">READER", ">LAG", ">READ", ">SKIPPED", ">BLOCKED WRITER", "JOB"};
   for (const ReaderStatus& reader : status.readers)

@@ -85,6 +85,7 @@ Json describe_status(const StreamStatus& status) {
   Json all = describe(status.counts);
   all["state"] = to_string(status.state);
   all["queue_depth"] = status.queue_depth;
+  all["on_disk"] = status.steps_on_disk;
   all["readers"] = status.readers.size();
   all["held"] = held;
   return all;
@@ -109,6 +110,8 @@ Calls reader_calls(const Role& role) {
        })},
       {"end_step", action([=](const Json&) { reader().end_step(); })},
       {"read", [=, &role](const Json& a) { return read_steps(reader(), role, a); }},
+      {"seek", action([=](const Json& a) { reader().seek(a.at("step")); })},
+      {"run", [=](const Json&) { return reader().run(); }},
       {"shapes", [=](const Json&) { return shapes(reader()); }},
       {"attributes", [=](const Json&) { return text_attributes(reader()); }},
       {"text_size",

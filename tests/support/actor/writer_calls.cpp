@@ -81,6 +81,7 @@ Calls writer_calls(const Role& role) {
       {"write", [=, &role](const Json& a) { return write_steps(writer(), role, a); }},
       {"step_is_spoiled", [=](const Json&) { return writer().step_is_spoiled(); }},
       {"counts", [=](const Json&) { return describe(writer().counts()); }},
+      {"recording", [=](const Json&) { return writer().recording(); }},
       {"staged_bytes", [=](const Json&) { return writer().staged_bytes(); }},
       {"close", action([=](const Json&) { writer().close(); })},
       {"destroy", action([stream](const Json&) { stream->reset(); })},

@@ -1,4 +1,4 @@
-#include "stream/transport/plane_request.hpp"
+#include "stream/transport/desk_request.hpp"
 
 #include <sys/socket.h>
 
@@ -7,32 +7,41 @@
 
 namespace sluice::stream {
 
-PlaneRequest::PlaneRequest(const std::vector<control::TcpEndpoint>& port, std::string_view plane,
-                           const plugin::Secret& secret)
-    : secret_(secret), question_(seal_note(std::as_bytes(std::span(plane)), secret)) {
+DeskRequest::DeskRequest(const std::vector<control::TcpEndpoint>& port, ByteView question,
+                         const plugin::Secret& secret, const control::Proxy& proxy)
+    : secret_(secret), question_(seal_note(question, secret)) {
   for (const control::TcpEndpoint& endpoint : port)
-    attempts_.push_back({control::Knock(endpoint, std::nullopt), endpoint.url()});
+    attempts_.push_back({control::Knock(endpoint, proxy), endpoint});
 }
 
-std::optional<Bytes> PlaneRequest::poll() {
+std::optional<Bytes> DeskRequest::poll() {
   for (auto attempt = attempts_.begin(); attempt != attempts_.end();) try {
-      if (std::optional<Bytes> grant = advance(*attempt)) return grant;
+      if (std::optional<Bytes> answer = advance(*attempt)) {
+        attempts_.splice(attempts_.begin(), attempts_, attempt);
+        return answer;
+      }
       ++attempt;
     } catch (const plugin::Failure& failure) {
       lacks_descriptors_ |= !shortage_advice(attempt->connection.error()).empty();
-      failures_.push_back(fmt::format("{}: {}", attempt->url, failure.what()));
+      failures_.push_back(fmt::format("{}: {}", attempt->endpoint.url(), failure.what()));
       attempt = attempts_.erase(attempt);
     }
   if (!attempts_.empty()) return std::nullopt;
-  throw plugin::Failure(
-      lacks_descriptors_ ? SLUICE_EXHAUSTED : SLUICE_PEER_LOST,
-      fmt::format("cannot ask the writer to open it ({}); if a firewall is in the way, set the "
-                  "writer's PortRange, or put this plane first in its DataTransport",
-                  listed(failures_, "; ")));
+  throw plugin::Failure(lacks_descriptors_ ? SLUICE_EXHAUSTED : SLUICE_PEER_LOST,
+                        listed(failures_, "; "));
 }
 
-std::optional<Bytes> PlaneRequest::advance(Attempt& attempt) const {
-  constexpr std::uint64_t longest_grant = 64 * MiB;
+std::vector<pollfd> DeskRequest::descriptors() const {
+  std::vector<pollfd> all;
+  for (const Attempt& attempt : attempts_) {
+    all.push_back(attempt.connection.descriptor());
+    if (attempt.has_asked) all.back().events = POLLIN;
+  }
+  return all;
+}
+
+std::optional<Bytes> DeskRequest::advance(Attempt& attempt) {
+  constexpr std::uint64_t longest_answer = 64 * MiB;
   const auto give_up = [](const std::string& cause) {
     return plugin::Failure(SLUICE_FAILED, cause);
   };
@@ -46,17 +55,18 @@ std::optional<Bytes> PlaneRequest::advance(Attempt& attempt) const {
       send(socket, question_.data(), question_.size(), MSG_NOSIGNAL) != std::ssize(question_))
     throw give_up(describe_errno(errno));
 
-  std::array<std::byte, 16 * KiB> room;
+  std::array<std::byte, 64 * KiB> room;
   const ssize_t size = recv(socket, room.data(), room.size(), 0);
   if (size < 0 && (errno == EAGAIN || errno == EINTR)) return std::nullopt;
   if (size <= 0) throw give_up(size == 0 ? "it hung up" : describe_errno(errno));
   append(attempt.answer, std::span(room).first(size));
+  bytes_received_ += size;
   if (attempt.answer.size() <
-      std::min(size_of_note(attempt.answer).value_or(UINT64_MAX), longest_grant))
+      std::min(size_of_note(attempt.answer).value_or(UINT64_MAX), longest_answer))
     return std::nullopt;
-  std::optional<Bytes> grant = open_note(attempt.answer, secret_);
-  if (!grant) throw give_up("something else listens there");
-  return grant;
+  std::optional<Bytes> answer = open_note(attempt.answer, secret_);
+  if (!answer) throw give_up("something else listens there");
+  return answer;
 }
 
 }  // namespace sluice::stream

@@ -1,0 +1,74 @@
+#include "stream/recording/index_writer.hpp"
+
+#include "stream/model/limits.hpp"
+
+namespace sluice::stream {
+
+IndexWriter::IndexWriter(std::filesystem::path folder, std::uint64_t id, std::size_t writer_ranks)
+    : folder_(std::move(folder)), id_(id), index_(File::create(index_of(id).in(folder_))) {
+  require_within(writer_ranks, most_recorded_ranks, "the writer ranks of a recording");
+  IndexHeader header{.writer_ranks = static_cast<std::uint32_t>(writer_ranks), .id = id};
+  header.checksum = checksum_of(header, id, 0);
+  index_.append(bytes_of(header));
+}
+
+IndexEntry IndexWriter::describe(std::uint32_t segment, const StepToStore& step) {
+  enter(segment);
+  const wire::Extent layout = write(step.layout, layout_);
+  const wire::Extent attributes = write(step.attributes, attributes_);
+  const auto runs = wire::add_structs(wire::reuse(builder_), step.value_runs);
+  const auto values = wire::add_bytes(builder_, step.values);
+  const auto chunks = wire::add_structs(builder_, step.chunks);
+  const wire::Extent own = write(wire::finish(
+      builder_, wire::CreateStoredStep(builder_, &layout, &attributes, runs, values, chunks)));
+  return {IndexEntry::step, segment, step.number, own.offset(), own.size(), step.bytes};
+}
+
+void IndexWriter::append(std::span<IndexEntry> entries) {
+  for (std::uint64_t offset = index_.size(); IndexEntry & entry : entries) {
+    entry.checksum = checksum_of(entry, id_, offset);
+    offset += sizeof entry;
+  }
+  index_.append(std::as_bytes(entries));
+}
+
+void IndexWriter::finish(std::uint32_t segment, const RecordPtr& attributes) {
+  enter(segment);
+  const wire::Extent set = write(attributes, attributes_);
+  descriptions_->file().sync();
+  IndexEntry end{IndexEntry::end, segment, 0, set.offset(), set.size()};
+  append({&end, 1});
+  index_.sync();
+}
+
+void IndexWriter::end_segment() {
+  descriptions_.reset();
+  layout_ = attributes_ = {};
+}
+
+void IndexWriter::enter(std::uint32_t segment) {
+  if (descriptions_ && descriptions_->name().segment == segment) return;
+  end_segment();
+  descriptions_.emplace(folder_, FileName{id_, segment, FileName::descriptions});
+}
+
+wire::Extent IndexWriter::write(const RecordPtr& set, WrittenSet& last) {
+  WrittenSet next{set ? set->id : 0};
+  if (last.id == next.id) return last.extent;
+  std::vector<wire::Extent> extents;
+  for (const Record* member : RecordSet(set.get()).members()) {
+    const auto known = last.members.find(member->id);
+    extents.push_back(known != last.members.end() ? known->second : write(member->body));
+    next.members.emplace(member->id, extents.back());
+  }
+  const auto members = wire::add_structs(wire::reuse(builder_), extents);
+  next.extent = write(wire::finish(builder_, wire::CreateStoredSet(builder_, members)));
+  return (last = std::move(next)).extent;
+}
+
+wire::Extent IndexWriter::write(ByteView bytes) {
+  description_bytes_ += size_on_disk(bytes.size());
+  return descriptions_->append(bytes);
+}
+
+}  // namespace sluice::stream
