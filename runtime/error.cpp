@@ -40,12 +40,29 @@ Error::Error(ErrorCode code, const std::string& text, bool timed_out)
 Error::~Error() = default;
 
 std::string_view to_string(ErrorCode code) noexcept {
-  static constexpr std::array names{
-      "internal",      "invalid_argument", "invalid_state", "not_found",      "type_mismatch",
-      "out_of_bounds", "not_covered",      "size_mismatch", "limit_exceeded", "invalid_option",
-      "contact_file",  "name_in_use",      "unreachable",   "authentication", "incompatible",
-      "no_route",      "timeout",          "peer_lost",     "protocol",       "resource_exhausted",
-      "cohort",        "interrupted"};
+  static constexpr std::array names{"internal",
+                                    "invalid_argument",
+                                    "invalid_state",
+                                    "not_found",
+                                    "type_mismatch",
+                                    "out_of_bounds",
+                                    "not_covered",
+                                    "size_mismatch",
+                                    "limit_exceeded",
+                                    "invalid_option",
+                                    "contact_file",
+                                    "name_in_use",
+                                    "unreachable",
+                                    "authentication",
+                                    "incompatible",
+                                    "no_route",
+                                    "timeout",
+                                    "peer_lost",
+                                    "protocol",
+                                    "resource_exhausted",
+                                    "cohort",
+                                    "interrupted",
+                                    "gpu"};
   const auto index = static_cast<std::size_t>(code);
   return index < names.size() ? names[index] : "unknown";
 }

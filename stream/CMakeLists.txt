@@ -8,6 +8,8 @@ target_link_libraries(sluice_settings PUBLIC sluice_base sluice_plugin_api fmt::
 add_library(sluice_stream STATIC
   context.cpp installation.cpp state.cpp
   copy/streaming_copy.cpp copy/strided.cpp
+  gpu/copier.cpp gpu/cuda_driver.cpp gpu/locate.cpp gpu/tile.cpp gpu_buffers.cpp
+  reader/gpu_gets.cpp reader/gpu_pipeline.cpp
   model/attribute_table.cpp model/block_index.cpp model/checks.cpp model/codec.cpp
   model/contents.cpp model/record_cache.cpp model/record_set.cpp model/step_layout.cpp
   model/types.cpp model/variable_layout.cpp
@@ -25,7 +27,7 @@ add_library(sluice_stream STATIC
   writer/report_builder.cpp writer/report_merger.cpp writer/staging_pool.cpp
   writer/step_builder.cpp writer/variable_merger.cpp writer/writer.cpp writer/writer_root.cpp)
 target_link_libraries(sluice_stream PUBLIC sluice_settings sluice_control sluice_plugin_host
-                                    PRIVATE PkgConfig::Sodium)
+                                    PRIVATE PkgConfig::Sodium ${CMAKE_DL_LIBS})
 target_compile_definitions(sluice_stream PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
 
 add_library(sluice SHARED $<TARGET_OBJECTS:sluice_stream> $<TARGET_OBJECTS:sluice_control>

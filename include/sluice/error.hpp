@@ -34,6 +34,7 @@ enum class ErrorCode {
   resource_exhausted = 19,
   cohort = 20,  // a collective failed, or the ranks made different calls
   interrupted = 21,
+  gpu = 22,  // a call of the GPU's driver failed
 };
 
 // The enumerator's name.

@@ -26,6 +26,9 @@ struct GetRequest {
   MemoryLayout memory;
   // Leave the elements that no block covers untouched, in place of an error.
   bool allow_gaps = false;
+  // A cudaStream_t, which must last until the get is complete: the copy follows the work that is
+  // queued on it. With none, a copy to GPU memory follows all the work on its device.
+  void* gpu_stream = nullptr;
 };
 
 // How this rank reaches one of the writer's ranks.
@@ -73,17 +76,23 @@ class SLUICE_API Reader {
   [[nodiscard]] const Variable* find_variable(std::string_view name) const;
 
   // Queues a read of a box of a global array. `out` is filled when wait, end_step or close returns,
-  // and is touched only inside those calls.
+  // and is touched only inside those calls. It may be GPU memory; see GetRequest for `gpu_stream`.
   template <Storable T>
-  void get(std::string_view name, const Box& box, std::span<T> out) {
-    get({.name = name, .type = type_of<T>, .start = box.start, .count = box.count},
+  void get(std::string_view name, const Box& box, std::span<T> out, void* gpu_stream = nullptr) {
+    get({.name = name,
+         .type = type_of<T>,
+         .start = box.start,
+         .count = box.count,
+         .gpu_stream = gpu_stream},
         std::as_writable_bytes(out));
   }
 
   // Queues a read of one whole block of an array.
   template <Storable T>
-  void get_block(std::string_view name, std::size_t block, std::span<T> out) {
-    get({.name = name, .type = type_of<T>, .block = block}, std::as_writable_bytes(out));
+  void get_block(std::string_view name, std::size_t block, std::span<T> out,
+                 void* gpu_stream = nullptr) {
+    get({.name = name, .type = type_of<T>, .block = block, .gpu_stream = gpu_stream},
+        std::as_writable_bytes(out));
   }
 
   void get(const GetRequest& request, std::span<std::byte> out);

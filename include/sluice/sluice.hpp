@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sluice/error.hpp>
+#include <sluice/gpu.hpp>
 #include <sluice/installation.hpp>
 #include <sluice/interrupt.hpp>
 #include <sluice/log.hpp>

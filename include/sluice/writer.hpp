@@ -23,6 +23,9 @@ struct PutRequest {
   std::string_view tag;
   // For an adapter's own bookkeeping: `sluice ls` and Python do not list such a variable.
   bool auxiliary = false;
+  // A cudaStream_t: the copy follows the work that is queued on it. With none, a copy from GPU
+  // memory follows all the work on its device.
+  void* gpu_stream = nullptr;
 };
 
 // Publishes steps. One thread at a time may use it. Failures throw sluice::Error.
@@ -48,10 +51,11 @@ class SLUICE_API Writer {
   // Collective. Waits until the readers have released their steps. A second call does nothing.
   void close();
 
-  // Copies a block of a global array.
+  // Copies a block of a global array, from host or GPU memory. See PutRequest for `gpu_stream`.
   template <Storable T>
-  void put(std::string_view name, const Dims& shape, const Box& box, std::span<const T> data) {
-    put(global<T>(name, shape, box), std::as_bytes(data));
+  void put(std::string_view name, const Dims& shape, const Box& box, std::span<const T> data,
+           void* gpu_stream = nullptr) {
+    put(global<T>(name, shape, box, gpu_stream), std::as_bytes(data));
   }
 
   // A block to fill in place. It is uninitialised, and valid until end_step.
@@ -61,8 +65,9 @@ class SLUICE_API Writer {
   }
 
   template <Storable T>
-  void put_local(std::string_view name, const Dims& count, std::span<const T> data) {
-    put(local<T>(name, count), std::as_bytes(data));
+  void put_local(std::string_view name, const Dims& count, std::span<const T> data,
+                 void* gpu_stream = nullptr) {
+    put(local<T>(name, count, gpu_stream), std::as_bytes(data));
   }
 
   template <Storable T>
@@ -120,9 +125,9 @@ class SLUICE_API Writer {
 
   // The number of the open step, or of the next one. Dropped steps have numbers too.
   [[nodiscard]] std::uint64_t step() const;
-  // Whether spoil_step was called or a put has failed for want of resources, so that end_step will
-  // throw on every rank. A rank that gives up on such a step should still call end_step, which
-  // tells the others why.
+  // Whether spoil_step was called or a put has failed for want of resources or in a GPU's driver,
+  // so that end_step will throw on every rank. A rank that gives up on such a step should still
+  // call end_step, which tells the others why.
   [[nodiscard]] bool step_is_spoiled() const;
   // As of the last collective call, and the same on every rank.
   [[nodiscard]] StepCounts counts() const;
@@ -131,14 +136,23 @@ class SLUICE_API Writer {
 
  private:
   template <class T>
-  static PutRequest global(std::string_view name, const Dims& shape, const Box& box) {
-    return {
-        .name = name, .type = type_of<T>, .shape = shape, .start = box.start, .count = box.count};
+  static PutRequest global(std::string_view name, const Dims& shape, const Box& box,
+                           void* gpu_stream = nullptr) {
+    return {.name = name,
+            .type = type_of<T>,
+            .shape = shape,
+            .start = box.start,
+            .count = box.count,
+            .gpu_stream = gpu_stream};
   }
 
   template <class T>
-  static PutRequest local(std::string_view name, const Dims& count) {
-    return {.name = name, .kind = Kind::local_array, .type = type_of<T>, .count = count};
+  static PutRequest local(std::string_view name, const Dims& count, void* gpu_stream = nullptr) {
+    return {.name = name,
+            .kind = Kind::local_array,
+            .type = type_of<T>,
+            .count = count,
+            .gpu_stream = gpu_stream};
   }
 
   template <class T>

@@ -1,3 +1,4 @@
+#include "python/native/array_memory.hpp"
 #include "python/native/bindings.hpp"
 #include "python/native/gil.hpp"
 
@@ -44,6 +45,19 @@ py::tuple slab_bounds(const Dims& shape, int part, int parts, std::size_t axis) 
   return py::make_tuple(box.start, box.count);
 }
 
+void copy(const py::object& source, const py::object& target, std::uint64_t itemsize,
+          std::uintptr_t stream) {
+  const ArrayMemory from(source, PyBUF_STRIDED_RO);
+  const ArrayMemory to(target, PyBUF_STRIDED);
+  const CopyRequest request{.type = {Element::opaque, itemsize},
+                            .count = to.count(),
+                            .from = from.layout(),
+                            .to = to.layout(),
+                            .gpu_stream = reinterpret_cast<void*>(stream)};
+  const std::atomic<bool> interrupting = false;
+  without_gil([&] { copy_elements(request, from.bytes(), to.bytes()); }, interrupting);
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_native, module) {
@@ -53,6 +67,10 @@ PYBIND11_MODULE(_native, module) {
   bind_writer(module);
   bind_reader(module);
   module.def("option_names", option_names);
+  module.def("is_gpu_memory", [](std::uintptr_t address) {
+    return is_gpu_memory(reinterpret_cast<void*>(address));
+  });
+  module.def("copy", copy);
   module.def("slab", slab_bounds);
   module.attr("version") = versions().library;
 }

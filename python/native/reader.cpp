@@ -37,7 +37,8 @@ void recall_and(ReaderHandle& self) {
 }
 
 void fetch(ReaderHandle& self, std::string_view name, Type type, std::optional<std::size_t> block,
-           const Dims& start, const Dims& every, bool allow_gaps, const py::object& out) {
+           const Dims& start, const Dims& every, bool allow_gaps, const py::object& out,
+           std::uintptr_t stream) {
   const ArrayMemory memory(out, PyBUF_STRIDED);
   const GetRequest request{.name = name,
                            .type = type,
@@ -46,7 +47,8 @@ void fetch(ReaderHandle& self, std::string_view name, Type type, std::optional<s
                            .count = memory.count(),
                            .every = every,
                            .memory = memory.layout(),
-                           .allow_gaps = allow_gaps};
+                           .allow_gaps = allow_gaps,
+                           .gpu_stream = reinterpret_cast<void*>(stream)};
   self.run([&](Reader& reader) {
     reader.get(request, memory.bytes());
     reader.wait();

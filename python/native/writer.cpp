@@ -8,7 +8,7 @@ namespace {
 using WriterHandle = Handle<Writer>;
 
 void put(WriterHandle& self, std::string_view name, Kind kind, Type type, std::string_view tag,
-         const Dims& shape, const Dims& start, const py::object& data) {
+         const Dims& shape, const Dims& start, const py::object& data, std::uintptr_t stream) {
   const ArrayMemory memory(data, PyBUF_STRIDED_RO);
   const PutRequest request{.name = name,
                            .kind = kind,
@@ -17,7 +17,8 @@ void put(WriterHandle& self, std::string_view name, Kind kind, Type type, std::s
                            .start = start,
                            .count = kind == Kind::value ? DimsView() : memory.count(),
                            .memory = memory.layout(),
-                           .tag = tag};
+                           .tag = tag,
+                           .gpu_stream = reinterpret_cast<void*>(stream)};
   self.run([&](Writer& writer) { writer.put(request, memory.bytes()); });
 }
 

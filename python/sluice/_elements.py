@@ -9,6 +9,7 @@ from numpy.lib.format import descr_to_dtype
 from numpy.typing import NDArray
 
 from . import _native
+from ._borrowed import as_array
 from ._errors import ElementTypeError
 
 # The numbers are those of sluice::Element, which never change.
@@ -48,7 +49,7 @@ def to_elements(name: str, data: object) -> Elements:
     """Describes `data` for sending. It is copied only to change its byte order."""
     if isinstance(data, np.ma.MaskedArray):
         raise ElementTypeError(f"{name!r} would lose its mask: send array.filled(value) instead")
-    array = np.asarray(data)
+    array = as_array(data)
     dtype = array.dtype.newbyteorder("=")
     if dtype in _NUMBERS:
         number, tag = _NUMBERS[dtype], b""

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _native
+from ._borrowed import Foreign, as_array, borrow, stream_of
 from ._elements import decode, encode, is_string, to_dtype
 from ._errors import ArgumentError, ElementTypeError, Error, NotFoundError, from_code
 from ._hold import Hold
@@ -51,11 +52,16 @@ class _RemoteArray(abc.ABC):
     def nbytes(self) -> int:
         return self.size * self.dtype.itemsize
 
-    def read(self, key: Any = ..., *, out: NDArray[Any] | None = None, fill: Any = None) -> Any:
+    def read(self, key: Any = ..., *, out: Foreign | None = None, fill: Any = None, stream: Any = None) -> Any:
         """Fetches self[key], into `out` if given, which may have any strides.
 
-        Elements that no block covers are an error, or take the value `fill`.
+        Elements that no block covers are an error, or take the value `fill`. An `out` on a GPU
+        is written after the work on `stream`, or else after all work there.
         """
+        result = self._read(key, borrow(out, stream, "out", to_write=True), fill)
+        return result if out is None else out
+
+    def _read(self, key: Any, out: NDArray[Any] | None, fill: Any) -> Any:
         selection = Selection(key, self.shape)
         if not selection.is_basic:
             box = self._hold.recycler.empty(tuple(selection.count), self.dtype)
@@ -70,7 +76,7 @@ class _RemoteArray(abc.ABC):
         if out is not None:
             self._check_out(out, shape)
         result = self._hold.recycler.empty(shape, self.dtype) if out is None else out
-        self._fetch(selection, selection.as_box(np.asarray(result)), fill)
+        self._fetch(selection, selection.as_box(as_array(result)), fill)
         is_scalar = out is None and not shape and ... not in selection.pick
         return result[()] if is_scalar else result
 
@@ -96,7 +102,10 @@ class _RemoteArray(abc.ABC):
 
     def _check_out(self, out: NDArray[Any], shape: Shape) -> None:
         if not isinstance(out, np.ndarray) or not out.flags.writeable:
-            raise ArgumentError(f"reading {self!r}: out must be a writable NumPy array")
+            raise ArgumentError(
+                f"reading {self!r}: out must be a writable NumPy array, or another library's "
+                "with DLPack or __cuda_array_interface__"
+            )
         if out.dtype != self.dtype:
             raise ElementTypeError(f"reading {self!r}: out has dtype {out.dtype}")
         if out.shape != shape:
@@ -127,10 +136,10 @@ class Variable(_RemoteArray):
         """What each put made: by writer rank, and then in the order of the puts."""
         return tuple(Block(self, index) for index in range(self._block_count))
 
-    def read(self, key: Any = ..., *, out: NDArray[Any] | None = None, fill: Any = None) -> Any:
+    def read(self, key: Any = ..., *, out: Foreign | None = None, fill: Any = None, stream: Any = None) -> Any:
         if self.kind == "local_array":
             raise ArgumentError(f"{self.name!r} is a local array: read one of its .blocks")
-        return super().read(key, out=out, fill=fill)
+        return super().read(key, out=out, fill=fill, stream=stream)
 
     def _fetch(
         self, selection: Selection, box: NDArray[Any], fill: Any, block: int | None = None
@@ -141,7 +150,8 @@ class Variable(_RemoteArray):
             gaps = fill is not None
             if gaps:
                 box[...] = fill
-            native.fetch(self._key, self._type, block, selection.start, selection.every, gaps, box)
+            start, every = selection.start, selection.every
+            native.fetch(self._key, self._type, block, start, every, gaps, box, stream_of(box))
 
     def _fetch_picked(self, selection: Selection, box: NDArray[Any], fill: Any) -> None:
         try:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._attributes import WriterAttributes
+from ._borrowed import Foreign, borrow, stream_of
 from ._elements import STRING, encode, to_elements
 from ._errors import ArgumentError, Error, from_code
 from ._indexing import to_dims
@@ -34,28 +35,34 @@ class WriterStep:
     def put(
         self,
         name: str,
-        data: ArrayLike,
+        data: ArrayLike | Foreign,
         shape: int | Sequence[int] | None = None,
         start: int | Sequence[int] | None = None,
+        *,
+        stream: Any = None,
     ) -> None:
-        """Puts a number, a string, a whole array, or the block at `start` of one with `shape`."""
+        """Puts a number, a string, a whole array, or the block at `start` of one with `shape`.
+
+        An array on a GPU is copied after the work on `stream`, or else after all work there.
+        """
         if shape is None and start is not None:
             raise ArgumentError(f"{name!r} has a start, so it needs the whole array's shape too")
+        data = borrow(data, stream, repr(name))
         if shape is None and isinstance(data, str):
-            self._put(name, Kind.value, STRING, b"", (), (), encode(data))
+            self._put(name, Kind.value, STRING, b"", (), (), encode(data), 0)
             return
         array, element_type, tag = to_elements(name, data)
         whole = array.shape if shape is None else to_dims(shape, f"the shape of {name!r}")
         corner = (0,) * len(whole) if start is None else to_dims(start, f"the start of {name!r}")
         kind = Kind.value if shape is None and array.ndim == 0 else Kind.global_array
-        self._put(name, kind, element_type, tag, whole, corner, array)
+        self._put(name, kind, element_type, tag, whole, corner, array, stream_of(array))
 
-    def put_local(self, name: str, data: ArrayLike) -> None:
+    def put_local(self, name: str, data: ArrayLike | Foreign, *, stream: Any = None) -> None:
         """Puts a block that has no place in a global shape, such as one rank's particles."""
-        array, element_type, tag = to_elements(name, data)
-        self._put(name, Kind.local_array, element_type, tag, (), (), array)
+        array, element_type, tag = to_elements(name, borrow(data, stream, repr(name)))
+        self._put(name, Kind.local_array, element_type, tag, (), (), array, stream_of(array))
 
-    def __setitem__(self, name: str, data: ArrayLike) -> None:
+    def __setitem__(self, name: str, data: ArrayLike | Foreign) -> None:
         self.put(name, data)
 
     def _put(self, name: str, *description: Any) -> None:

@@ -1,5 +1,7 @@
 #include "stream/reader/rank_reader.hpp"
 
+#include "stream/gpu/locate.hpp"
+
 namespace sluice::stream {
 
 RankReader::RankReader(WriterSession& session, const StreamContext& context)
@@ -23,8 +25,12 @@ RankReader::~RankReader() {
 
 void RankReader::get(const GetRequest& request, std::span<std::byte> out) {
   const auto [plan, variable] = plans_.plan(step().layout(), request, out.size());
-  gets_.push_back({&plan, plan.pieces, out.data(),
-                   read_ahead_ ? read_ahead_->claim(request, variable) : nullptr});
+  const std::optional<gpu::Place> on_gpu =
+      plan.pieces.empty() ? std::nullopt
+                          : gpu::locate(&out[request.memory.offset], request.gpu_stream);
+  const std::byte* landed = read_ahead_ ? read_ahead_->claim(request, variable) : nullptr;
+  if (on_gpu) return gpu_gets_.add({&plan, out.data(), landed, *on_gpu});
+  gets_.push_back({&plan, plan.pieces, out.data(), landed});
 }
 
 bool RankReader::begin_step(ByteView news) {
@@ -81,6 +87,7 @@ void RankReader::end_step(ByteView news) {
   const auto turn = session_.take_turn();
   view_copies_.resize(std::exchange(views_copied_, 0));
   steps_.take_in(news, session_.decoder());
+  gpu_gets_.end_step();
   if (read_ahead_) read_ahead_->end_step();
 }
 
@@ -91,7 +98,7 @@ void RankReader::stop() {
 
 // A failure stops the engine, or reads of the program's buffers could outlast the call.
 void RankReader::complete_gets() try {
-  if (gets_.empty()) return;
+  if (gets_.empty() && gpu_gets_.empty()) return;
   const Clock::time_point start = read_ahead_ ? Clock::now() : Clock::time_point();
   std::uint64_t fetched = 0;
   for (std::size_t i = 0; i < gets_.size(); ++i) {
@@ -100,6 +107,8 @@ void RankReader::complete_gets() try {
     fetched += fetch(gets_[i]);
   }
   const TransferEngine::Ticket ticket = session_.engine().submit();
+  if (!gpu_gets_.empty())
+    fetched += gpu_gets_.complete(step(), [this](TransferEngine::Ticket own) { await(own); });
   if (read_ahead_) {
     read_ahead_->note_wait();
     if (fetched > 0) read_ahead_->look_ahead();

@@ -1,6 +1,7 @@
 // A reader rank's steps, and its gets and views in the one in hand.
 #pragma once
 
+#include "stream/reader/gpu_gets.hpp"
 #include "stream/reader/read_ahead.hpp"
 
 namespace sluice::stream {
@@ -55,6 +56,7 @@ class RankReader {
   std::optional<ReadAhead> read_ahead_;
   PlanCache plans_;
   std::vector<Get> gets_;
+  GpuGets gpu_gets_{session_, read_ahead_};
   std::vector<LandingBuffer> view_copies_;  // the k-th of a step reuses the last step's k-th
   std::size_t views_copied_ = 0;
 };

@@ -62,7 +62,9 @@ void RankWriter::free(const wire::StepDecision& decision) {
 // A put that fails through no mistake of the caller's spoils the step for all ranks, or it would be
 // published with a hole in it.
 void RankWriter::spoil_unless_mistake(const Error& error) {
-  if (error.code() == ErrorCode::resource_exhausted || breaks_stream(error.code())) spoil(error);
+  if (error.code() == ErrorCode::resource_exhausted || error.code() == ErrorCode::gpu ||
+      breaks_stream(error.code()))
+    spoil(error);
 }
 
 }  // namespace sluice::stream

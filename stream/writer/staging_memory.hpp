@@ -7,6 +7,10 @@
 
 namespace sluice::stream {
 
+namespace gpu {
+class Pin;
+}
+
 struct StagingPlace {
   std::uint16_t chunk = 0;
   std::uint64_t offset = 0;
@@ -32,6 +36,8 @@ class StagingMemory {
  public:
   // For the open step.
   virtual StagingSpan take(const StagingRequest& request) = 0;
+  // Of all the memory that the last span was taken from. Null if it cannot be pinned.
+  virtual gpu::Pin* pin_of_last() { return nullptr; }
 
  protected:
   ~StagingMemory() = default;

@@ -53,6 +53,7 @@ StagingPool::Region::Region(std::uint64_t own_number, std::uint64_t size_of_slot
 // Closing a registration revokes nothing on some fabrics, so a late read must find no new bytes at
 // these addresses.
 StagingPool::Region::~Region() {
+  pin.release();
   if (!must_retire && slots_in_use == 0) {
     DataServer::discard(std::move(registered));
     return;

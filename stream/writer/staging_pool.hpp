@@ -5,6 +5,7 @@
 #include <list>
 #include <memory_resource>
 
+#include "stream/gpu/pin.hpp"
 #include "stream/transport/data_server.hpp"
 #include "stream/writer/report_builder.hpp"
 
@@ -19,6 +20,7 @@ class StagingPool final : public StagingMemory {
   StagingPool& operator=(const StagingPool&) = delete;
 
   StagingSpan take(const StagingRequest& request) override;
+  gpu::Pin* pin_of_last() override { return &slots_.back().region->pin; }
   [[nodiscard]] std::span<const wire::Chunk> chunks() const { return chunks_; }
   // Whether they are the very ones that an earlier step had.
   [[nodiscard]] bool has_chunks_of(std::uint64_t step) const;
@@ -47,6 +49,7 @@ class StagingPool final : public StagingMemory {
     std::uint64_t slot_size;
     SharedMemory memory;
     DataServer::Region registered;
+    gpu::Pin pin{memory.bytes(), gpu::Access::read_write};
     std::uint64_t slots_in_use = 0;
     std::uint64_t idle_since = 0;
     bool must_retire = false;

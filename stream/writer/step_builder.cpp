@@ -1,5 +1,7 @@
 #include "stream/writer/step_builder.hpp"
 
+#include "stream/gpu/locate.hpp"
+
 namespace sluice::stream {
 
 void StepBuilder::begin() {
@@ -16,9 +18,14 @@ void StepBuilder::begin() {
 // In one piece, since the calls in between cost as much as copying a small block.
 [[gnu::flatten]] void StepBuilder::put(const PutRequest& request, ByteView data) {
   const Checked checked = check(request);
-  if (request.kind == Kind::value) return put_value(request, checked, data);
-
   const MemoryLayout& memory = request.memory;
+  const std::optional<gpu::Place> on_gpu =
+      memory.offset < data.size() ? gpu::locate(&data[memory.offset], request.gpu_stream)
+                                  : std::nullopt;
+  if (request.kind == Kind::value)
+    return on_gpu ? put_value_from(*on_gpu, request, checked, data)
+                  : put_value(request, checked, data);
+
   if (!memory.strides.empty() || memory.offset != 0 || data.size() != checked.bytes)
     require_buffer(request.name, request.count, request.type, memory, data.size());
   axes_.resize(memory.strides.size());
@@ -31,6 +38,7 @@ void StepBuilder::begin() {
     dense_stride *= static_cast<std::int64_t>(request.count[axis]);
   }
   const std::uint64_t run = axes_.empty() ? checked.bytes : simplify(axes_, 0, request.type.size);
+  if (on_gpu) return copy_from(*on_gpu, block, data.data() + memory.offset, run);
   copy_strided(block, data.data() + memory.offset, run, axes_);
 }
 
@@ -140,6 +148,25 @@ void StepBuilder::put_value(const PutRequest& request, const Checked& checked, B
     append(values_, data);
   }
   record(request, checked, place);
+}
+
+[[gnu::noinline]] void StepBuilder::put_value_from(const gpu::Place& source,
+                                                   const PutRequest& request,
+                                                   const Checked& checked, ByteView data) {
+  require_within(data.size(), limits::rank_metadata_bytes, "the bytes of this rank's values");
+  Bytes copy(data.size());
+  gpu::Copier copier(source, gpu::Direction::to_host, chunks_);
+  copier.copy(copy.data(), data.data(), {data.size(), {}}, /*host_is_pinned=*/false);
+  copier.finish();
+  put_value(request, checked, copy);
+}
+
+[[gnu::noinline]] void StepBuilder::copy_from(const gpu::Place& source, std::byte* block,
+                                              const std::byte* first, std::uint64_t run) {
+  gpu::Copier copier(source, gpu::Direction::to_host, chunks_);
+  gpu::Pin* pin = staging_.pin_of_last();
+  copier.copy(block, first, {run, axes_}, pin != nullptr && pin->hold(copier.queue()));
+  copier.finish();
 }
 
 std::byte* StepBuilder::place(const PutRequest& request, const Checked& checked,

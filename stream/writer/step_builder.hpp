@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "base/function_ref.hpp"
-#include "stream/copy/strided.hpp"
+#include "stream/gpu/copier.hpp"
 #include "stream/writer/rank_variable.hpp"
 
 namespace sluice::stream {
@@ -41,6 +41,10 @@ class StepBuilder {
   [[nodiscard]] RankVariable* find(std::string_view name) const;
   [[nodiscard]] Checked check(const PutRequest& request) const;
   void put_value(const PutRequest& request, const Checked& checked, ByteView data);
+  void put_value_from(const gpu::Place& source, const PutRequest& request, const Checked& checked,
+                      ByteView data);
+  void copy_from(const gpu::Place& source, std::byte* block, const std::byte* first,
+                 std::uint64_t run);
   std::byte* place(const PutRequest& request, const Checked& checked, bool may_be_unaligned);
   void record(const PutRequest& request, const Checked& checked, StagingPlace place);
   RankVariable& create(std::string_view name);
@@ -61,6 +65,7 @@ class StepBuilder {
   Bytes texts_;
   std::vector<std::size_t> text_places_;  // in values_
   std::vector<Axis> axes_;
+  gpu::Chunks chunks_;
   Slabs slabs_;
   wire::Builder builder_;
 };
