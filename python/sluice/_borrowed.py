@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import operator
 from typing import Any, Protocol
 
@@ -68,7 +69,15 @@ def borrow(data: Any, stream: Any, what: str, *, to_write: bool = False) -> Any:
         return data
     handle = _handle_of(stream)
     if hasattr(data, "__dlpack_device__"):
-        if _dlpack.is_on_gpu(data, what):
+        try:
+            is_on_gpu = _dlpack.is_on_gpu(data, what)
+        except Exception:
+            # Some copy themselves to the host: one that is spread over several devices, say.
+            if stream is None and not to_write and hasattr(data, "__array__"):
+                with contextlib.suppress(TypeError):
+                    return np.asarray(data)
+            raise
+        if is_on_gpu:
             # One whose DLPack cannot say that it is immutable may say so in the other way.
             interface = getattr(data, "__cuda_array_interface__", None) if to_write else None
             if interface is not None and interface["data"][1]:

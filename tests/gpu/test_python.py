@@ -24,7 +24,8 @@ VERSIONED = ctypes.create_string_buffer(b"dltensor_versioned")
 
 @pytest.fixture(scope="session")
 def build(pytestconfig):
-    return Path(pytestconfig.getoption("build")).resolve()
+    # scripts/test-gpu packs this file one folder below its library.
+    return Path(pytestconfig.getoption("build", Path(__file__).parents[1])).resolve()
 
 
 @pytest.fixture(scope="session")
@@ -200,6 +201,14 @@ def test_dlpack_on_the_host(send):
     out = np.zeros((8, 6))
     step["T"].read(out=NewDLPack(out.__array_interface__, device=1))
     assert np.array_equal(out, FIELD.T)
+
+
+def test_one_that_copies_itself_to_the_host_may_be_anywhere(send):
+    class Elsewhere(OldDLPack):
+        def __array__(self, dtype=None, copy=None):
+            return FIELD
+
+    assert np.array_equal(send(lambda step: step.put("T", Elsewhere({}, ROCM)))["T"][...], FIELD)
 
 
 def test_what_cannot_be_served_is_refused(cuda, send, sluice):

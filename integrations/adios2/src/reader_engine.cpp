@@ -100,7 +100,7 @@ void ReaderEngine::DoClose(int /*transport*/) try {
 void ReaderEngine::get(core::VariableBase& variable, const Selection& selection, void* out,
                        adios2::Mode mode) {
   require_step("Get");
-  require_host_memory(variable, out);
+  settle_memory_space(variable, out);
   const StreamVariable& source = in_stream(variable);
   source.get(reader_, selection, layout_, out);
   if (mode == adios2::Mode::Sync && !source.is_value()) wait();

@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <limits>
+#include <sluice/gpu.hpp>
 
 #include "tag.hpp"
 
@@ -99,10 +100,17 @@ void Statistics::add_block(std::string_view name, Type type, const Layout& layou
   Entry* entry = add(name, type);
   if (entry == nullptr || layout.empty()) return;
   const MemoryLayout memory = layout.memory();
-  if (memory.strides.empty())
-    include_run(entry->range, type, data, volume(layout.count()));
-  else
+  const std::uint64_t elements = volume(layout.count());
+  if (is_gpu_memory(data)) {
+    std::vector<std::byte> copy(elements * type.size);
+    copy_elements({.type = type, .count = layout.count(), .from = memory}, {data, layout.bytes()},
+                  copy);
+    include_run(entry->range, type, copy.data(), elements);
+  } else if (memory.strides.empty()) {
+    include_run(entry->range, type, data, elements);
+  } else {
     include_rows(entry->range, type, data + memory.offset, layout.count(), memory.strides);
+  }
 }
 
 void Statistics::add_span(std::string_view name, Type type, std::span<const std::byte> data) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sluice/gpu.hpp>
+
 #include "messages.hpp"
 #include "types.hpp"
 
@@ -36,10 +38,14 @@ class StreamEngine : public core::Engine {
       throw std::logic_error(about(m_Name, "BeginStep was called twice with no EndStep between"));
   }
 
-  void require_host_memory(core::VariableBase& variable, const void* data) const {
-    if (variable.GetMemorySpace(data) != adios2::MemorySpace::Host)
-      throw std::invalid_argument(
-          about(m_Name, "'" + variable.m_Name + "' is in device memory: copy it to the host"));
+  // An ADIOS2 with GPU support reverses a variable's dimensions when it first meets device memory,
+  // so this comes before they are read, as in SST.
+  void settle_memory_space(core::VariableBase& variable, const void* data) const {
+    if (variable.GetMemorySpace(data) != adios2::MemorySpace::Host && data != nullptr &&
+        !is_gpu_memory(data))
+      throw std::invalid_argument(about(
+          m_Name,
+          "'" + variable.m_Name + "' is in device memory that is not CUDA's: copy it to the host"));
   }
 
   void warn_on_first_rank(std::string_view text) const {

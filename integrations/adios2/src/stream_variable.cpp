@@ -1,8 +1,7 @@
 #include "stream_variable.hpp"
 
-#include <cstring>
 #include <limits>
-#include <sluice/error.hpp>
+#include <sluice/gpu.hpp>
 
 #include "statistics.hpp"
 
@@ -120,6 +119,11 @@ void StreamVariable::present(core::VariableBase& variable) const {
   variable.m_StepsStart = 0;
   variable.m_StepsCount = 1;
   variable.m_RandomAccess = false;
+  // SST makes the variable anew in each step, and so forgets where the last buffer was.
+  variable.m_MemSpace = adios2::MemorySpace::Detect;
+#if defined(ADIOS2_HAVE_KOKKOS) || defined(ADIOS2_HAVE_GPU_SUPPORT)
+  variable.m_ArrayLayout = adios2::ArrayOrdering::Auto;
+#endif
 }
 
 void StreamVariable::get(Reader& reader, const Selection& selection, Layout& layout,
@@ -208,7 +212,8 @@ void StreamVariable::copy_value(const BlockEntry& entry, void* out, std::size_t 
     static_cast<std::string*>(out)[position].assign(
         reinterpret_cast<const char*>(entry.bytes.data()), size);
   else
-    std::memcpy(static_cast<std::byte*>(out) + position * size, entry.bytes.data(), size);
+    copy_elements({.type = {Element::opaque, size}}, {entry.bytes.data(), size},
+                  {static_cast<std::byte*>(out) + position * size, size});
 }
 
 void StreamVariable::require_inside(DimsView start, DimsView count, DimsView shape) const {

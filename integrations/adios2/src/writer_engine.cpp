@@ -92,7 +92,7 @@ void WriterEngine::put(core::VariableBase& variable, Type type, const void* data
 }
 
 void WriterEngine::stage(core::VariableBase& variable, Type type, const void* data) {
-  require_host_memory(variable, data);
+  settle_memory_space(variable, data);
   PutRequest request = describe(variable, type);
   const auto* bytes = static_cast<const std::byte*>(data);
   if (type == string_type)

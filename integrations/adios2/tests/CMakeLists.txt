@@ -22,6 +22,14 @@ target_link_libraries(engine_test PRIVATE
 # The engine must use its operator new, which counts.
 set_target_properties(engine_test PROPERTIES ENABLE_EXPORTS ON)
 
+# A stand-in for CUDA's driver.
+set(root "${PROJECT_SOURCE_DIR}/../..")
+add_library(cuda SHARED "${root}/tests/gpu/stand_in_contexts.cpp"
+                        "${root}/tests/gpu/stand_in_memory.cpp")
+set_target_properties(cuda PROPERTIES SOVERSION 1 CXX_VISIBILITY_PRESET default)
+target_include_directories(cuda PUBLIC "${root}")
+target_link_libraries(engine_test PRIVATE cuda ${CMAKE_DL_LIBS})
+
 foreach(program IN ITEMS open_writer value_blocks)
   add_executable(${program} programs/${program}.c)
   target_link_libraries(${program} PRIVATE adios2::c)

@@ -10,6 +10,8 @@
 #include <future>
 #include <sluice/sluice.hpp>
 
+#include "tests/gpu/program.hpp"
+
 namespace {
 
 thread_local std::size_t allocations = 0;
@@ -403,6 +405,29 @@ TEST_F(Engine, TheProgramMayRemoveTheReadersVariables) {
   pass_step(4);
   EXPECT_THAT(get("a"), ElementsAre(4, 5, 6, 7));
   in.RemoveAllVariables();
+}
+
+TEST_F(Engine, TakesDeviceMemory) {
+  using sluice::stream::gpu::cuda::program::Buffer;
+  out.SetParameter("StatsLevel", "1");
+  open();
+  const Buffer ghosted(6 * sizeof(double));
+  ghosted.write(std::vector<double>{100, 3, 9, -1, 4, -100}.data());
+  double* const on_device = ghosted.span<double>().data();
+  array.SetMemorySelection({{1}, {6}});
+  writer.BeginStep();
+  writer.Put(array, on_device);
+  writer.Put(out.DefineVariable<double>("each", {adios2::LocalValueDim}), on_device);
+  writer.EndStep();
+
+  reader.BeginStep();
+  adios2::Variable<double> seen = in.InquireVariable<double>("a");
+  EXPECT_THAT(seen.MinMax(), Pair(-1, 9));
+  seen.SetMemorySelection({{2}, {6}});
+  reader.Get(seen, on_device);
+  reader.Get(in.InquireVariable<double>("each"), on_device + 1);
+  reader.EndStep();
+  EXPECT_THAT(ghosted.read<double>(), ElementsAre(100, 100, 3, 9, -1, 4));
 }
 
 TEST_F(Engine, MetadataOutlastsEndStep) {
