@@ -51,7 +51,7 @@ class _Exported:
     """Shows NumPy an address, and keeps its owner alive."""
 
     def __init__(self, interface: dict[str, Any], owner: object) -> None:
-        self.__array_interface__ = interface | {"version": 3}
+        self.__array_interface__: dict[str, Any] = interface | {"version": 3}
         self._owner = owner
 
 

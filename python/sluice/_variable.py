@@ -52,7 +52,9 @@ class _RemoteArray(abc.ABC):
     def nbytes(self) -> int:
         return self.size * self.dtype.itemsize
 
-    def read(self, key: Any = ..., *, out: Foreign | None = None, fill: Any = None, stream: Any = None) -> Any:
+    def read(
+        self, key: Any = ..., *, out: Foreign | None = None, fill: Any = None, stream: Any = None
+    ) -> Any:
         """Fetches self[key], into `out` if given, which may have any strides.
 
         Elements that no block covers are an error, or take the value `fill`. An `out` on a GPU
@@ -136,7 +138,9 @@ class Variable(_RemoteArray):
         """What each put made: by writer rank, and then in the order of the puts."""
         return tuple(Block(self, index) for index in range(self._block_count))
 
-    def read(self, key: Any = ..., *, out: Foreign | None = None, fill: Any = None, stream: Any = None) -> Any:
+    def read(
+        self, key: Any = ..., *, out: Foreign | None = None, fill: Any = None, stream: Any = None
+    ) -> Any:
         if self.kind == "local_array":
             raise ArgumentError(f"{self.name!r} is a local array: read one of its .blocks")
         return super().read(key, out=out, fill=fill, stream=stream)

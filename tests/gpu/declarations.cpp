@@ -1,4 +1,5 @@
 // Compiles only if Sluice's declarations of the CUDA driver agree with the toolkit's.
+#if __has_include(<cuda.h>)
 #include <cuda.h>
 
 #include <string_view>
@@ -68,6 +69,7 @@ static_assert(std::string_view(SLUICE_EXPANDED(CU_STREAM_PER_THREAD)) == "((CUst
 #define SLUICE_MEMBER(ours, theirs)                                          \
   static_assert(offsetof(Copy3D, ours) == offsetof(CUDA_MEMCPY3D, theirs) && \
                 sizeof(Copy3D().ours) == sizeof(CUDA_MEMCPY3D::theirs));
+// NOLINTBEGIN(bugprone-macro-parentheses): it names members.
 #define SLUICE_SIDE(side, prefix)                     \
   SLUICE_MEMBER(side.x, prefix##XInBytes)             \
   SLUICE_MEMBER(side.memory_type, prefix##MemoryType) \
@@ -75,6 +77,7 @@ static_assert(std::string_view(SLUICE_EXPANDED(CU_STREAM_PER_THREAD)) == "((CUst
   SLUICE_MEMBER(side.device, prefix##Device)          \
   SLUICE_MEMBER(side.pitch, prefix##Pitch)            \
   SLUICE_MEMBER(side.height, prefix##Height)
+// NOLINTEND(bugprone-macro-parentheses)
 SLUICE_SIDE(from, src)
 SLUICE_SIDE(to, dst)
 SLUICE_MEMBER(width, WidthInBytes)
@@ -84,3 +87,4 @@ static_assert(sizeof(Copy3D) == sizeof(CUDA_MEMCPY3D));
 
 }  // namespace
 }  // namespace sluice::stream::gpu::cuda
+#endif

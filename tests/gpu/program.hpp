@@ -74,6 +74,7 @@ class Buffer {
   explicit Buffer(std::size_t size, Memory memory = Memory::device, int device = 0)
       : size_(size), device_(device) {
     const OnDevice scope(device_);
+    CUDA(cuCtxGetCurrent, &context_);
     CUDA(cuStreamCreate, &stream_, stream_non_blocking);
     CUDA(cuMemAllocHost, &pinned_, size);
     if (memory == Memory::device) CUDA(cuMemAlloc, &address_, size);
@@ -84,11 +85,12 @@ class Buffer {
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer() {
-    const OnDevice scope(device_);
+    std::ignore = driver().cuCtxPushCurrent(context_);
     std::ignore = driver().cuStreamSynchronize(stream_);
     std::ignore = driver().cuStreamDestroy(stream_);
     std::ignore = driver().cuMemFree(address_);
     std::ignore = driver().cuMemFreeHost(pinned_);
+    std::ignore = driver().cuCtxPopCurrent(&context_);
   }
 
   template <class T = std::byte>
@@ -133,6 +135,7 @@ class Buffer {
  private:
   std::size_t size_;
   int device_;
+  Context context_ = nullptr;
   Address address_ = 0;
   void* pinned_ = nullptr;
   Stream stream_ = nullptr;

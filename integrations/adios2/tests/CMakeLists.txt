@@ -26,7 +26,7 @@ set_target_properties(engine_test PROPERTIES ENABLE_EXPORTS ON)
 set(root "${PROJECT_SOURCE_DIR}/../..")
 add_library(cuda SHARED "${root}/tests/gpu/stand_in_contexts.cpp"
                         "${root}/tests/gpu/stand_in_memory.cpp")
-set_target_properties(cuda PROPERTIES SOVERSION 1 CXX_VISIBILITY_PRESET default)
+set_target_properties(cuda PROPERTIES SOVERSION 1 CXX_VISIBILITY_PRESET default UNITY_BUILD OFF)
 target_include_directories(cuda PUBLIC "${root}")
 target_link_libraries(engine_test PRIVATE cuda ${CMAKE_DL_LIBS})
 
