@@ -38,6 +38,8 @@ target_link_options(gpu_tests PRIVATE ${wrapped})
 target_link_libraries(gpu_tests PRIVATE sluice_test_support GTest::gtest_main ${CMAKE_DL_LIBS})
 add_dependencies(gpu_tests stream_api_tests sluice_cuda_stand_in sluice_foreign_runtime)
 
+# scripts/test-gpu reads the same filter.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS stream_suites)
 file(READ stream_suites stream_suites)
 string(STRIP "${stream_suites}" stream_suites)
 foreach(name_and_filter IN ITEMS "memory;Gpu*" "driver;StandIn*" "streams;${stream_suites}")
