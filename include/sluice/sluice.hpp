@@ -3,6 +3,7 @@
 
 #include <sluice/ensemble.hpp>
 #include <sluice/error.hpp>
+#include <sluice/gpu.hpp>
 #include <sluice/installation.hpp>
 #include <sluice/interrupt.hpp>
 #include <sluice/log.hpp>
