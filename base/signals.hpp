@@ -54,6 +54,11 @@ class PreservedHandlers {
     bool valid = false;
   };
 
+  [[nodiscard]] bool is_the_programs(const struct sigaction& action) const noexcept;
+
+  // On a thread that takes no signals, the program runs meanwhile, and may set handlers itself.
+  bool is_in_background_;
+  std::size_t libraries_;  // that were loaded before
   // It ends last, so that a signal that has waited meets the program's handler.
   BlockedSignals blocked_;
   std::array<Saved, 10> saved_{{{SIGHUP},

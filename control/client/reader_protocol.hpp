@@ -17,6 +17,7 @@ class ReaderProtocol final : public StepSource {
   ByteView next(Deadline deadline) override;
   ByteView next_if_waiting() override;
   bool has_next() override;
+  bool is_quiet() override { return link_.is_quiet(); }
   void look() override { link_.poll(/*thoroughly=*/true); }
   [[nodiscard]] bool pulls() const override { return pulls_; }
   void release(std::uint64_t step) override;

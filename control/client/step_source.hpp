@@ -20,6 +20,8 @@ class StepSource {
   virtual ByteView next_if_waiting() = 0;
   // Whether `next` would return or throw at once. If a step must be asked for, it asks.
   virtual bool has_next() = 0;
+  // Whether the writer has missed its last few beats.
+  virtual bool is_quiet() = 0;
   // Takes in what has arrived, without delay.
   virtual void look() = 0;
   [[nodiscard]] virtual bool pulls() const = 0;

@@ -105,6 +105,8 @@ void ClientLink::require_open() const {
   if (closed_) throw Error(*closed_);
 }
 
+bool ClientLink::is_quiet() { return !closed_ && socket_->session->is_quiet(); }
+
 bool ClientLink::await(FunctionRef<bool()> done, Wait::Subject what,
                        FunctionRef<Deadline()> deadline) {
   poll();

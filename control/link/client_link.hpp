@@ -50,6 +50,8 @@ class ClientLink {
   void poll(bool thoroughly = false);
   // Throws if poll has found the link closed.
   void require_open() const;
+  // It is open, and the writer has missed its last few beats.
+  bool is_quiet();
   [[nodiscard]] bool is_closed() const { return closed_.has_value(); }
   // Polls until `done`, or gives false at the deadline.
   bool await(FunctionRef<bool()> done, Wait::Subject what, FunctionRef<Deadline()> deadline);

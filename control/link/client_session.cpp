@@ -49,6 +49,11 @@ const ClientSession::Ending* ClientSession::collect(Bytes& batch, bool thoroughl
   return ending_ ? &*ending_ : nullptr;
 }
 
+bool ClientSession::is_quiet() {
+  const std::lock_guard lock(mutex_);
+  return was_found_quiet_ = !ending_ && pulse_.misses_beats();
+}
+
 // It keeps the lock, since any use of the socket by the thread would swallow the wake-up.
 void ClientSession::sleep(Clock::duration longest) {
   const std::lock_guard lock(mutex_);
@@ -78,7 +83,8 @@ Clock::duration ClientSession::keep_alive(SessionKeeper::Ticket ticket) noexcept
       is_watched_ = false;
     }
   service();
-  if (on_news_ && (ending_ || !arrived_.empty())) on_news_();
+  const bool is_back = !pulse_.misses_beats() && std::exchange(was_found_quiet_, false);
+  if (on_news_ && (ending_ || !arrived_.empty() || is_back)) on_news_();
   keepers_tick_ = std::chrono::duration_cast<Clock::duration>(pulse_.tick());
   return ending_ ? 1h : time_to_service();
 }

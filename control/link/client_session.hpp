@@ -36,6 +36,8 @@ class ClientSession {
   // Swaps the empty `batch` for the messages that have arrived, as append_message lays them out. If
   // they are the last, it says why. It looks at the socket once a millisecond, unless `thoroughly`.
   const Ending* collect(Bytes& batch, bool thoroughly);
+  // Whether the writer has missed its last few beats. If so, the end of that is news too.
+  bool is_quiet();
   // Until there may be something to collect.
   void sleep(Clock::duration longest);
 
@@ -72,7 +74,8 @@ class ClientSession {
   bool socket_used_ = false;
   std::vector<zmq::message_t> parts_;
   Bytes arrived_;
-  std::optional<Ending> ending_;    // never changes once it is set
+  std::optional<Ending> ending_;  // never changes once it is set
+  bool was_found_quiet_ = false;
   bool is_watched_ = false;         // the connection, by the keeper
   Clock::duration keepers_tick_{};  // which it alone touches
   SessionKeeper::Ticket ticket_ = 0;

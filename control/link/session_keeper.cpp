@@ -12,6 +12,21 @@ namespace sluice::control {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+// ZeroMQ starts its threads with the first socket, so that comes before anything takes their room.
+zmq::context_t started_context() {
+  constexpr int most_sockets = 16384;  // A session takes three, and the default is 1023.
+  zmq::context_t context = open_context();
+  zmq_call("start ZeroMQ", [&] {
+    context.set(zmq::ctxopt::max_sockets, most_sockets);
+    const zmq::socket_t first(context, zmq::socket_type::pair);
+  });
+  return context;
+}
+
+}  // namespace
+
 std::shared_ptr<SessionKeeper> SessionKeeper::shared() {
   // A forked child has neither the threads of its parent's keeper, nor a lock that it can trust.
   struct Home {
@@ -28,20 +43,16 @@ std::shared_ptr<SessionKeeper> SessionKeeper::shared() {
   }
   const std::lock_guard lock(home->mutex);
   std::shared_ptr<SessionKeeper> keeper = home->keeper.lock();
-  if (keeper)
-    require_headroom(descriptors_for_a_link, /*threads=*/0);
-  else
-    home->keeper = keeper = std::make_shared<SessionKeeper>();
+  if (!keeper) home->keeper = keeper = std::make_shared<SessionKeeper>();
+  require_headroom(descriptors_for_a_link, /*threads=*/0);
   return keeper;
 }
 
 SessionKeeper::SessionKeeper()
-    : events_(checked(epoll_create1(EPOLL_CLOEXEC), "cannot open the control link")),
+    : context_(started_context()),
+      events_(checked(epoll_create1(EPOLL_CLOEXEC), "cannot open the control link")),
       bell_(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot open the control link")),
-      thread_([this](const std::stop_token& stop, int stop_fd) { run(stop, stop_fd); }) {
-  constexpr int most_sockets = 16384;  // A session takes three, and the default is 1023.
-  zmq_call("start ZeroMQ", [this] { context_.set(zmq::ctxopt::max_sockets, most_sockets); });
-}
+      thread_([this](const std::stop_token& stop, int stop_fd) { run(stop, stop_fd); }) {}
 
 SessionKeeper::Ticket SessionKeeper::add(Duty duty) {
   const std::lock_guard lock(mutex_);

@@ -39,7 +39,7 @@ class SessionKeeper {
   Clock::duration do_what_is_due();
   void attend(Ticket ticket);
 
-  zmq::context_t context_ = open_context();
+  zmq::context_t context_;
   Descriptor events_;
   Descriptor bell_;
   std::mutex mutex_;

@@ -18,7 +18,8 @@ bool Ledger::Account::is_past(StepNumber step) const {
   const auto has_newer = [step](const Steps& steps) {
     return steps.upper_bound(step) != steps.end();
   };
-  return latest_only && (step < last_released || has_newer(in_hand) || has_newer(owed));
+  return latest_only &&
+         (step <= last_released || lent.contains(step) || has_newer(in_hand) || has_newer(owed));
 }
 
 const Decisions& Ledger::published(StepNumber step, std::uint64_t bytes, Admission admission) {
@@ -40,7 +41,9 @@ const Decisions& Ledger::published(StepNumber step, std::uint64_t bytes, Admissi
     for (auto& [reader, account] : accounts_) owe(account, step);
     settle(step);
   } else {
-    backlog_.insert(step);
+    if (admission != Admission::pass) backlog_.insert(step);
+    if (has_vacancy())
+      for (auto& [reader, viewer] : accounts_) lend(viewer, step);
   }
   return conclude();
 }
@@ -51,7 +54,7 @@ const Decisions& Ledger::dropped() {
   return conclude();
 }
 
-const Decisions& Ledger::joined(ReaderId reader, bool latest_only) {
+const Decisions& Ledger::joined(ReaderId reader, bool latest_only, std::uint64_t command) {
   begin_event();
   const bool pulls = latest_only || policy_.distribution == Distribution::on_demand;
   const bool is_awaited = takes_awaited_place(latest_only);
@@ -59,6 +62,8 @@ const Decisions& Ledger::joined(ReaderId reader, bool latest_only) {
       accounts_.emplace(reader, Account{latest_only, pulls, Steps(&memory_), Steps(&memory_)})
           .first->second;
   account.is_awaited = is_awaited;
+  account.command = command;
+  account.joined_at = account.active_at = events_;
   count_was_met_ |= !short_of_readers();
   std::vector<StepNumber> kept;
   for (const auto& [step, entry] : entries_)
@@ -72,6 +77,7 @@ const Decisions& Ledger::joined(ReaderId reader, bool latest_only) {
   }
   // Once some reader has been told the end, a step could not be dealt again after a death.
   if (policy_.distribution != Distribution::all_to_all && !end_announced_) backlog_.merge(reserve_);
+  if (has_vacancy() && !backlog_.empty()) lend(account, *backlog_.rbegin());
   while (!keeps_steps() && !awaited_.empty()) settle(pop_oldest(awaited_));
   return conclude();
 }
@@ -90,7 +96,8 @@ const Decisions& Ledger::withdrew(ReaderId reader) {
   while (!account.in_hand.empty()) {
     const StepNumber step = pop_oldest(account.in_hand);
     --entries_.at(step).holders;
-    if (policy_.distribution == Distribution::on_demand && !is_precious(step))
+    if (policy_.distribution == Distribution::on_demand && !is_precious(step) &&
+        !account.lent.contains(step))
       backlog_.insert(step);
     else
       owe(account, step);
@@ -104,7 +111,8 @@ const Decisions& Ledger::released(ReaderId reader, StepNumber step) {
   account.in_hand.erase(step);
   account.last_released = step;
   ++account.released;
-  entries_.at(step).read = true;
+  account.active_at = events_;
+  entries_.at(step).read |= account.lent.erase(step) == 0;
   let_go(step);
   return conclude();
 }
@@ -120,10 +128,8 @@ const Decisions& Ledger::left(ReaderId reader, bool cleanly) {
   for (const StepNumber step : account.in_hand) entries_.at(step).exposed |= !cleanly;
   account.owed.merge(account.in_hand);
   for (const StepNumber step : account.owed) {
-    if (!goes_to_all(step))
-      backlog_.insert(step);
-    else if (keeps_steps())
-      awaited_.insert(step);
+    if (goes_to_all(step) ? keeps_steps() : !account.lent.contains(step))
+      (goes_to_all(step) ? awaited_ : backlog_).insert(step);
     let_go(step);
   }
   return conclude();
@@ -240,7 +246,7 @@ bool Ledger::short_of_readers() const {
 }
 
 bool Ledger::all_want_latest() const {
-  return !accounts_.empty() && !short_of_readers() &&
+  return !accounts_.empty() && !keeps_steps() &&
          std::ranges::all_of(accounts_, [](const auto& each) { return each.second.latest_only; });
 }
 
@@ -271,7 +277,7 @@ std::optional<StepNumber> Ledger::superseded_by_next() const {
     }
     case Distribution::round_robin:
       if (const Account& next = accounts_.at(next_in_turn());
-          next.latest_only && !next.owed.empty() && !short_of_readers())
+          next.latest_only && !next.owed.empty() && !keeps_steps() && next.lent.empty())
         return *next.owed.rbegin();
       break;
     case Distribution::on_demand:
@@ -284,7 +290,7 @@ std::optional<StepNumber> Ledger::superseded_by_next() const {
 bool Ledger::is_over_for(const Account& account) const {
   // A reader that pulls may yet hand back the step in its hand.
   if (!account.owed.empty() || (account.pulls && !account.in_hand.empty())) return false;
-  if (policy_.distribution == Distribution::all_to_all) return true;
+  if (policy_.distribution == Distribution::all_to_all || has_vacancy()) return true;
   // Until a dealt step is released, its reader may die and leave it to this one.
   return backlog_.empty() && std::ranges::none_of(entries_, [this](const auto& each) {
            return each.second.holders > 0 && !is_precious(each.first);
@@ -292,30 +298,36 @@ bool Ledger::is_over_for(const Account& account) const {
 }
 
 void Ledger::begin_event() {
+  ++events_;
   decisions_.deliveries.clear();
   decisions_.freed.clear();
   decisions_.ended.clear();
   decisions_.cut_short.clear();
 }
 
-// Before the reader has an account. A viewer of the latest step is no successor to an analysis,
-// unless readers share the steps, where it could not be served otherwise.
+// Before the reader has an account. A viewer of the latest step is no successor to an analysis.
 bool Ledger::takes_awaited_place(bool latest_only) {
   const bool was_waited_for = readers_joined_++ < policy_.rendezvous_readers || short_of_readers();
-  const bool succeeds =
-      has_vacancy() && (!latest_only || policy_.distribution != Distribution::all_to_all);
-  if (succeeds) --vacancies_;
-  return policy_.outlasts_readers && !latest_only && (was_waited_for || succeeds);
+  if (!policy_.outlasts_readers || latest_only) return false;
+  if (!has_vacancy()) return was_waited_for;
+  --vacancies_;
+  return true;
 }
 
-// Readers that share the steps stand in for each other, so only the last leaves a vacancy.
+// Readers that share the steps stand in for each other. Any other may have been started again
+// before its death was noticed, and then its successor already has all that it held.
 void Ledger::vacate(const Account& account, bool cleanly) {
   if (!account.is_awaited) return;
-  if (policy_.distribution != Distribution::all_to_all && !accounts_.empty()) {
-    for (auto& [reader, other] : accounts_) other.is_awaited = !other.latest_only;
-  } else if (!cleanly && !account.has_read_to_end()) {
-    ++vacancies_;
+  const bool has_died = !cleanly && !account.has_read_to_end();
+  for (auto& [reader, other] : accounts_) {
+    const bool is_restart = has_died && !other.is_awaited && other.command == account.command &&
+                            other.joined_at > account.active_at;
+    if (other.latest_only || (policy_.distribution == Distribution::all_to_all && !is_restart))
+      continue;
+    other.is_awaited = true;
+    return;
   }
+  if (has_died) ++vacancies_;
 }
 
 const Decisions& Ledger::conclude() {
@@ -339,10 +351,16 @@ void Ledger::owe(Account& account, StepNumber step) {
   if (oldest == account.owed.end() || *oldest == *account.owed.rbegin()) return;
   const StepNumber stale = *oldest;
   account.owed.erase(oldest);
+  account.lent.erase(stale);
   ++account.skipped;
   ++totals_.skipped;
   entries_.at(stale).skipped = true;
   let_go(stale);
+}
+
+void Ledger::lend(Account& account, StepNumber step) {
+  account.lent.insert(step);
+  owe(account, step);
 }
 
 void Ledger::let_go(StepNumber step) {
@@ -391,7 +409,7 @@ void Ledger::serve_requests() {
 }
 
 void Ledger::take_from_backlog(Account& account) {
-  if (backlog_.empty() || short_of_readers()) return;
+  if (backlog_.empty() || keeps_steps()) return;
   const StepNumber step = account.latest_only ? *backlog_.rbegin() : *backlog_.begin();
   if (account.is_past(step)) return;
   backlog_.erase(step);

@@ -50,6 +50,12 @@ class Ledger {
     bool pulls;  // it gets a step only when it asks for one
     Steps owed;
     Steps in_hand;
+    // Those of either that it is only shown, while they wait to be dealt to a dead reader's
+    // successor.
+    std::set<StepNumber> lent{};
+    std::uint64_t command = 0;
+    std::uint64_t joined_at = 0;  // as events count
+    std::uint64_t active_at = 0;
     bool asking = false;
     std::optional<StepNumber> last_released{};
     std::uint64_t released = 0;
@@ -82,7 +88,8 @@ class Ledger {
   const Decisions& published(StepNumber step, std::uint64_t bytes,
                              Admission admission = Admission::queue);
   const Decisions& dropped();
-  const Decisions& joined(ReaderId reader, bool latest_only);
+  // `command` is the same for each start of one program with the same arguments.
+  const Decisions& joined(ReaderId reader, bool latest_only, std::uint64_t command = 0);
   const Decisions& requested(ReaderId reader);
   // Takes back the request, and the step that answered it.
   const Decisions& withdrew(ReaderId reader);
@@ -140,6 +147,7 @@ class Ledger {
   void vacate(const Account& account, bool cleanly);
   const Decisions& conclude();
   void owe(Account& account, StepNumber step);
+  void lend(Account& account, StepNumber step);
   void let_go(StepNumber step);
   void deal_backlog();
   void deal(StepNumber step);
@@ -161,6 +169,7 @@ class Ledger {
   std::uint64_t queued_bytes_ = 0;
   std::map<ReaderId, Account> accounts_;
   std::uint64_t readers_joined_ = 0;
+  std::uint64_t events_ = 0;
   std::uint64_t vacancies_ = 0;
   std::uint64_t readers_done_ = 0;  // that have left, having read to the end
   std::optional<ReaderId> last_dealt_to_;

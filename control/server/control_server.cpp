@@ -50,17 +50,20 @@ void ControlServer::await_readers(std::uint64_t count, std::string_view whereabo
   protocol_.set_state(wire::State::running);
 }
 
-ByteView ControlServer::publish(const StepDescription& step, bool disk_has_room) {
+ByteView ControlServer::publish(const StepDescription& step, Disk disk) {
   Lock lock(mutex_);
   catch_up();
   const bool is_stored = !step.stored.empty();
   Admission admission = Admission::spill;
+  const Ledger& ledger = protocol_.ledger();
+  const std::uint64_t on_disk = ledger.steps_on_disk();
   const auto is_decided = [&] {
-    admission = protocol_.ledger().admit(step.largest_share, disk_has_room);
-    return admission != Admission::wait;
+    admission = ledger.admit(step.largest_share, disk == Disk::has_room);
+    return admission != Admission::wait ||
+           (disk == Disk::is_full && ledger.steps_on_disk() < on_disk);
   };
   if (!is_stored && !is_decided()) await_room(lock, is_decided);
-  if (!is_stored && admission == Admission::spill) return {};
+  if (!is_stored && (admission == Admission::spill || admission == Admission::wait)) return {};
   if (admission == Admission::drop) {
     protocol_.drop(step);
     return decision(false);
@@ -108,6 +111,16 @@ std::optional<std::vector<UnfinishedStep>> ControlServer::kept_steps() {
   const Lock lock(mutex_);
   if (!protocol_.ledger().has_vacancy()) return std::nullopt;
   return protocol_.unfinished_steps();
+}
+
+std::vector<wire::Freed> ControlServer::freed_steps() {
+  const Lock lock(mutex_);
+  return protocol_.freed();
+}
+
+std::uint64_t ControlServer::bytes_in_memory() {
+  const Lock lock(mutex_);
+  return protocol_.bytes_in_memory();
 }
 
 void ControlServer::drain() {

@@ -34,9 +34,13 @@ class ControlServer {
 
   // `whereabouts` says where readers should have found the contact.
   void await_readers(std::uint64_t count, std::string_view whereabouts);
-  // These give a wire::StepDecision, valid until the next. It is empty if the step should go to
-  // disk: it then comes again, stored, or with no room there.
-  ByteView publish(const StepDescription& step, bool disk_has_room = false);
+  enum class Disk { has_room, is_full, is_out_of_use };
+  // Gives a wire::StepDecision, valid until the next. That is empty if the step should go to disk,
+  // or if a full disk may have room by now. The step then comes again.
+  ByteView publish(const StepDescription& step, Disk disk = Disk::is_out_of_use);
+  // Since the last decision.
+  std::vector<wire::Freed> freed_steps();
+  std::uint64_t bytes_in_memory();
 
   struct Closing {
     ByteView decision;

@@ -77,6 +77,7 @@ void WriterProtocol::publish(const StepDescription& step, Admission admission) {
                                         step.total_bytes,
                                         {step.stored.begin(), step.stored.end()}});
   bytes_queued_ += step.total_bytes;
+  if (step.stored.empty()) bytes_in_memory_ += step.total_bytes;
   remember(step);
   log_(Log::debug, "queued step {}, of {} bytes", step.number, step.total_bytes);
   carry_out(ledger_.published(step.number, step.largest_share, admission));
@@ -197,7 +198,7 @@ void WriterProtocol::join(SessionId session, Peer& peer, const wire::Join& join)
   sessions_.emplace(*peer.reader, session);
   log_(Log::info, "reader {} has joined: {}, with {} ranks", *peer.reader, describe(peer.job),
        peer.job.ranks);
-  carry_out(ledger_.joined(*peer.reader, join.latest_only()));
+  carry_out(ledger_.joined(*peer.reader, join.latest_only(), peer.command));
   // Last, so that a reader whose open has returned finds the steps that were waiting for it.
   send(session, wire::CreateJoined(builder_, ledger_.accounts().at(*peer.reader).pulls));
 }
@@ -234,7 +235,8 @@ void WriterProtocol::end_session(SessionId session, bool cleanly) {
 void WriterProtocol::carry_out(const Decisions& decisions) {
   for (const auto [step, retire] : decisions.freed) {
     freed_.emplace_back(step, retire);
-    steps_.erase(step);
+    const auto gone = steps_.extract(step);
+    if (gone.mapped().stored.empty()) bytes_in_memory_ -= gone.mapped().total_bytes;
   }
   forget_dead_records();
   for (const auto [reader, step] : decisions.deliveries) announce(reader, step);

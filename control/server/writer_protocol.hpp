@@ -69,6 +69,9 @@ class WriterProtocol final : public SessionHandler {
   void take_freed(std::vector<wire::Freed>& freed);
 
   [[nodiscard]] std::vector<UnfinishedStep> unfinished_steps() const;
+  [[nodiscard]] const std::vector<wire::Freed>& freed() const { return freed_; }
+  // Of all ranks.
+  [[nodiscard]] std::uint64_t bytes_in_memory() const { return bytes_in_memory_; }
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
   [[nodiscard]] const std::map<ReaderId, SessionId>& reader_sessions() const { return sessions_; }
   [[nodiscard]] std::uint64_t readers_joined() const { return last_reader_; }
@@ -127,6 +130,7 @@ class WriterProtocol final : public SessionHandler {
   std::pmr::unsynchronized_pool_resource memory_{{.largest_required_pool_block = MiB}};
   std::pmr::map<StepNumber, Published> steps_{&memory_};
   std::vector<wire::Freed> freed_;
+  std::uint64_t bytes_in_memory_ = 0;
   std::vector<RecordId> dead_records_;
   wire::Builder builder_;
 

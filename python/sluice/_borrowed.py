@@ -82,8 +82,10 @@ def borrow(data: Any, stream: Any, what: str, *, to_write: bool = False) -> Any:
             interface = getattr(data, "__cuda_array_interface__", None) if to_write else None
             if interface is not None and interface["data"][1]:
                 raise ArgumentError(f"{what} is read-only")
-            return _on_gpu(_Exported(*_dlpack.export(data, handle, what)), handle, what)
+            return _gpu_view(data, handle, what)
         if stream is None and (to_write or not hasattr(data, "__array__")):
+            if to_write and hasattr(data, "__array__") and not np.asarray(data).flags.writeable:
+                raise ArgumentError(f"{what} is read-only")
             return np.asarray(_Exported(*_dlpack.export(data, 0, what)))
     elif (interface := getattr(data, "__cuda_array_interface__", None)) is not None:
         # Naming no stream waits for them all, and so for both of these.
@@ -93,6 +95,22 @@ def borrow(data: Any, stream: Any, what: str, *, to_write: bool = False) -> Any:
     if stream is not None:
         raise ArgumentError(f"{what} is not in GPU memory, so it takes no stream")
     return data
+
+
+def _gpu_view(data: Any, stream: int, what: str) -> NDArray[Any]:
+    try:
+        return _on_gpu(_Exported(*_dlpack.export(data, stream, what)), stream, what)
+    except ArgumentError as refusal:
+        # PyTorch's DLPack refuses a tensor of another device than the current one. Its other
+        # interface does not say that a tensor's values are yet to be conjugated or negated.
+        is_lazy = any(getattr(data, name, bool)() for name in ("is_conj", "is_neg"))
+        if is_lazy or not isinstance(refusal.__cause__, BufferError):
+            raise
+        try:
+            interface = data.__cuda_array_interface__
+        except (AttributeError, RuntimeError, TypeError):
+            raise refusal from None
+        return _on_gpu(_Exported(_from_cuda_interface(interface, what), data), 0, what)
 
 
 def _handle_of(stream: Any) -> int:

@@ -62,6 +62,14 @@ void Doorman::see_out(std::optional<Reader> reader) {
   changed_.notify_all();
 }
 
+void Doorman::try_again(std::string name, control::Contact contact) {
+  const std::lock_guard lock(mutex_);
+  retries_.push_back({.name = std::move(name),
+                      .contact = std::move(contact),
+                      .was_reported = true,
+                      .due = Clock::now() + 500ms});
+}
+
 void Doorman::lock_door() {
   const std::lock_guard lock(mutex_);
   is_locked_ = true;
@@ -108,7 +116,7 @@ void Doorman::work(const std::stop_token& stop) noexcept {
         changed_.wait_for(lock, retries_.empty() ? 1s : 100ms);
         continue;
       }
-      const std::size_t retries = caller && caller->attempts > 0 ? 1 : 0;
+      const std::size_t retries = caller && (caller->attempts > 0 || caller->was_reported) ? 1 : 0;
       const MemberId id = ++last_id_;
       ++busy_;
       busy_with_retries_ += retries;
@@ -158,7 +166,8 @@ bool Doorman::admit(Caller caller, MemberId id) noexcept try {
         std::min(patience_at(caller.attempts), context_.settings().peer_timeout), caller.contact,
         [&mailbox = mailbox_, id] { mailbox.post_news(id); }};
     mailbox_.post({id, caller.name,
-                   std::make_shared<Reader>(ReaderAccess::open(caller.name, options_, approach))});
+                   std::make_shared<Reader>(ReaderAccess::open(caller.name, options_, approach)),
+                   std::nullopt, caller.contact});
     return true;
   } catch (const Error& error) {
     turn_away(std::move(caller), error);
@@ -173,12 +182,15 @@ void Doorman::turn_away(Caller caller, const Error& error) {
   if (error.code() == ErrorCode::invalid_state || error.code() == ErrorCode::interrupted ||
       !is_still_there(caller))
     return;
-  const bool may_yet_answer = error.timed_out()
-                                  ? patience_at(caller.attempts) < context_.settings().peer_timeout
-                                  : ++caller.refusals < 3;
-  if (!may_yet_answer) return mailbox_.post({0, std::move(caller.name), nullptr, error});
-  if (error.timed_out()) ++caller.attempts;
-  caller.due = Clock::now() + 500ms;
+  const bool is_overdue = error.timed_out()
+                              ? patience_at(caller.attempts) >= context_.settings().peer_timeout
+                              : ++caller.refusals >= 3;
+  if (is_overdue && !std::exchange(caller.was_reported, true))
+    mailbox_.post({0, caller.name, nullptr, error});
+  // Silence may be an outage, after which the writer still has its steps.
+  if (is_overdue && !error.timed_out()) return;
+  if (error.timed_out()) caller.attempts = is_overdue ? 1 : caller.attempts + 1;
+  caller.due = deadline_after(is_overdue ? context_.settings().peer_timeout : 0.5s);
   const std::lock_guard lock(mutex_);
   retries_.push_back(std::move(caller));
 }

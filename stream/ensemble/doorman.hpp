@@ -22,6 +22,8 @@ class Doorman {
 
   // A member has gone. If there is a reader, it says goodbye.
   void see_out(std::optional<Reader> reader);
+  // A member was lost, and has been reported. It is joined again if it is only out of reach.
+  void try_again(std::string name, control::Contact contact);
   // No more streams are joined.
   void lock_door();
   // Waits at most that long for all joining and leaving to end.
@@ -33,6 +35,7 @@ class Doorman {
     control::Contact contact;
     int attempts = 0;
     int refusals = 0;
+    bool was_reported = false;
     Deadline due{};
   };
 

@@ -69,6 +69,7 @@ class [[gnu::visibility("hidden")]] Ensemble::Impl {
   struct Member {
     std::string name;
     std::shared_ptr<Reader> reader;
+    control::Contact contact;
     bool is_in_line = false;
   };
 
@@ -81,12 +82,12 @@ class [[gnu::visibility("hidden")]] Ensemble::Impl {
 
   void take_mail(Clock::duration longest) {
     stream::Mailbox::Mail mail = mailbox_.take(longest);
-    for (auto& [id, name, reader, error] : mail.arrivals) {
+    for (auto& [id, name, reader, error, contact] : mail.arrivals) {
       if (error) {
         failures_.push_back(
             {EnsembleEvent::Kind::failed, std::move(name), nullptr, std::move(error)});
       } else {
-        members_.emplace(id, Member{std::move(name), std::move(reader)});
+        members_.emplace(id, Member{std::move(name), std::move(reader), std::move(contact)});
         line_up(id);
       }
     }
@@ -140,6 +141,8 @@ class [[gnu::visibility("hidden")]] Ensemble::Impl {
 
   EnsembleEvent give_up_on(MemberId id, const Error& error) {
     EnsembleEvent failure{EnsembleEvent::Kind::failed, members_.at(id).name, nullptr, error};
+    if (error.code() == ErrorCode::peer_lost)
+      doorman_->try_again(failure.name, members_.at(id).contact);
     dismiss(id, /*politely=*/false);
     return failure;
   }

@@ -6,6 +6,7 @@
 #include <set>
 #include <sluice/ensemble.hpp>
 
+#include "control/rendezvous/contact.hpp"
 #include "runtime/wait.hpp"
 
 namespace sluice::stream {
@@ -20,6 +21,7 @@ class Mailbox {
     std::string name;
     std::shared_ptr<Reader> reader;
     std::optional<Error> error;
+    control::Contact contact{};
   };
 
   struct Mail {

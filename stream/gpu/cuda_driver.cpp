@@ -217,7 +217,11 @@ class CudaDriver final : public Driver {
     api_.check(found.result, "cuPointerGetAttributes");
     if (found.memory_type != device_memory && found.is_managed == 0) return std::nullopt;
     require_all_calls();
-    return Place{this, found.context, found.device, stream};
+    // A default stream is that of the thread's context, which need not be the buffer's.
+    Context current = nullptr;
+    if (stream != nullptr && address_of(stream) <= per_thread_stream)
+      SLUICE_CHECKED(api_, cuCtxGetCurrent, &current);
+    return Place{this, current != nullptr ? current : found.context, found.device, stream};
   }
 
   std::unique_ptr<Queue> open(const Place& place) override {
@@ -227,6 +231,11 @@ class CudaDriver final : public Driver {
   void wait_for_stream(void* stream) override {
     require_all_calls();
     SLUICE_CHECKED(api_, cuStreamSynchronize, stream);
+  }
+
+  bool is_pinned(const std::byte* pages) noexcept override {
+    const Attributes found(api_, pages);
+    return found.result == success && found.memory_type == host_memory;
   }
 
   // The context that pinned them may be gone, and its pins with it, so the driver is asked again.

@@ -72,6 +72,7 @@ class Driver {
   virtual std::optional<Place> locate(const void* address, void* stream) = 0;
   virtual std::unique_ptr<Queue> open(const Place& place) = 0;
   virtual void wait_for_stream(void* stream) = 0;
+  virtual bool is_pinned(const std::byte* pages) noexcept = 0;
   virtual void unpin(const std::byte* pages) noexcept = 0;
 
  protected:

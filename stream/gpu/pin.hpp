@@ -16,6 +16,11 @@ class Pin {
 
   // False if the driver refuses.
   bool hold(Queue& queue) {
+    // A reset of the device drops its pins.
+    if (driver_ != nullptr && !driver_->is_pinned(pages_.data())) {
+      driver_ = nullptr;
+      was_tried_ = false;
+    }
     if (!std::exchange(was_tried_, true) && queue.pin(pages_, access_)) driver_ = &queue.driver();
     return driver_ != nullptr;
   }

@@ -80,7 +80,7 @@ void DiskReader::read(const Place& place, std::uint64_t offset, std::span<std::b
           [&](std::uint64_t at, std::span<std::byte> pages) { read_file(place, at, pages); });
     } catch (const Error& error) {
       if (is_recording_) throw;
-      log_(Log::info, "reading spilled steps through the writer: {}", error.what());
+      log_(Log::debug, "reading a spilled step through the writer: {}", error.what());
       opens_files_ = false;
     }
   window_.read(

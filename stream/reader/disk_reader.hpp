@@ -16,8 +16,12 @@ class DiskReader {
   // The region must go before this does.
   RemoteRegionPtr region_of(std::uint64_t step, const wire::Stored& stored,
                             const wire::StoredChunk& chunk);
-  // A file that is held open keeps its space, and on NFS its folder.
-  void close_files() { files_.clear(); }
+  // A file that is held open keeps its space, and on NFS its folder. The next step's are tried
+  // anew.
+  void end_step() {
+    files_.clear();
+    opens_files_ = is_recording_ || !router_.has_proxy();
+  }
 
  private:
   class ChunkOnDisk;

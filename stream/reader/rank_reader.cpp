@@ -86,7 +86,7 @@ void RankReader::finish_step() {
 void RankReader::end_step(ByteView news) {
   const auto turn = session_.take_turn();
   view_copies_.resize(std::exchange(views_copied_, 0));
-  session_.disk().close_files();
+  session_.disk().end_step();
   steps_.take_in(news, session_.decoder());
   gpu_gets_.end_step();
   if (read_ahead_) read_ahead_->end_step();

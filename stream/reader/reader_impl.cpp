@@ -189,7 +189,8 @@ const stream::Step& Reader::Impl::step(const char* call) const {
 
 bool Reader::Impl::has_next() {
   state_.require(Phase::between_steps, "begin_step");
-  return !rank_->steps().upcoming().empty() || session_->protocol().has_next();
+  control::StepSource& source = session_->protocol();
+  return (source.has_next() || !rank_->steps().upcoming().empty()) && !source.is_quiet();
 }
 
 std::vector<Route> Reader::Impl::routes() const {

@@ -25,7 +25,7 @@ class [[gnu::visibility("hidden")]] Reader::Impl {
 
   // For an ensemble.
   [[nodiscard]] stream::Phase phase() const { return state_.phase(); }
-  // Whether begin_step would return or throw at once.
+  // Whether begin_step would return or throw at once, and the step could be read.
   bool has_next();
 
   // These may be asked at any time, even after close.

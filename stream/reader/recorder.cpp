@@ -177,7 +177,7 @@ class Recorder {
         stored_.emplace_back(copier_->add(step.chunk(rank, i, sizes[i]), sizes[i]), rank,
                              collective_.rank());
     copier_->flush();
-    session_->disk().close_files();
+    session_->disk().end_step();
     return std::as_bytes(std::span(stored_));
   }
 

@@ -23,6 +23,7 @@ class RecordingSource final : public control::StepSource {
   ByteView next(Deadline deadline) override;
   ByteView next_if_waiting() override { return {}; }
   bool has_next() override { return true; }
+  bool is_quiet() override { return false; }
   void look() override {}
   [[nodiscard]] bool pulls() const override { return true; }
   void release(std::uint64_t /*step*/) override {}

@@ -107,6 +107,9 @@ void WriterSession::wait(TransferEngine::Ticket ticket,
     const std::scoped_lock lock(hang_up_mutex_);
     if (!protocol_) return;
     protocol_->check();
+    // The other members must not wait. If this one comes back, it is joined again.
+    if (is_member_ && protocol_->is_quiet())
+      fail(ErrorCode::peer_lost, "the writer has fallen silent in mid-read");
     before_sleeping(*protocol_);
   });
 }

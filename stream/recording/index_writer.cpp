@@ -1,16 +1,31 @@
 #include "stream/recording/index_writer.hpp"
 
+#include <unistd.h>
+
 #include "stream/model/limits.hpp"
 
 namespace sluice::stream {
 
-IndexWriter::IndexWriter(std::filesystem::path folder, std::uint64_t id, std::size_t writer_ranks)
-    : folder_(std::move(folder)), id_(id), index_(File::create(index_of(id).in(folder_))) {
+namespace {
+
+File begin_index(const std::filesystem::path& folder, std::uint64_t id, std::size_t writer_ranks) {
   require_within(writer_ranks, most_recorded_ranks, "the writer ranks of a recording");
   IndexHeader header{.writer_ranks = static_cast<std::uint32_t>(writer_ranks), .id = id};
   header.checksum = checksum_of(header, id, 0);
-  index_.append(bytes_of(header));
+  File index = File::create(index_of(id).in(folder));
+  try {
+    index.append(bytes_of(header));
+  } catch (const Error&) {
+    unlink(index.path().c_str());  // It would be in the way of the next try.
+    throw;
+  }
+  return index;
 }
+
+}  // namespace
+
+IndexWriter::IndexWriter(std::filesystem::path folder, std::uint64_t id, std::size_t writer_ranks)
+    : folder_(std::move(folder)), id_(id), index_(begin_index(folder_, id, writer_ranks)) {}
 
 IndexEntry IndexWriter::describe(std::uint32_t segment, const StepToStore& step) {
   enter(segment);

@@ -39,6 +39,7 @@ WriterTerms agree_on_terms(StreamContext& context) {
         for (const ByteView share : shares)
           terms.memory_share = std::min(terms.memory_share, load<std::uint64_t>(share));
         fill_random(terms.secret);
+        terms.first_step = context.settings().queue.first_step;
         return bytes_of(terms);
       }));
 }

@@ -10,6 +10,7 @@ namespace sluice::stream {
 struct WriterTerms {
   control::Key secret;
   std::uint64_t memory_share;  // the least that any rank has for QueueMemoryLimit=auto
+  std::uint64_t first_step;    // rank 0's, which alone may have read the checkpoint
 };
 
 // Collective.

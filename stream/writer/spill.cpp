@@ -32,6 +32,12 @@ fs::path folder_for(const StreamContext& context, std::uint64_t id) {
                               fmt::gmtime(std::time(nullptr)), id >> 40);
 }
 
+// If that cannot be told it is boundless, and the first write will say why.
+std::uint64_t free_space_beside(const fs::path& folder) {
+  std::error_code unknown;
+  return fs::space(folder.parent_path(), unknown).available;
+}
+
 }  // namespace
 
 Spill::Spill(const StreamContext& context, std::uint64_t memory_share)
@@ -57,12 +63,14 @@ Spill::~Spill() {
   }
 }
 
-bool Spill::has_room(std::uint64_t steps, std::uint64_t bytes, bool is_closing) {
+bool Spill::has_room(const Need& need) {
   if (!space_) begin();
-  const SpillSpace::Cost cost{size_on_disk(bytes) + steps * bookkeeping,
-                              is_closing ? 0 : steps * bookkeeping};
+  const std::uint64_t reserve =
+      std::min(need.reserve + need.reserve / 16, space_->limit().disk / 2);
+  const SpillSpace::Cost cost{size_on_disk(need.bytes) + need.steps * bookkeeping + reserve,
+                              need.is_last ? 0 : need.steps * bookkeeping};
   drop_empty_segments(/*must=*/false);
-  if (!is_closing && Clock::now() < next_try_) return false;
+  if (!need.is_last && (Clock::now() < next_try_ || is_crowding_disk())) return false;
   if (space_->fits(cost)) return true;
   if (space_->steps() == 0) drop_empty_segments(/*must=*/true);
   if (space_->fits(cost)) return true;
@@ -73,12 +81,24 @@ bool Spill::has_room(std::uint64_t steps, std::uint64_t bytes, bool is_closing) 
   return false;
 }
 
-// If the free space cannot be told, the first write will say why.
 void Spill::begin() {
-  std::error_code unknown;
-  const std::uint64_t free = fs::space(folder_.parent_path(), unknown).available;
+  free_at_first_ = free_space_beside(folder_);
   space_.emplace(
-      SpillSpace::Cost{limit_.value_or(std::min(free / 10, 65536 * MiB)), memory_limit_});
+      SpillSpace::Cost{limit_.value_or(std::min(free_at_first_ / 10, 65536 * MiB)), memory_limit_});
+}
+
+// The members of an ensemble all begin to spill at once, and each would take its tenth.
+bool Spill::is_crowding_disk() {
+  if (limit_ || Clock::now() < next_look_) return false;
+  if (free_space_beside(folder_) >= free_at_first_ / 5 * 4) {
+    next_look_ = Clock::now() + std::chrono::milliseconds(100);
+    return false;
+  }
+  note_failure(
+      "a fifth of the disk's free space has gone since the spill began; SpillLimit would overrule "
+      "that");
+  next_try_ = Clock::now() + std::chrono::seconds(1);
+  return true;
 }
 
 wire::Offset<wire::SpillOrder> Spill::order(wire::Builder& builder,
@@ -214,6 +234,11 @@ std::string Spill::finish(const RecordPtr& attributes) {
   } catch (const Error& error) {
     log_(Log::warning, "the recording's steps can be read, but it lacks its end: {}", error.what());
   }
+  const FileName last_ranks{id_, space_->segment_of_first_step(),
+                            static_cast<std::uint32_t>(ranks_ - 1)};
+  if (std::error_code unseen; !exists(last_ranks.in(folder_), unseen))
+    log_(Log::warning, "each host has its own part of {}; gather their files into one folder",
+         folder_.native());
   return folder_;
 }
 

@@ -21,8 +21,15 @@ class Spill {
   [[nodiscard]] bool has_begun() const { return space_.has_value(); }
   [[nodiscard]] bool has(std::uint64_t step) const { return space_ && space_->has(step); }
 
-  // Whether there is room for steps of so many bytes. If not, the user is told, once.
-  bool has_room(std::uint64_t steps, std::uint64_t bytes, bool is_closing = false);
+  struct Need {
+    std::uint64_t steps;
+    std::uint64_t bytes;
+    // To leave for the older steps in memory, which come first if their reader dies.
+    std::uint64_t reserve = 0;
+    bool is_last = false;
+  };
+  // If not, the user is told, once.
+  bool has_room(const Need& need);
   // The steps are borrowed until `complete`.
   wire::Offset<wire::SpillOrder> order(wire::Builder& builder,
                                        std::vector<control::StepDescription> steps);
@@ -39,6 +46,7 @@ class Spill {
 
  private:
   void begin();
+  bool is_crowding_disk();
   ByteView list(control::Reports reports);
   [[nodiscard]] std::string describe_limit() const;
   void note_failure(std::string_view cause);
@@ -57,7 +65,9 @@ class Spill {
   std::vector<control::StepDescription> ordered_;
   std::vector<IndexEntry> withdrawals_;
   std::vector<std::uint32_t> dropped_;
-  Deadline next_try_{};  // after a failure, unless some space comes back sooner
+  std::uint64_t free_at_first_ = 0;
+  Deadline next_look_{};  // at the free space
+  Deadline next_try_{};   // after a failure, unless some space comes back sooner
   bool has_warned_ = false;
   bool is_finished_ = false;
   wire::Builder stored_;

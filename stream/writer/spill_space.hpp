@@ -22,6 +22,9 @@ class SpillSpace {
   [[nodiscard]] const Cost& used() const { return used_; }
   [[nodiscard]] bool has(std::uint64_t step) const { return steps_.contains(step); }
   [[nodiscard]] std::size_t steps() const { return steps_.size(); }
+  [[nodiscard]] std::uint32_t segment_of_first_step() const {
+    return steps_.begin()->second.segment;
+  }
   // The one to write to.
   [[nodiscard]] std::uint32_t segment() const { return current_; }
 

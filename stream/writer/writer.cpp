@@ -13,9 +13,9 @@ using stream::Phase;
 class [[gnu::visibility("hidden")]] Writer::Impl {
  public:
   Impl(std::string_view name, const Options& options, std::shared_ptr<Cohort> cohort)
-      : context_("writer", name, options, std::move(cohort)),
-        step_(context_.settings().queue.first_step) {
+      : context_("writer", name, options, std::move(cohort)) {
     const stream::WriterTerms terms = stream::agree_on_terms(context_);
+    step_ = terms.first_step;
     Bytes description;
     const auto start_serving = [&] {
       rank_.emplace(context_, context_.collective().rank(), terms.secret);
@@ -143,7 +143,7 @@ class [[gnu::visibility("hidden")]] Writer::Impl {
   std::optional<stream::RankWriter> rank_;
   std::optional<stream::WriterRoot> root_;  // on rank 0
   control::Collective::LossHandler on_loss_;
-  std::uint64_t step_;
+  std::uint64_t step_ = 0;
   std::string recording_;
   StepCounts counts_;
 };

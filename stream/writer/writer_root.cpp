@@ -12,25 +12,41 @@ WriterRoot::WriterRoot(const StreamContext& context, Reports ranks, const Writer
 
 ByteView WriterRoot::publish(std::uint64_t step, Reports reports) {
   step_ = merger_.merge(step, reports);
-  const ByteView decision = publisher_.server().publish(step_, /*disk_has_room=*/true);
+  const ByteView decision = publisher_.server().publish(step_, Disk::has_room);
   return decision.empty() ? order_spill() : conclude_step(decision, {});
 }
 
+// While a reader works through a full spill, the step waits only until some room has come back.
 ByteView WriterRoot::order_spill() {
-  if (!spill_.has_room(1, step_.total_bytes))
-    return conclude_step(publisher_.server().publish(step_), {});
-  std::vector<control::StepDescription> steps;
-  std::uint64_t bytes = step_.total_bytes;
-  kept_ = may_have_unsaved_steps_ ? publisher_.server().kept_steps() : std::nullopt;
-  for (const control::UnfinishedStep& step :
-       kept_ ? std::span(*kept_) : std::span<control::UnfinishedStep>()) {
-    if (spill_.has(step.number)) continue;
-    steps.push_back(step.description());
-    bytes += step.total_bytes;
+  for (control::ControlServer& server = publisher_.server();;) {
+    for (const wire::Freed& freed : server.freed_steps())
+      if (spill_.has(freed.step())) spill_.withdraw(freed.step());
+    if (std::vector<control::StepDescription> steps = steps_to_spill(); !steps.empty())
+      return order(std::move(steps));
+    if (const ByteView decision = server.publish(step_, Disk::is_full); !decision.empty())
+      return conclude_step(decision, {});
   }
+}
+
+// None if they do not fit.
+std::vector<control::StepDescription> WriterRoot::steps_to_spill() {
+  control::ControlServer& server = publisher_.server();
+  if (!spill_.has_room({1, step_.total_bytes})) return {};
+  kept_ = may_have_unsaved_steps_ ? server.kept_steps() : std::nullopt;
+  Spill::Need need{1, step_.total_bytes};
+  std::vector<control::StepDescription> steps;
+  if (kept_) {
+    for (const control::UnfinishedStep& step : *kept_) {
+      if (spill_.has(step.number)) continue;
+      steps.push_back(step.description());
+      need = {need.steps + 1, need.bytes + step.total_bytes};
+    }
+  } else if (may_have_unsaved_steps_) {
+    need.reserve = server.bytes_in_memory();
+  }
+  if (!spill_.has_room(need)) return {};
   steps.push_back(step_);
-  if (spill_.has_room(steps.size(), bytes)) return order(std::move(steps));
-  return conclude_step(publisher_.server().publish(step_), {});
+  return steps;
 }
 
 ByteView WriterRoot::order(std::vector<control::StepDescription> steps) {
@@ -97,7 +113,9 @@ ByteView WriterRoot::close(Reports reports) {
   std::uint64_t bytes = 0;
   for (const control::UnfinishedStep& step : unfinished) {
     if (is_on_disk(step)) continue;
-    if (!spill_.has_room(steps.size() + 1, bytes += step.total_bytes, /*is_closing=*/true)) break;
+    if (!spill_.has_room(
+            {.steps = steps.size() + 1, .bytes = bytes += step.total_bytes, .is_last = true}))
+      break;
     steps.push_back(step.description());
   }
   // Even with no step, it has the ranks wait for their disks.

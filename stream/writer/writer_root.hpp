@@ -26,6 +26,8 @@ class WriterRoot {
   void abandon(const Error& cause) { publisher_.abandon(cause); }
 
  private:
+  using Disk = control::ControlServer::Disk;
+
   // What the spill adds to the server's decision.
   struct Addendum {
     bool spilled = false;
@@ -34,6 +36,7 @@ class WriterRoot {
   };
 
   ByteView order_spill();
+  std::vector<control::StepDescription> steps_to_spill();
   ByteView order(std::vector<control::StepDescription> steps);
   ByteView conclude_step(ByteView decision, const Addendum& addendum);
   ByteView conclude_stream(bool undo_order);

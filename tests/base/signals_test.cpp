@@ -33,6 +33,16 @@ TEST(Signals, FaultsAndSparedOnesAreNeverBlocked) {
   EXPECT_FALSE(is_blocked(SIGTERM));
 }
 
+TEST(Signals, AHandlerThatTheProgramSetsWhileAPlaneOpensInTheBackgroundStays) {
+  constexpr sighandler_t checkpoint = [](int) {};
+  {
+    const BlockedSignals as_on_a_background_thread;
+    const PreservedHandlers preserved;
+    ASSERT_NE(std::signal(SIGTERM, checkpoint), SIG_ERR);
+  }
+  EXPECT_EQ(std::signal(SIGTERM, SIG_DFL), checkpoint);
+}
+
 TEST(Signals, AMutedSigpipeLeavesNoTrace) {
   {
     const MutedSigpipe muted;

@@ -1,7 +1,7 @@
 if(rapidcheck_FOUND)
   sluice_add_test(control_test LIBRARIES sluice_control sluice_unit_support
                   SOURCES contact_test.cpp ledger_model_test.cpp ledger_test.cpp
-                          ordered_channel_test.cpp)
+                          ledger_succession_test.cpp ordered_channel_test.cpp)
 endif()
 
 sluice_add_test(collective_test LABEL threaded LIBRARIES sluice_control GTest::gmock

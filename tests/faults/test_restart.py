@@ -1,7 +1,7 @@
 """A reader with ReconnectTimeoutSecs outlives its writer."""
 
 import pytest
-from harness.job import SluiceError, fails
+from harness.job import SluiceError, fails, stream
 
 
 def restart(lab, first_step, ranks=1):
@@ -63,3 +63,10 @@ def test_the_first_step_of_a_restart_is_the_precious_one(lab):
     writer = lab.writer(FirstStep=40, FirstTimestepPrecious=True)
     assert writer.write(steps=3) == [40, 41, 42]
     assert lab.reader().read(steps=1) == [40]
+
+
+def test_rank_0s_first_step_counts(lab):
+    writer = lab.job("writer", 2)
+    for opening in [writer[0].start_open(FirstStep=5), writer[1].start_open()]:
+        opening.result()
+    stream(writer, lab.reader(), steps=8)

@@ -120,7 +120,7 @@ def test_nothing_is_kept_for_a_reader_that_would_not_want_it(lab, case):
     assert writer.counts()["unread"] == 6 and spills(lab.folder) == []
 
 
-def test_a_viewer_of_the_latest_step_is_no_successor(lab):
+def test_a_viewer_of_the_latest_step_is_no_successor(lab, mode):
     writer = crash_at_step_2(lab)
     writer.write(steps=4)
     viewer = lab.reader(AlwaysProvideLatestTimestep=True)
@@ -167,6 +167,27 @@ def test_a_slow_reader_under_the_spill_policy_costs_no_memory_and_no_lasting_spa
     assert max(memory) < 8 * STEP_BYTES
     stream(writer, reader)
     assert writer.warnings == [] and spills(lab.folder) == []
+
+
+def test_at_the_limit_the_writer_waits_only_until_a_successor_has_made_room(lab):
+    writer = crash_at_step_2(lab, SpillLimit=int(10.5 * STEP_BYTES))
+    writer.write(steps=8, **STEP)
+    reader = lab.reader()
+    assert reader.read(steps=2) == [2, 3]
+    writer.write(steps=2, **STEP)
+    writing = writer.start_waiting("write", steps=3, **STEP)
+    assert reader.read(steps=5) == [*range(4, 9)]
+    assert writing.result() == [14, 15, 16]
+    assert reader.read(steps=8) == [*range(9, 17)]
+
+
+def test_a_slow_reader_that_fills_the_spill_and_dies_keeps_its_oldest_steps(lab):
+    writer = lab.job("writer")
+    reader = open_pair(lab, writer, QueueFullPolicy="Spill", SpillLimit=10 * STEP_BYTES)
+    writer.write(steps=15, **STEP)
+    reader.kill()
+    writer.close()
+    assert lab.reader(writer.recording()).read() == [*range(9)]
 
 
 def test_a_damaged_step_is_an_error_that_spares_the_others(lab):

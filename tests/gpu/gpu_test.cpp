@@ -413,6 +413,34 @@ TEST_F(StandIn, BuffersAndStreamsMayBeOfAnotherDevice) {
     verify_pattern(reader->step(), shape, all_of(shape), buffer->read<Word>());
 }
 
+TEST_F(StandIn, ADefaultStreamIsThatOfTheThreadsDevice) {
+  const Dims shape{1000};
+  const Buffer buffer(shape[0] * sizeof(Word), Memory::managed, 0);
+  const OnDevice scope(1);
+  for (void* stream : {reinterpret_cast<void*>(1), reinterpret_cast<void*>(2)}) {
+    std::ranges::copy(pattern(writer->step(), shape, all_of(shape)),
+                      static_cast<Word*>(buffer.pinned()));
+    CUDA(cuMemcpyHtoDAsync, buffer.address(), buffer.pinned(), buffer.span().size(), stream);
+    writer->put<Word>("field", shape, all_of(shape), buffer.span<Word>(), stream);
+    deliver();
+    expect_pattern("field", all_of(shape));
+    next_step();
+  }
+}
+
+TEST_F(StandIn, StagingIsPinnedAgainAfterAReset) {
+  for (int round = 0; round < 2; ++round) {
+    CUDA(cuInit, 0);
+    CUDA(cuDevicePrimaryCtxReset, 0);
+    const Buffer from(mebibyte);
+    const Buffer to(mebibyte);
+    for (int step = 0; step < 6; ++step) pass(from, to);
+    EXPECT_EQ(growth({"shared"}, [&] { put(from, {mebibyte / sizeof(Word)}); }), Strides{mebibyte});
+    deliver();
+    next_step();
+  }
+}
+
 TEST_F(StandIn, AFailedCallIsNamedAndSpoilsTheStep) {
   constexpr cuda::Result illegal_address = 700;
   Strided reversed{{2000, 400}, {-401, 1}};

@@ -203,6 +203,33 @@ def test_dlpack_on_the_host(send):
     assert np.array_equal(out, FIELD.T)
 
 
+def test_an_immutable_host_array_whose_dlpack_cannot_say_so_is_no_destination(send, sluice):
+    memory = np.zeros((6, 8))
+
+    class Immutable(OldDLPack):
+        def __array__(self, dtype=None, copy=None):
+            return np.broadcast_to(memory, memory.shape)
+
+    with pytest.raises(sluice.ArgumentError, match="read-only"):
+        send(lambda step: step.put("T", FIELD))["T"].read(
+            out=Immutable(memory.__array_interface__, device=1)
+        )
+    assert not memory.any()
+
+
+def test_one_that_refuses_dlpack_on_another_device_may_have_the_other_interface(cuda, send, sluice):
+    class Refusing(OldDLPack):
+        def __dlpack__(self, stream=None):
+            raise BufferError("on another device")
+
+    array = Refusing({})
+    array.__cuda_array_interface__ = Allocation(cuda, FIELD).interface()
+    assert np.array_equal(send(lambda step: step.put("T", array))["T"][...], FIELD)
+    array.is_conj = lambda: True
+    with pytest.raises(sluice.ArgumentError, match="another device"):
+        send(lambda step: step.put("T", array))
+
+
 def test_one_that_copies_itself_to_the_host_may_be_anywhere(send):
     class Elsewhere(OldDLPack):
         def __array__(self, dtype=None, copy=None):

@@ -139,3 +139,21 @@ def test_two_ensembles_share_the_steps_and_one_that_fails_loses_none(tmp_path):
         writer.close()
         assert list(survivor) == [] and survivor.ended == 1
     assert sorted(finished + rest) == [*range(6)] and view.tolist() == [number] * 3
+
+
+def test_a_member_that_freezes_in_mid_step_is_left_and_joined_again(python, tmp_path):
+    writer = python(f"""
+        with sluice.Writer("{tmp_path}/run", DataTransport="sockets", QueueLimit=0) as writer:
+            for number in range(3):
+                with writer.step() as step:
+                    step["u"] = np.full(3, number)
+            input()
+    """)
+    with sluice.Ensemble(tmp_path / "*", on_failure=lambda *_: None, PeerTimeoutSecs=300) as runs:
+        _, step = next(runs)
+        writer.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, writer.process.pid, os.WSTOPPED)
+        with pytest.raises(sluice.PeerLostError, match="silent"):
+            step["u"][:]
+        writer.process.send_signal(signal.SIGCONT)
+        assert [next(runs)[1]["u"][0] for _ in range(3)] == [0, 1, 2] and runs.failed == 1

@@ -25,7 +25,7 @@ def check_sample(reader):
         numbers.append(n)
         assert (step["time"], step["label"]) == (n / 2, f"step {n} \N{DEGREE SIGN}")
         assert [step.value("rank", block) for block in (0, 1)] == [0, 1]
-        assert step.attrs["grid"] == [90, 100] and step.attrs["phase"] == f"phase {n // 7}"
+        assert [*step.attrs["grid"]] == [90, 100] and step.attrs["phase"] == f"phase {n // 7}"
         particles = step["particles"].blocks
         assert [(b.writer_rank, b[:]["id"].tolist()) for b in particles] == [
             (rank, [*range(n + rank)]) for rank in (0, 1)

@@ -93,7 +93,7 @@ def test_a_plane_that_crashes_leaves_no_fallback(sh, unruly):
 
 
 def test_it_shows_limits_and_variables_but_no_secret(lab, sh):
-    env = {"FI_PROVIDER": "tcp", "SLUICE_OPTIONS": "contact=hush NetworkInterface=lo"}
+    env = {"FI_PROVIDER": "tcp", "SLUICE_OPTIONS": "contact = hush NetworkInterface=lo"}
     run = sh(f"prlimit --memlock=65536 {lab.build}/bin/sluice probe --json", env)
     report = run.json()
     assert report["locked_memory_limit"] == 65536

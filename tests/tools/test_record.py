@@ -137,6 +137,6 @@ def test_nothing_is_overwritten_or_taken_for_something_else(lab, sh, tape):
 
 def test_progress_shows_on_a_terminal(sh, tape):
     shown = sh.on_terminal("sluice record tape copy")
-    assert "Recorded 1 step," in shown and "Recorded 4 steps, 1.8 MiB" in shown
+    assert "Recorded 1 step," in shown and "Recorded 4 steps, 1.83 MiB" in shown
     shown = sh.on_terminal("sluice replay copy heat -o RendezvousReaderCount=0")
     assert "Replayed 1 of 4 steps" in shown

@@ -8,6 +8,7 @@
 #include "base/limits.hpp"
 #include "base/network.hpp"
 #include "plugin_api/host/plane.hpp"
+#include "stream/options/option_text.hpp"
 #include "stream/options/settings.hpp"
 #include "tools/probe/report_json.hpp"
 #include "tools/probe/trial.hpp"
@@ -147,16 +148,11 @@ class PlaneProbe {
 };
 
 // The value of Contact holds a stream's secret.
-std::string without_contact(std::string options) {
-  constexpr std::string_view key = "contact=";
-  const auto same_letter = [](unsigned char a, unsigned char b) { return std::tolower(a) == b; };
-  for (auto at = options.begin();;) {
-    at = std::search(at, options.end(), key.begin(), key.end(), same_letter);
-    if (at == options.end()) return options;
-    at += key.size();
-    at = options.erase(at,
-                       std::find_if(at, options.end(), [](unsigned char c) { return c <= ' '; }));
-  }
+std::string without_contact(std::string_view options) {
+  base::Strings entries;
+  for (const auto& [key, value] : stream::split_options(options, stream::known_options()))
+    entries.push_back(key + '=' + (base::lower_case(base::trimmed(key)) == "contact" ? "" : value));
+  return base::join(entries, " ");
 }
 
 // Whoever has a job's key can reach it on the fabric.
@@ -173,8 +169,10 @@ std::map<std::string, std::string> narrowing_environment() {
     const std::size_t equals = text.find('=');
     const std::string name = text.substr(0, equals);
     if (std::ranges::any_of(prefixes, [&](const char* prefix) { return text.starts_with(prefix); }))
-      found[name] = holds_a_key(name) ? "(set)" : without_contact(text.substr(equals + 1));
+      found[name] = holds_a_key(name) ? "(set)" : text.substr(equals + 1);
   }
+  if (const auto options = found.find("SLUICE_OPTIONS"); options != found.end())
+    options->second = without_contact(options->second);
   return found;
 }
 

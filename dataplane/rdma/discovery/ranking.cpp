@@ -1,6 +1,7 @@
 #include "dataplane/rdma/discovery/ranking.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <tuple>
 
 namespace sluice::rdma {
@@ -36,6 +37,13 @@ std::size_t count_equals(std::span<const Candidate> candidates, const Candidate&
   return 1 + std::ranges::count_if(candidates, [&](auto& each) { return are_equals(each, to); });
 }
 
+// The ranks that are near one of `groups` of NICs may be consecutive, or dealt to the groups in
+// turn, as Slurm does. Either way, this brings them to each of the group's `places`.
+std::size_t turn_of(std::size_t host_rank, std::size_t groups, std::size_t places) {
+  if (groups == 0 || places == 0 || std::gcd(groups, places) == 1) return host_rank;
+  return host_rank + host_rank / std::lcm(groups, places);
+}
+
 }  // namespace
 
 void rank_candidates(std::vector<Candidate>& candidates, const Config& config) {
@@ -51,8 +59,11 @@ void rank_candidates(std::vector<Candidate>& candidates, const Config& config) {
     const auto end = std::find_if(alike, candidates.end(), [&](const Candidate& next) {
       return place_of(next) != place_of(*alike);
     });
-    const std::size_t share = share_of(count_equals(candidates, *alike), config);
-    std::rotate(alike, alike + config.host_rank * share % (end - alike), end);
+    const std::size_t devices = count_equals(candidates, *alike);
+    const std::size_t nearest = end - alike;
+    const std::size_t share = share_of(devices, config);
+    const std::size_t turn = turn_of(config.host_rank, devices / nearest, nearest / share);
+    std::rotate(alike, alike + turn * share % nearest, end);
     alike = end;
   }
 }

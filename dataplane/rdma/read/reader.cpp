@@ -27,12 +27,17 @@ class WriterPeer final : public plugin::Peer {
         name_(endpoint.attach(writer_)) {}
 
   ~WriterPeer() override {
-    if (failures_ != nullptr && (writer_.failure || !writer_.reads.empty())) ++*failures_;
+    if (failures_ != nullptr && (writer_.failure || was_refused_ || !writer_.reads.empty()))
+      ++*failures_;
     endpoint_.detach(writer_);
   }
 
-  bool read(ByteView key, std::span<const sluice_segment> segments, std::uint64_t token) override {
+  bool read(ByteView key, std::span<const sluice_segment> segments, std::uint64_t token) override
+      try {
     return endpoint_.start(writer_, {token, decode_key(key, rail_, segments), segments});
+  } catch (const Failure&) {
+    was_refused_ = true;  // The region may be on the writer's other rails alone.
+    throw;
   }
 
   [[nodiscard]] std::uint64_t bytes_received() const noexcept override {
@@ -57,6 +62,7 @@ class WriterPeer final : public plugin::Peer {
   const Config& config_;
   std::size_t* failures_;
   std::string name_;
+  bool was_refused_ = false;
 };
 
 class RdmaReader final : public plugin::Context {

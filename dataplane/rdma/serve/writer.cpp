@@ -49,7 +49,7 @@ class RdmaWriter final : public plugin::Context {
 
   [[nodiscard]] ByteView address() const noexcept override { return address_; }
 
-  // Each rail counts against the limit on locked memory, and the first is enough.
+  // Each rail counts against the limit on locked memory, and a region can do with the first.
   std::unique_ptr<plugin::Region> register_memory(const sluice_memory& memory) override {
     auto region = std::make_unique<ServedRegion>();
     for (ServingEndpoint& rail : rails_) try {

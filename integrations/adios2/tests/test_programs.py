@@ -137,6 +137,17 @@ def test_reorganize_saves_a_stream_that_bpls_reads(request, kind, ranks):
     assert '"K"' in site.start(site.bin / "bpls", "-la", "saved.bp", "units").output()
 
 
+def test_a_program_reads_a_recording_as_it_would_the_stream(serial, pytestconfig):
+    writer = serial.python("python_stream.py", "write", "live", env=serial.by_xml)
+    command = pytestconfig.getoption("--sluice") / "bin/sluice"
+    serial.start(command, "record", "live", "tape").output()
+    writer.output()
+    seen = steps_in(serial.python("python_stream.py", "read", "tape", env=serial.by_xml).output())
+    assert [(step["step"], step["corner"], step["units"]) for step in seen] == [
+        (step, [[100 * step + 4, 100 * step + 5]], "K") for step in range(3)
+    ]
+
+
 def test_iotest(mpi):
     def start(application):
         arguments = ("-a", application, "-c", PROGRAMS / "iotest.txt", "-d", 2, 1, "-s")

@@ -58,8 +58,12 @@ TEST_F(Topology, InfinibandNeverLosesToAManagementPort) {
 
 TEST_F(Topology, RanksShareTheNearestNics) {
   const StandIn stand_in({nic("far0", 0), nic("far1", 0), nic("near0", 1), nic("near1", 1)});
-  for (const std::uint32_t rank : {0, 1, 2, 3})
-    EXPECT_EQ(devices_of(rank, 8), Names{rank % 2 == 0 ? "near0" : "near1"});
+  for (const auto& ranks_of_a_node : {std::array{4, 5, 6, 7}, std::array{1, 3, 5, 7}}) {
+    Names taken;
+    for (const int rank : ranks_of_a_node) taken.push_back(devices_of(rank, 8).at(0));
+    std::ranges::sort(taken);
+    EXPECT_EQ(taken, (Names{"near0", "near0", "near1", "near1"}));
+  }
 }
 
 TEST_F(Topology, FewRanksTakeSeveralNicsEach) {
