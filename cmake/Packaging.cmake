@@ -3,14 +3,17 @@ include(CMakePackageConfigHelpers)
 
 set(config_dir "${CMAKE_INSTALL_LIBDIR}/cmake/sluice")
 write_basic_package_version_file(sluiceConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-# No dependency shows in a public header, so the exported targets are the whole configuration.
-install(EXPORT sluiceTargets NAMESPACE sluice:: FILE sluiceConfig.cmake DESTINATION "${config_dir}")
-install(FILES "${PROJECT_BINARY_DIR}/sluiceConfigVersion.cmake" DESTINATION "${config_dir}")
+install(EXPORT sluiceTargets NAMESPACE sluice:: DESTINATION "${config_dir}")
+sluice_path_between(config_to_data "${config_dir}" "${CMAKE_INSTALL_DATADIR}")
+configure_file("${CMAKE_CURRENT_LIST_DIR}/sluiceConfig.cmake.in" sluiceConfig.cmake @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/sluiceConfig.cmake"
+              "${PROJECT_BINARY_DIR}/sluiceConfigVersion.cmake" DESTINATION "${config_dir}")
 
 set(pkgconfig_dir "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 sluice_path_between(pc_to_prefix "${pkgconfig_dir}" "${CMAKE_INSTALL_PREFIX}")
 sluice_path_between(prefix_to_lib "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_LIBDIR}")
 sluice_path_between(prefix_to_include "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_INCLUDEDIR}")
+sluice_path_between(prefix_to_data "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_DATADIR}")
 configure_file("${CMAKE_CURRENT_LIST_DIR}/sluice.pc.in" sluice.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/sluice.pc" DESTINATION "${pkgconfig_dir}")
 

@@ -11,14 +11,19 @@ from harness.samples import pages, samples
 from harness.shell import SOURCE
 
 SAMPLES = [sample for page in pages() for sample in samples(page)]
-COMPILERS = {"cpp": ["mpicxx", "-std=c++20", "-DOMPI_SKIP_MPICXX"], "c": ["cc", "-std=c99"]}
+COMPILERS = {
+    "cpp": ["mpicxx", "-std=c++20", "-DOMPI_SKIP_MPICXX"],
+    "c": ["mpicc", "-std=c99"],
+    "fortran": ["mpifort", "-std=f2018"],
+}
 PARSERS = {
     "json": json.loads,
     "xml": ElementTree.fromstring,
     "python": lambda code: compile(code, "sample", "exec"),
 }
 SHELLS = ("sh", "bash", "console")
-SIDE = re.compile(r"sluice(?:::|\.)(Writer|Reader)")
+SIDE = re.compile(r"sluice(?:::|\.|_)([Ww]riter|[Rr]eader)")
+MARKERS = {"cpp": "int main(", "c": "int main(", "fortran": "program", "python": "import sluice"}
 
 
 def cases(chosen):
@@ -26,17 +31,23 @@ def cases(chosen):
 
 
 def is_program(sample):
-    marker = {"cpp": "int main(", "python": "import sluice"}.get(sample.language)
+    marker = MARKERS.get(sample.language)
     return marker is not None and marker in sample.code and SIDE.search(sample.code)
 
 
 def sides(sample):
-    return set(SIDE.findall(sample.code))
+    return {side.title() for side in SIDE.findall(sample.code)}
 
 
 def compile_sample(shell, sample, *arguments):
     includes = [f"-I{SOURCE / folder}" for folder in ("include", "plugin_api/include")]
     source = shell.folder / f"line{sample.line}.{sample.language}"
+    if sample.language == "fortran":
+        source = source.with_suffix(".F90")
+        modules = [shell.build / f"share/sluice/fortran/{m}.F90" for m in ("sluice", "sluice_mpi")]
+        if not (shell.folder / "sluice.o").exists():
+            shell.run("mpifort", "-c", *modules)
+        arguments = ("sluice.o", "sluice_mpi.o", *arguments)
     source.write_text(f'#line {sample.line + 1} "{sample.page}"\n{sample.code}')
     shell.run(*COMPILERS[sample.language], "-Wall", "-Werror", *includes, source, *arguments)
 

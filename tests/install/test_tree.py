@@ -76,10 +76,12 @@ def test_the_library_exports_only_the_public_api(shell, prefix, lib):
     headers = "".join(path.read_text() for path in prefix.glob("include/sluice/*.hpp"))
     public = set(re.findall(r"class SLUICE_API (\w+)", headers))
     public |= set(re.findall(r"^SLUICE_API [^(;]*?(\w+)\(", headers, re.M))
+    c_header = (prefix / "include/sluice/sluice.h").read_text()
+    public |= set(re.findall(r"^SLUICE_C_API [^(;]*?(\w+)\(", c_header, re.M))
     exported = set()
     for symbol in exports(shell, lib / "libsluice.so"):
         name = re.match(r"(?:[a-z ]+ for )?sluice::(?:detail::)?(\w+)(?!\w|::Impl)", symbol)
-        exported.add(name[1] if name else symbol)
+        exported.add(name[1] if name else symbol.partition("@")[0])
     # An interface has no code of its own to export.
     assert exported | {"Cohort"} == public
 
@@ -102,7 +104,7 @@ def test_the_headers_include_no_dependency(prefix):
         (header.name, included)
         for header in prefix.glob("include/sluice/*")
         for included in re.findall(r'#include [<"](.*)[>"]', header.read_text())
-        if not re.fullmatch(r"\w+|std\w+\.h", included)
+        if not re.fullmatch(r"\w+|(std\w+|string)\.h", included)
         and not (prefix / "include" / included).exists()
     }
-    assert foreign == {("mpi.hpp", "mpi.h")}
+    assert foreign == {("mpi.hpp", "mpi.h"), ("sluice_mpi.h", "mpi.h")}

@@ -1,0 +1,1 @@
+from harness.shell import shell  # noqa: F401
