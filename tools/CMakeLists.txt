@@ -34,4 +34,6 @@ target_link_libraries(sluice_cli PRIVATE
   sluice_plugin_host sluice_settings CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 add_dependencies(sluice_cli sluice_planes)
 
+add_subdirectory(run)
+
 install(TARGETS sluice_cli)

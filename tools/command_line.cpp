@@ -12,11 +12,13 @@
 #include "tools/inspect/watch.hpp"
 #include "tools/probe/probe.hpp"
 #include "tools/relay/relay.hpp"
+#include "tools/run/run.hpp"
 
 namespace sluice::tools {
 namespace {
 
 struct Arguments {
+  RunArguments run;
   std::vector<std::string> options;
   std::string name;
   std::string workload;
@@ -53,6 +55,7 @@ class Parser {
     app_.require_subcommand(0, 1);
     app_.add_flag("--version", wants_version_, "Print the library, ABI and protocol versions");
     add_common_flags(app_);
+    add_adios2_commands();
     add_plane_commands();
     add_conntest();
     add_bench();
@@ -62,7 +65,7 @@ class Parser {
 
   std::variant<Command, ExitStatus> parse(int argc, char** argv) {
     try {
-      app_.parse(argc, argv);
+      app_.parse(given_.run.take_program(std::span(argv, argc)), argv);
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? ExitStatus::success : ExitStatus::bad_usage;
     }
@@ -116,6 +119,24 @@ class Parser {
         ->type_name("SECONDS")
         ->check(check_seconds)
         ->capture_default_str();
+  }
+
+  void add_adios2_commands() {
+    CLI::App& running = add_command(
+        app_, "run", "Run an ADIOS2 program with Sluice in place of SST",
+        [](Invocation& call, const Arguments& given) { return run_program(call, given.run); });
+    running.footer("The program follows --, as in: mpiexec -n 4 sluice run -- ./simulate ARGS");
+    running.add_flag("--dry-run", given_.run.dry_run, "Only print the command and its variables");
+
+    CLI::App& building = add_command(
+        app_, "build-engine", "Build the engine that run needs for an ADIOS2",
+        [](Invocation& call, const Arguments& given) { return build_engine(call, given.run); });
+    building.footer("Give --adios2, or a program that loads it: sluice build-engine -- ./simulate");
+    building.add_option("--source", given_.run.source, "ADIOS2's source tree, from 2.12 on")
+        ->type_name("DIR");
+    for (CLI::App* command : {&running, &building})
+      command->add_option("--adios2", given_.run.adios2, "ADIOS2's prefix, or one of its libraries")
+          ->type_name("PATH");
   }
 
   void add_plane_commands() {

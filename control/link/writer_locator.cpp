@@ -1,6 +1,7 @@
 #include "control/link/writer_locator.hpp"
 
 #include "control/rendezvous/contact_file.hpp"
+#include "control/rendezvous/sst_hints.hpp"
 
 namespace sluice::control {
 namespace {
@@ -40,18 +41,19 @@ void WriterLocator::pass_over_run() {
 }
 
 Error WriterLocator::obstacle() const {
-  if (!dialer_) return {ErrorCode::contact_file, file_problem_};
+  const std::string hint = sst_writer_hint(options_.contact_file);
+  if (!dialer_) return {ErrorCode::contact_file, file_problem_ + hint};
   const std::string advice =
       options_.proxy
           ? fmt::format("check the proxy {}, and that the contact is this run's",
                         options_.proxy->text())
           : "that writer may have died, or else check firewalls and its NetworkInterface";
   return {ErrorCode::unreachable,
-          fmt::format("{} names pid {} on {}, whose control link does not answer ({}); {}",
-                      options_.contact_word.empty()
-                          ? "the contact file " + options_.contact_file.native()
-                          : "the option Contact",
-                      dialer_->contact().pid, dialer_->contact().host, dialer_->account(), advice)};
+          fmt::format(
+              "{} names pid {} on {}, whose control link does not answer ({}); {}",
+              options_.contact_word.empty() ? "the contact file " + options_.contact_file.native()
+                                            : "the option Contact",
+              dialer_->contact().pid, dialer_->contact().host, dialer_->account(), advice + hint)};
 }
 
 void WriterLocator::look() try {

@@ -1,6 +1,7 @@
 #include "control/server/control_server.hpp"
 
 #include "control/link/server_link.hpp"
+#include "control/rendezvous/sst_hints.hpp"
 
 namespace sluice::control {
 namespace {
@@ -32,7 +33,8 @@ void ControlServer::await_readers(std::uint64_t count, std::string_view whereabo
   const auto joined = [this] { return protocol_.readers_joined(); };
   const auto what = [&] {
     return fmt::format("readers to open the stream through {}: {} of RendezvousReaderCount={} have",
-                       whereabouts, joined(), count);
+                       whereabouts, joined(), count) +
+           sst_reader_hint();
   };
   const Deadline deadline = deadline_after(options_.open_timeout);
   if (!await(

@@ -39,6 +39,15 @@ function(find_core_headers result)
     message(FATAL_ERROR "${folder} has no adios2/core/Engine.h. Set SLUICE_ADIOS2_SOURCE_DIR "
                         "to the source tree of ADIOS2 ${adios2_VERSION}.")
   endif()
+  # Another release's headers would compile, and then crash.
+  if(EXISTS "${SLUICE_ADIOS2_SOURCE_DIR}/CMakeLists.txt" AND SLUICE_ADIOS2_SOURCE_DIR)
+    file(STRINGS "${SLUICE_ADIOS2_SOURCE_DIR}/CMakeLists.txt" line REGEX "^setup_version")
+    string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" release "${line}")
+    if(release AND NOT "${adios2_VERSION}." MATCHES "^${release}[^0-9]")
+      message(FATAL_ERROR "${SLUICE_ADIOS2_SOURCE_DIR} is the source of ADIOS2 ${release}, "
+                          "but the installed one is ${adios2_VERSION}.")
+    endif()
+  endif()
   set(${result} "${folder}" PARENT_SCOPE)
 endfunction()
 
