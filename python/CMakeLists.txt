@@ -23,3 +23,13 @@ endforeach()
 
 install(TARGETS sluice_python LIBRARY DESTINATION "${SLUICE_PYTHON_PACKAGE_DIR}")
 install(FILES ${modules} DESTINATION "${SLUICE_PYTHON_PACKAGE_DIR}")
+
+# xarray finds its engines through these. pip writes its own.
+if(NOT SLUICE_PYTHON_PACKAGE_DIR STREQUAL ".")
+  set(metadata "${PROJECT_BINARY_DIR}/lib/python/sluice-${PROJECT_VERSION}.dist-info")
+  file(WRITE "${metadata}/METADATA"
+       "Metadata-Version: 2.1\nName: sluice\nVersion: ${PROJECT_VERSION}\n")
+  file(WRITE "${metadata}/entry_points.txt" "[xarray.backends]\nsluice = sluice._backend:Backend\n")
+  cmake_path(GET SLUICE_PYTHON_PACKAGE_DIR PARENT_PATH packages)
+  install(DIRECTORY "${metadata}" DESTINATION "${packages}")
+endif()

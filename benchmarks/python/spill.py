@@ -1,6 +1,6 @@
 """Spills ten times the queue's memory, beside a plain sequential write to the same folder.
 
-    PYTHONPATH=build/release/lib/python python3 benchmarks/python/spill.py FOLDER
+PYTHONPATH=build/release/lib/python python3 benchmarks/python/spill.py FOLDER
 """
 
 import os

@@ -103,7 +103,10 @@ sluice_code sluice_reader_inquire(sluice_reader* reader, sluice_reader_info* inf
   return call(reader, [&] {
     required(info, "info") = {.step = reader->stream.step(),
                               .writer_ranks = reader->stream.writer_ranks(),
-                              .counts = to_c(reader->stream.counts())};
+                              .counts = to_c(reader->stream.counts()),
+                              .run = reader->keep(reader->stream.run()),
+                              .recorded_steps = reader->stream.recorded_steps().data(),
+                              .recorded_step_count = reader->stream.recorded_steps().size()};
   });
 }
 

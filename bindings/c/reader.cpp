@@ -23,7 +23,8 @@ sluice_code queue_get(sluice_reader* reader, const char* name, sluice_type type,
                        .start = start_or_origin(selection->start, dimensions),
                        .count = required_list(selection->count, dimensions, "count"),
                        .every = optional_list(selection->every, dimensions),
-                       .allow_gaps = selection->allow_gaps};
+                       .allow_gaps = selection->allow_gaps,
+                       .gpu_stream = selection->gpu_stream};
     const Reach reach(request.type, request.count, selection->strides);
     request.memory = reach.layout;
     reader->stream.get(request, reach.around(static_cast<std::byte*>(out)));
@@ -70,6 +71,10 @@ sluice_code sluice_reader_begin_step_within(sluice_reader* reader, double second
 
 sluice_code sluice_reader_end_step(sluice_reader* reader) {
   return call(reader, [&] { reader->stream.end_step(); });
+}
+
+sluice_code sluice_reader_seek(sluice_reader* reader, uint64_t step) {
+  return call(reader, [&] { reader->stream.seek(step); });
 }
 
 sluice_code sluice_reader_get(sluice_reader* reader, const char* name, sluice_type type,

@@ -32,7 +32,8 @@ PutRequest request_for(const char* name, sluice_type type, const sluice_block& b
                      .kind = block.shape != nullptr ? Kind::global_array : Kind::local_array,
                      .type = element_type(type),
                      .shape = optional_list(block.shape, block.dimensions),
-                     .tag = block.tag != nullptr ? block.tag : ""};
+                     .tag = block.tag != nullptr ? block.tag : "",
+                     .gpu_stream = block.gpu_stream};
   if (block.shape != nullptr)
     request.start = start_or_origin(block.start, block.dimensions);
   else if (block.start != nullptr)
@@ -174,6 +175,7 @@ sluice_code sluice_writer_inquire(sluice_writer* writer, sluice_writer_info* inf
   return call(writer, [&] {
     required(info, "info") = {.step = writer->stream.step(),
                               .staged_bytes = writer->stream.staged_bytes(),
-                              .counts = to_c(writer->stream.counts())};
+                              .counts = to_c(writer->stream.counts()),
+                              .recording = writer->stream.recording().c_str()};
   });
 }

@@ -23,7 +23,8 @@ program heat
   end do
 
   call writer%open("heat", sluice_mpi_cohort(MPI_COMM_WORLD))
-  call writer%set_attribute("units", "degC")
+  call writer%set_attribute("T/units", "degC")
+  call writer%set_attribute("T/dimensions", "x y")
   do step = 1, steps
     do sweep = 1, sweeps
       call exchange_ghosts()

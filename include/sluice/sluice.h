@@ -50,6 +50,8 @@ enum {
   SLUICE_ERROR_RESOURCE_EXHAUSTED = 19,
   SLUICE_ERROR_COHORT = 20,
   SLUICE_ERROR_INTERRUPTED = 21,
+  SLUICE_ERROR_GPU = 22,
+  SLUICE_ERROR_RECORDING = 23,
   SLUICE_ERROR_INTERNAL = 255
 };
 
@@ -104,6 +106,8 @@ typedef struct sluice_block {
    * pointer is that of the first element. Null is dense and row-major. */
   const int64_t* strides;
   const char* tag; /* free text for the readers, the same in all blocks; may be null */
+  /* Data on a GPU is copied after the work on this CUDA stream; null is after all work there. */
+  void* gpu_stream;
 } sluice_block;
 
 /* What a get asks for. Each list has an entry for each dimension. */
@@ -114,6 +118,7 @@ typedef struct sluice_selection {
   const uint64_t* every;  /* take `count` elements that lie this far apart; null is 1 */
   const int64_t* strides; /* as in sluice_block */
   bool allow_gaps;        /* leave what no block covers untouched, in place of an error */
+  void* gpu_stream;       /* as in sluice_block */
 } sluice_selection;
 
 /* Running totals of steps. */
@@ -210,6 +215,8 @@ typedef struct sluice_writer_info {
   uint64_t step;         /* the number of the open step, or of the next one */
   uint64_t staged_bytes; /* what this rank holds for steps that are published and not yet freed */
   sluice_counts counts;  /* as of the last collective call */
+  /* After close: the folder of the steps that a reader missed by dying, or else empty. */
+  const char* recording;
 } sluice_writer_info;
 
 /* It may be asked after close. */
@@ -243,6 +250,8 @@ SLUICE_C_API sluice_code sluice_reader_begin_step_within(sluice_reader* reader, 
                                                          sluice_step_status* status);
 /* Collective. Completes the queued gets, and releases the step. */
 SLUICE_C_API sluice_code sluice_reader_end_step(sluice_reader* reader);
+/* Collective, between steps of a recording. Makes `step` the next that begin_step gives. */
+SLUICE_C_API sluice_code sluice_reader_seek(sluice_reader* reader, uint64_t step);
 
 /* Queues a read from a global array. `out` is filled when wait, end_step or close succeeds, and is
  * touched only inside those calls. */
@@ -307,6 +316,9 @@ typedef struct sluice_reader_info {
   uint64_t step; /* the writer's number for the step in hand, or for the last one */
   int writer_ranks;
   sluice_counts counts;
+  const char* run; /* tells the writer's run from any other; it changes on a reconnect */
+  const uint64_t* recorded_steps; /* the numbers of a recording's steps */
+  size_t recorded_step_count;     /* 0 for a live stream */
 } sluice_reader_info;
 
 /* Sorted. */

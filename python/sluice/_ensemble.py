@@ -67,8 +67,9 @@ class Ensemble:
             self._last_event = time.monotonic()
             name, (_, reader, failure) = os.fsdecode(event[0]), event
             if reader is not None:
-                self._in_hand = reader, Hold(reader, self._recycler, set(), outlives_writer=True)
-                return name, ReaderStep(self._in_hand[1])
+                hold = Hold(reader, self._recycler, set(), outlives_writer=True, recording=None)
+                self._in_hand = reader, hold
+                return name, ReaderStep(hold)
             if failure is None:
                 self.ended += 1
             else:

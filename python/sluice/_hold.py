@@ -1,9 +1,12 @@
 """A reader's hold on one step."""
 
+import pickle
 import threading
+from typing import Any
 
 from . import _native
 from ._errors import PeerLostError, from_code
+from ._recording import RecordedHold, Recording
 from ._recycler import Recycler
 
 
@@ -11,10 +14,16 @@ class Hold:
     """`with hold as native` gives the reader to one thread at a time, while the step lasts.
 
     Every object that a step hands out shares it, so none can fetch from a later step by mistake.
+    A step of a recording can still be read after its end.
     """
 
     def __init__(
-        self, native: _native.Reader, recycler: Recycler, unmapped: set[int], outlives_writer: bool
+        self,
+        native: _native.Reader,
+        recycler: Recycler,
+        unmapped: set[int],
+        outlives_writer: bool,
+        recording: Recording | None,
     ) -> None:
         self.number = native.step()
         self.recycler = recycler
@@ -24,6 +33,7 @@ class Hold:
         self._outlives_writer = outlives_writer
         self._lock = threading.RLock()
         self._ended = False
+        self._recorded = RecordedHold(recording, self.number) if recording else None
 
     def end(self) -> None:
         with self._lock:
@@ -43,13 +53,27 @@ class Hold:
 
     def __enter__(self) -> _native.Reader:
         self._lock.acquire()
-        if self._ended:
-            self._lock.release()
-            raise from_code(
-                "invalid_state",
-                f"step {self.number} has ended: read what you want to keep before the next one",
-            )
-        return self._native
-
-    def __exit__(self, *_: object) -> None:
+        if not self._ended:
+            return self._native
         self._lock.release()
+        if self._recorded:
+            return self._recorded.__enter__()
+        raise from_code(
+            "invalid_state",
+            f"step {self.number} has ended: read what you want to keep before the next one",
+        )
+
+    def __exit__(self, raised: type[BaseException] | None, *_: object) -> None:
+        # The step cannot have ended meanwhile, since that takes the lock.
+        if self._ended and self._recorded:
+            self._recorded.__exit__(raised)
+        else:
+            self._lock.release()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._recorded:
+            return self._recorded.__reduce__()
+        raise pickle.PicklingError(
+            f"step {self.number} is of a live stream, whose writer lends it to this process alone. "
+            "Fetch the data first, use Dask's threaded scheduler, or open a recording."
+        )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import os
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -17,12 +17,15 @@ from ._errors import ArgumentError, Error, from_code
 from ._hold import Hold
 from ._indexing import slab
 from ._native import StepStatus
+from ._notebook import show_step
 from ._options import Option
+from ._recording import RecordedHold, Recording
 from ._recycler import Recycler
 from ._stream import Stream
 from ._variable import Block, Variable
 
 if TYPE_CHECKING:
+    import xarray
     from mpi4py import MPI
 
 
@@ -38,7 +41,7 @@ class Route(NamedTuple):
 class ReaderStep(Mapping[str, Any]):
     """One step. step[name] is a number or a string for a value, and otherwise a Variable."""
 
-    def __init__(self, hold: Hold) -> None:
+    def __init__(self, hold: Hold | RecordedHold) -> None:
         self._hold = hold
         self.number = hold.number
 
@@ -64,6 +67,12 @@ class ReaderStep(Mapping[str, Any]):
                 "say which to view, or index the variable to fetch across them"
             )
         return Block(variable, block or 0).view()
+
+    def to_xarray(self, drop_variables: Collection[str] = (), **decoders: Any) -> xarray.Dataset:
+        """A Dataset that fetches what is used of it. Keywords are those of xarray.decode_cf."""
+        from ._dataset import step_to_dataset  # Only this needs xarray.
+
+        return step_to_dataset(self, drop_variables, decoders)
 
     def end(self) -> None:
         """Collective. Releases the step now, and not when the next one is asked for."""
@@ -91,6 +100,9 @@ class ReaderStep(Mapping[str, Any]):
     def __repr__(self) -> str:
         return f"<sluice.ReaderStep {self.number}>"
 
+    def _repr_html_(self) -> str:
+        return show_step(self)
+
 
 class Reader(Stream[_native.Reader]):
     """Iterates over the stream or recording `name`. Opening is collective over `comm`.
@@ -109,6 +121,9 @@ class Reader(Stream[_native.Reader]):
         self._finished = False
         self._stepping = threading.RLock()
         self._closing = False
+        self._recording = None
+        if (steps := self.recorded_steps) is not None:
+            self._recording = Recording(os.path.realpath(self.name), self.run, len(steps))
 
     def next_step(self, timeout: float | None = None) -> ReaderStep | None:
         """Collective. Releases the step in hand and waits for the next.
@@ -137,7 +152,9 @@ class Reader(Stream[_native.Reader]):
         self._finished = status == StepStatus.end_of_stream
         if status != StepStatus.ok:
             return None
-        self._hold = Hold(self._native, self._recycler, self._unmapped, self._reconnects)
+        self._hold = Hold(
+            self._native, self._recycler, self._unmapped, self._reconnects, self._recording
+        )
         return ReaderStep(self._hold)
 
     def seek(self, step: int) -> ReaderStep:

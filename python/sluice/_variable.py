@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import copyreg
 import functools
 import math
 import operator
@@ -19,6 +20,8 @@ from ._elements import decode, encode, is_string, to_dtype
 from ._errors import ArgumentError, ElementTypeError, Error, NotFoundError, from_code
 from ._hold import Hold
 from ._indexing import Selection, Shape, slices_of
+from ._notebook import show_variable
+from ._recording import RecordedHold
 
 # A smaller block may come as a copy even on a route that can map.
 _LARGE_BLOCK = 1 << 20
@@ -34,11 +37,13 @@ def _detach_leases() -> None:
 # A child never learns that the step has ended, so its views would show later steps.
 os.register_at_fork(before=_detach_leases)
 
+copyreg.pickle(_native.Type, lambda given: (_native.Type, (given.element, given.size)))
+
 
 class _RemoteArray(abc.ABC):
     shape: Shape
     dtype: np.dtype[Any]
-    _hold: Hold
+    _hold: Hold | RecordedHold
 
     @property
     def ndim(self) -> int:
@@ -123,7 +128,7 @@ class Variable(_RemoteArray):
     Index a global array as you would a NumPy array. A local array has only `blocks`.
     """
 
-    def __init__(self, hold: Hold, name: str) -> None:
+    def __init__(self, hold: Hold | RecordedHold, name: str) -> None:
         self.name = name
         self._hold = hold
         self._key = encode(name)
@@ -132,11 +137,12 @@ class Variable(_RemoteArray):
         self.kind: str = kind.name
         self.shape = tuple(shape)
         self.dtype = to_dtype(name, self._type, tag)
+        self._is_column_major = tag.removeprefix(b"adios2 ").startswith(b"column-major")
 
     @functools.cached_property
     def blocks(self) -> tuple[Block, ...]:
         """What each put made: by writer rank, and then in the order of the puts."""
-        return tuple(Block(self, index) for index in range(self._block_count))
+        return tuple(map(self._block, range(self._block_count)))
 
     def read(
         self, key: Any = ..., *, out: Foreign | None = None, fill: Any = None, stream: Any = None
@@ -176,6 +182,9 @@ class Variable(_RemoteArray):
             data = native.value(self._key, self._type, index)
         return decode(data) if is_string(self._type) else np.frombuffer(data, self.dtype)[0]
 
+    def _block(self, index: int) -> Block:
+        return Block(self, index)
+
     def _block_index(self, block: int) -> int:
         if not -self._block_count <= operator.index(block) < self._block_count:
             raise NotFoundError(f"{self.name!r} has no block {block}: it has {self._block_count}")
@@ -184,6 +193,13 @@ class Variable(_RemoteArray):
     def __repr__(self) -> str:
         extent = self.shape if self.kind == "global_array" else self.kind.replace("_", " ")
         return f"<sluice.Variable {self.name!r}: {self.dtype.name}, {extent}>"
+
+    def _repr_html_(self) -> str:
+        return show_variable(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Otherwise each block would take all the others with it.
+        return {name: value for name, value in vars(self).items() if name != "blocks"}
 
 
 class Block(_RemoteArray):

@@ -190,7 +190,7 @@ void Doorman::turn_away(Caller caller, const Error& error) {
   // Silence may be an outage, after which the writer still has its steps.
   if (is_overdue && !error.timed_out()) return;
   if (error.timed_out()) caller.attempts = is_overdue ? 1 : caller.attempts + 1;
-  caller.due = deadline_after(is_overdue ? context_.settings().peer_timeout : 0.5s);
+  caller.due = deadline_after(is_overdue ? context_.settings().peer_timeout : Seconds(0.5));
   const std::lock_guard lock(mutex_);
   retries_.push_back(std::move(caller));
 }

@@ -51,6 +51,13 @@ def test_python_follows_the_fortran_heat_solver(user, shell):
         np.testing.assert_allclose(row, [sweep, plate[1:-1, 1:-1].mean(), plate.max()], atol=1e-6)
         assert plate[int(i), int(j)] == pytest.approx(plate.max(), abs=1e-9)
 
+    solver = shell.mpiexec(3, "app/heat")
+    shell.run(prefix / "bin/sluice", "record", "heat", "tape")
+    solver.finish()
+    show = "import xarray; T = xarray.open_dataset('tape')['T'][0]; print(*T.dims, *T.shape)"
+    sizes = shell.run(python, "-c", show, PYTHONPATH=prefix / "lib/python")
+    assert sizes == f"y x {plate.shape[1] - 2} {plate.shape[0] - 2}\n"
+
     search = prefix / user.settings["CMAKE_INSTALL_LIBDIR"] / "pkgconfig"
     folder = shell.run("pkg-config", "--variable=fortrandir", "sluice", PKG_CONFIG_PATH=search)
     assert (shell.folder / folder.strip().replace("\\ ", " ") / "sluice.F90").exists()

@@ -1,5 +1,6 @@
 """One reader for many streams."""
 
+import ctypes
 import os
 import signal
 from pathlib import Path
@@ -37,9 +38,16 @@ def open_writer(name, steps=0, **options):
     return writer
 
 
+class MallocInfo(ctypes.Structure):
+    _fields_ = (("others", ctypes.c_size_t * 7), ("in_use", ctypes.c_size_t * 3))
+
+
 def footprint():
+    """Threads, descriptors, and the heap in use. The resident size also counts free memory."""
+    mallinfo2 = ctypes.CDLL(None).mallinfo2
+    mallinfo2.restype = MallocInfo
     status = dict(line.split(":") for line in Path("/proc/self/status").read_text().splitlines())
-    return int(status["Threads"]), len(os.listdir("/proc/self/fd")), int(status["VmRSS"].split()[0])
+    return int(status["Threads"]), len(os.listdir("/proc/self/fd")), mallinfo2().in_use[0] >> 10
 
 
 def test_a_thousand_members_of_which_a_tenth_are_killed(python, tmp_path):

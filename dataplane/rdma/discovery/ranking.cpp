@@ -48,10 +48,10 @@ std::size_t turn_of(std::size_t host_rank, std::size_t groups, std::size_t place
 
 void rank_candidates(std::vector<Candidate>& candidates, const Config& config) {
   sort_by_place(candidates);
-  base::Strings devices;
+  base::Strings seen;
   for (Candidate& candidate : candidates) {
-    candidate.is_spare = base::contains(devices, candidate.subject());
-    base::add_once(devices, candidate.subject());
+    candidate.is_spare = base::contains(seen, candidate.subject());
+    base::add_once(seen, candidate.subject());
   }
   sort_by_place(candidates);
 

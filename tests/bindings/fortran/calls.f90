@@ -26,6 +26,7 @@ program calls
   case ("values"); call values()
   case ("steps"); call steps()
   case ("mistakes"); call mistakes()
+  case ("recording"); call recording()
   case default; call writer%put("u", [1, 2], [2], [0])
   end select
   call reader%close()
@@ -254,6 +255,35 @@ contains
     end do
     call failed(sluice_error_peer_lost, "sluice reader 's'")
     call check(.not. reader%ended(), "a death is no end")
+  end subroutine
+
+  subroutine recording()
+    type(sluice_reader) :: tape
+    real(real64) :: time
+    call writer%end_step()
+    call check(size(reader%recorded_steps()) == 0, "a live stream's steps")
+    call tape%open("tape")
+    call check(all(tape%recorded_steps() == [5, 6, 7]), "the recorded steps")
+    call check(tape%run() /= reader%run(), "the run")
+    call tape%seek(4, stat)
+    call check(stat == sluice_error_not_found, "a step that is not there")
+    call tape%seek(7)
+    call check(tape%begin_step(), "the step")
+    call tape%get("time", time)
+    call check(nint(2 * time) == 7, "its time")
+    call tape%close()
+    ! A reader that dies leaves its steps behind.
+    call reader%close()
+    call writer%close()
+    call writer%open("s", options="RendezvousReaderCount=0 RequiredReaderCount=1 CloseTimeoutSecs=0.1")
+    call reader%open("s")
+    call writer%begin_step()
+    call writer%end_step()
+    call reader%abandon()
+    call writer%close(stat)
+    call tape%open(writer%recording())
+    call check(all(tape%recorded_steps() == [0]), "the step that was kept")
+    call tape%close()
   end subroutine
 
   subroutine mistakes()

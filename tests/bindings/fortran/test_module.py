@@ -32,6 +32,11 @@ def test_calls(programs, shell, case):
     assert shell.run(programs / "calls", case) == f"{case}\n"
 
 
+def test_recordings(programs, shell):
+    (shell.folder / "tape").symlink_to(HERE.parents[1] / "samples/format-1")
+    assert shell.run(programs / "calls", "recording") == "recording\n"
+
+
 def test_an_error_without_stat_stops_the_program_with_its_message(programs, shell):
     program = shell.start(programs / "calls", "stop", GFORTRAN_ERROR_BACKTRACE=0)
     assert program.finish(1) == ""

@@ -1,0 +1,139 @@
+"""A variable over many steps, as one array whose first axis is the step."""
+
+from __future__ import annotations
+
+import dataclasses
+import warnings
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._errors import ArgumentError, ElementTypeError
+from ._indexing import Shape
+from ._variable import Variable
+
+if TYPE_CHECKING:
+    from ._reader import ReaderStep
+
+_MOST_EXACT = 2**53
+# A read of a local array lists all of its blocks, so a chunk for each would cost their square.
+_MOST_LOCAL_CHUNKS = 64
+
+
+@dataclasses.dataclass
+class Column:
+    """What the steps show of one variable. `shapes` and `values` go by a step's position."""
+
+    name: str
+    dtype: np.dtype[Any]
+    chunks: Shape
+    is_column_major: bool = False
+    shapes: dict[int, Shape] = dataclasses.field(default_factory=dict)
+    values: dict[int, Any] = dataclasses.field(default_factory=dict)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.chunks)
+
+    def add(self, position: int, dtype: np.dtype[Any], shape: Shape) -> None:
+        if len(shape) != self.ndim or dtype != self.dtype:
+            raise ElementTypeError(
+                f"{self.name!r} changes from {self.ndim}-D {self.dtype} to {len(shape)}-D {dtype}, "
+                "which one array cannot hold: name it in drop_variables"
+            )
+        self.shapes[position] = shape
+
+
+def add_variable(columns: dict[str, Column], position: int, variable: Variable) -> None:
+    name = variable.name
+    shape = _joined_shape(variable) if variable.kind == "local_array" else variable.shape
+    if shape is None:
+        text = f"the dataset leaves out {name!r}, whose blocks differ in more than their length"
+        warnings.warn(text, stacklevel=4)
+        return
+    if name not in columns:
+        columns[name] = Column(name, variable.dtype, (0,) * len(shape), variable._is_column_major)
+    column = columns[name]
+    column.add(position, variable.dtype, shape)
+    if variable.kind == "value":
+        column.values[position] = variable._value(None)
+    elif 0 in column.chunks:
+        column.chunks = _chunks(variable, shape)
+
+
+def _joined_shape(variable: Variable) -> Shape | None:
+    """Of a local array's blocks, end to end."""
+    shapes = [block.shape or (1,) for block in variable.blocks]
+    rests = {shape[1:] for shape in shapes if shape[0] > 0} or {shapes[0][1:]}
+    return (sum(shape[0] for shape in shapes), *rests.pop()) if len(rests) == 1 else None
+
+
+def _chunks(variable: Variable, shape: Shape) -> Shape:
+    """The extents of the largest blocks, since Zarr needs chunks of one size."""
+    if variable.kind == "local_array":
+        longest = max((block.shape or (1,))[0] for block in variable.blocks)
+        return (max(longest, -(-shape[0] // _MOST_LOCAL_CHUNKS)), *shape[1:])
+    extents = (block.shape for block in variable.blocks if block.size > 0)
+    return tuple(map(max, zip(*extents, strict=True))) or shape
+
+
+@dataclasses.dataclass
+class Stack:
+    """Reads a column. It stays small, since Dask may pickle it with every task."""
+
+    name: str
+    step_at: Callable[[int], ReaderStep]
+    shape: Shape
+    dtype: np.dtype[Any]
+    padding: Any  # for what a step lacks
+    fills_gaps: bool  # between its blocks, with the same
+
+    def read(self, key: tuple[int | slice, ...]) -> NDArray[Any]:
+        picks = [range(size)[item] for item, size in zip(key, self.shape, strict=True)]
+        positions, *box = (range(p, p + 1) if isinstance(p, int) else p for p in picks)
+        result = np.full([len(positions), *map(len, box)], self.padding, self.dtype)
+        for row, position in enumerate(positions):
+            step = self.step_at(position)
+            if self.name in step:
+                self._read_step(step.variable(self.name), box, result[row, ...])
+        return result.reshape([len(pick) for pick in picks if isinstance(pick, range)])
+
+    def _read_step(self, variable: Variable, box: list[range], out: NDArray[Any]) -> None:
+        if variable.kind != "local_array":
+            self._read_part(variable, box, out)
+        elif _joined_shape(variable) is not None:
+            rows, first = box[0], 0
+            for block in variable.blocks:
+                before = len(range(rows.start, min(first, rows.stop), rows.step))
+                rest = range(rows.start + before * rows.step - first, rows.stop - first, rows.step)
+                if block.shape and block.size > 0:
+                    self._read_part(block, [rest, *box[1:]], out[before:])
+                elif not block.shape and 0 in rest:
+                    self._read_part(block, [], out[before, ...])
+                first += (block.shape or (1,))[0]
+
+    def _read_part(self, source: Any, box: list[range], out: NDArray[Any]) -> None:
+        """Reads as much of the box as `source` has."""
+        ends = [min(axis.stop, size) for axis, size in zip(box, source.shape, strict=True)]
+        box = [range(axis.start, end, axis.step) for axis, end in zip(box, ends, strict=True)]
+        if not all(box):
+            return
+        key = tuple(slice(axis.start, axis.stop, axis.step) for axis in box)
+        corner: Any = (*(slice(len(axis)) for axis in box), ...)
+        out = out[corner]
+        if source.dtype == self.dtype:
+            source.read(key, out=out, fill=self.padding if self.fills_gaps else None)
+        else:
+            out[...] = exactly(self.name, np.asarray(source.read(key)))
+
+
+def exactly(name: str, numbers: NDArray[Any]) -> NDArray[Any]:
+    """Refuses integers that a float64 would change."""
+    if numbers.size > 0 and max(int(numbers.max()), -int(numbers.min())) > _MOST_EXACT:
+        raise ArgumentError(
+            f"{name!r} is padded with NaN, and holds integers that a float cannot: "
+            "open it with mask_and_scale=False"
+        )
+    return numbers
