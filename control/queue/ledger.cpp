@@ -57,6 +57,7 @@ const Decisions& Ledger::dropped() {
 const Decisions& Ledger::joined(ReaderId reader, bool latest_only, std::uint64_t command) {
   begin_event();
   const bool pulls = latest_only || policy_.distribution == Distribution::on_demand;
+  const bool was_vacant = has_vacancy();
   const bool is_awaited = takes_awaited_place(latest_only);
   Account& account =
       accounts_.emplace(reader, Account{latest_only, pulls, Steps(&memory_), Steps(&memory_)})
@@ -66,11 +67,14 @@ const Decisions& Ledger::joined(ReaderId reader, bool latest_only, std::uint64_t
   account.joined_at = account.active_at = events_;
   count_was_met_ |= !short_of_readers();
   std::vector<StepNumber> kept;
-  for (const auto& [step, entry] : entries_)
-    if (goes_to_all(step) &&
-        (is_precious(step) || queue_.contains(step) || on_disk_.contains(step) ||
-         reserve_.contains(step) || awaited_.contains(step)))
+  for (const auto& [step, entry] : entries_) {
+    // A successor does not repeat a step that is only queued because another reader holds it.
+    const bool is_news = !(was_vacant && is_awaited) || entry.missed;
+    const bool is_queued = queue_.contains(step) || on_disk_.contains(step);
+    if (goes_to_all(step) && (is_precious(step) || (is_queued && is_news) ||
+                              reserve_.contains(step) || awaited_.contains(step)))
       kept.push_back(step);
+  }
   for (const StepNumber step : kept) {
     entries_.at(step).missed &= !is_awaited;
     owe(account, step);
@@ -127,8 +131,9 @@ const Decisions& Ledger::left(ReaderId reader, bool cleanly) {
   vacate(account, cleanly);
   for (const StepNumber step : account.in_hand) entries_.at(step).exposed |= !cleanly;
   account.owed.merge(account.in_hand);
+  const bool has_heir = short_of_readers() || (account.is_awaited && has_vacancy());
   for (const StepNumber step : account.owed) {
-    if (goes_to_all(step) ? keeps_steps() : !account.lent.contains(step))
+    if (goes_to_all(step) ? has_heir : !account.lent.contains(step))
       (goes_to_all(step) ? awaited_ : backlog_).insert(step);
     let_go(step);
   }

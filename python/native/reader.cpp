@@ -102,9 +102,9 @@ py::tuple describe_block(ReaderHandle& self, std::string_view name, std::size_t 
   return py::make_tuple(block.box.start, block.box.count, block.writer_rank);
 }
 
-py::list attribute_names(const Contents& contents) {
+py::list attribute_names(const Contents& contents, const Contents* earlier) {
   py::list names;
-  for (const std::string& name : contents.attributes_changed_since({}))
+  for (const std::string& name : contents.attributes_changed_since(earlier ? *earlier : Contents()))
     names.append(py::bytes(name));
   return names;
 }
@@ -150,7 +150,7 @@ void bind_reader(py::module_& module) {
 
   py::class_<Contents>(module, "Contents")
       .def("attribute_count", &Contents::attribute_count)
-      .def("attribute_names", attribute_names)
+      .def("attribute_names", attribute_names, py::arg("changed_since") = nullptr)
       .def("find_attribute", find_attribute);
 
   py::class_<ReaderHandle>(module, "Reader")

@@ -97,6 +97,11 @@ class ReaderAttributes(Mapping[str, Any]):
     def __init__(self, native: _native.Reader) -> None:
         self._contents = native.contents()
 
+    def _changed_since(self, earlier: "ReaderAttributes | None") -> Iterator[str]:
+        """The names that were added, changed or removed."""
+        contents = None if earlier is None else earlier._contents
+        return map(decode, self._contents.attribute_names(contents))
+
     def __getitem__(self, name: str) -> Any:
         found = self._contents.find_attribute(encode(name)) if isinstance(name, str) else None
         if found is None:

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from xarray.backends import BackendEntrypoint
 
-from ._dataset import Survey, to_dataset
+from ._dataset import to_dataset
 from ._errors import RecordingError
 from ._reader import Reader, ReaderStep
 from ._recording import RecordedHold, Recording, is_recording
+from ._survey import Survey
 
 
 class _Steps:
@@ -36,11 +37,12 @@ class Backend(BackendEntrypoint):  # type: ignore[misc]
         self,
         filename_or_obj: Any,
         *,
-        drop_variables: str | Iterable[str] | None = None,
+        drop_variables: str | Collection[str] | None = None,
         mask_and_scale: bool = True,
         decode_times: Any = True,
         decode_timedelta: Any = False,
         decode_coords: Any = True,
+        concat_characters: bool = False,
         use_cftime: bool | None = None,
     ) -> Any:
         folder = os.path.expanduser(filename_or_obj)
@@ -49,8 +51,7 @@ class Backend(BackendEntrypoint):  # type: ignore[misc]
                 f"{folder!r} is no recording: `sluice record` makes one, and step.to_xarray() "
                 "takes a step of a live stream"
             )
-        dropped = [drop_variables] if isinstance(drop_variables, str) else drop_variables or ()
-        survey = Survey(set(dropped))
+        survey = Survey(drop_variables or ())
         with Reader(folder) as reader:
             if (recording := reader._recording) is None:
                 raise RecordingError(f"{folder!r} is also the name of a live stream")
@@ -66,6 +67,7 @@ class Backend(BackendEntrypoint):  # type: ignore[misc]
             "decode_times": decode_times,
             "decode_timedelta": decode_timedelta,
             "decode_coords": decode_coords,
+            "concat_characters": concat_characters,
             "use_cftime": use_cftime,
         }
         dataset = to_dataset(survey, _Steps(recording, survey.numbers), decoders)

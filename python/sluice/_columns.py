@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import ArgumentError, ElementTypeError
-from ._indexing import Shape
+from ._indexing import Selection, Shape
 from ._variable import Variable
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ class Column:
     dtype: np.dtype[Any]
     chunks: Shape
     is_column_major: bool = False
+    size_when_chunked: int = 0
     shapes: dict[int, Shape] = dataclasses.field(default_factory=dict)
     values: dict[int, Any] = dataclasses.field(default_factory=dict)
 
@@ -59,8 +61,10 @@ def add_variable(columns: dict[str, Column], position: int, variable: Variable) 
     column.add(position, variable.dtype, shape)
     if variable.kind == "value":
         column.values[position] = variable._value(None)
-    elif 0 in column.chunks:
-        column.chunks = _chunks(variable, shape)
+    elif math.prod(shape) > 2 * column.size_when_chunked:
+        # Listing the blocks of every step would cost too much.
+        column.size_when_chunked = math.prod(shape)
+        column.chunks = tuple(map(max, column.chunks, _chunks(variable, shape)))
 
 
 def _joined_shape(variable: Variable) -> Shape | None:
@@ -89,6 +93,7 @@ class Stack:
     dtype: np.dtype[Any]
     padding: Any  # for what a step lacks
     fills_gaps: bool  # between its blocks, with the same
+    becomes_float: bool  # here, or when xarray masks it
 
     def read(self, key: tuple[int | slice, ...]) -> NDArray[Any]:
         picks = [range(size)[item] for item, size in zip(key, self.shape, strict=True)]
@@ -125,15 +130,22 @@ class Stack:
         out = out[corner]
         if source.dtype == self.dtype:
             source.read(key, out=out, fill=self.padding if self.fills_gaps else None)
-        else:
-            out[...] = exactly(self.name, np.asarray(source.read(key)))
+            if self.becomes_float:
+                require_exact(self.name, out[out != self.padding])
+            return
+        numbers = np.asarray(source.read(key, fill=0))
+        require_exact(self.name, numbers)
+        out[...] = numbers
+        # Any integer may be data, so a gap is told by the blocks.
+        if isinstance(source, Variable):
+            blocks = ((block.start, block.shape) for block in source.blocks)
+            out[Selection(key, source.shape).picks_outside(blocks)] = np.nan
 
 
-def exactly(name: str, numbers: NDArray[Any]) -> NDArray[Any]:
+def require_exact(name: str, numbers: NDArray[Any]) -> None:
     """Refuses integers that a float64 would change."""
     if numbers.size > 0 and max(int(numbers.max()), -int(numbers.min())) > _MOST_EXACT:
         raise ArgumentError(
-            f"{name!r} is padded with NaN, and holds integers that a float cannot: "
+            f"{name!r} needs NaN for what is missing, and holds integers that a float cannot: "
             "open it with mask_and_scale=False"
         )
-    return numbers

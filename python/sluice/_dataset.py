@@ -12,13 +12,11 @@ from numpy.typing import NDArray
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
-from ._columns import Column, Stack, add_variable, exactly
+from ._columns import Column, Stack, require_exact
 from ._errors import ArgumentError
 from ._labels import STEP, Labels, flat, is_list
 from ._reader import ReaderStep
-
-# These say how to read a variable's numbers, so they must hold for all of its steps.
-_DECODING = ("dimensions", "scale_factor", "add_offset", "_FillValue", "missing_value")
+from ._survey import Survey
 
 
 class _Lazy(BackendArray):  # type: ignore[misc]
@@ -27,6 +25,9 @@ class _Lazy(BackendArray):  # type: ignore[misc]
         self.shape, self.dtype = stack.shape, stack.dtype
 
     def __getitem__(self, key: Any) -> Any:
+        shape = indexing.LazilyIndexedArray(self, key).shape if _is_orthogonal(key) else (1,)
+        if 0 in shape:
+            return np.empty(shape, self.dtype)
         # Debian's xarray takes the wrong elements when it turns a backward slice round itself.
         forward, flips = [], []
         for item, size in zip(key.tuple, self.shape, strict=True):
@@ -44,56 +45,8 @@ class _Lazy(BackendArray):  # type: ignore[misc]
         return self
 
 
-class Survey:
-    """Notes what each step has. Of its data, it takes only the values."""
-
-    def __init__(self, dropped: Collection[str] = ()) -> None:
-        self.numbers: list[int] = []
-        self.columns: dict[str, Column] = {}
-        self.attributes: dict[str, Any] = {}
-        self._dropped = dropped
-        self._changes: dict[str, dict[int, Any]] = {}
-
-    def add(self, step: ReaderStep) -> None:
-        position = len(self.numbers)
-        self.numbers.append(step.number)
-        for name in filter(self._is_wanted, step):
-            add_variable(self.columns, position, step.variable(name))
-        for name, value in step.attrs.items():
-            if name not in self.attributes or not _are_same(value, self.attributes[name]):
-                self.attributes[name] = self._changes.setdefault(name, {})[position] = value
-
-    def finish(self, last_attributes: Mapping[str, Any]) -> None:
-        """An attribute that has changed between steps becomes a variable."""
-        self.attributes.update(last_attributes)
-        for name, changes in self._changes.items():
-            if len(changes) > 1:
-                del self.attributes[name]
-                if self._is_wanted(name):
-                    self._add_changing(name, changes)
-
-    def _is_wanted(self, name: str) -> bool:
-        return name not in self._dropped and flat(name) not in self._dropped
-
-    def _add_changing(self, name: str, changes: Mapping[int, Any]) -> None:
-        owner, _, key = name.rpartition("/")
-        if owner in self.columns and key in _DECODING:
-            raise ArgumentError(f"{name!r} changes between steps: name {owner!r} in drop_variables")
-        arrays = {position: np.asarray(value) for position, value in changes.items()}
-        now = arrays[min(arrays)]
-        dtype = np.result_type(*{array.dtype for array in arrays.values()})
-        column = Column(f"{name}_attribute" if name in self.columns else name, dtype, now.shape)
-        for position in range(min(arrays), len(self.numbers)):
-            now = column.values[position] = arrays.get(position, now)
-            column.add(position, dtype, now.shape)
-        self.columns[column.name] = column
-
-
-def _are_same(one: Any, other: Any) -> bool:
-    one, other = np.asarray(one), np.asarray(other)
-    if one.dtype != other.dtype:
-        return False
-    return bool(np.array_equal(one, other, equal_nan=one.dtype.kind in "fc"))
+def _is_orthogonal(key: Any) -> bool:
+    return not isinstance(key, indexing.VectorizedIndexer)
 
 
 @dataclasses.dataclass
@@ -130,7 +83,11 @@ class _Builder:
                 label += "_value"  # xarray keeps a dimension's name for its coordinate.
             if variables.setdefault(label, variable) is not variable:
                 raise ArgumentError(f"two variables would be {label!r}: drop {name!r}")
-        attrs = {flat(name): _exportable(value) for name, value in self.labels.unowned.items()}
+        attrs: dict[str, Any] = {}
+        for name, value in self.labels.unowned.items():
+            if (label := name.strip("/").replace("/", "_")) in attrs:
+                raise ArgumentError(f"two attributes would be {label!r}: drop {name!r}")
+            attrs[label] = _exportable(value)
         return xarray.Dataset(variables, attrs=attrs).set_coords(coordinates)
 
     def _largest_sizes(self) -> dict[str, int]:
@@ -161,7 +118,10 @@ class _Builder:
         dims, attrs = self.dims[column.name], self._attrs(column.name)
         steps, shape = len(self.survey.numbers), tuple(self.sizes[dim] for dim in dims)
         is_padded = list(column.shapes.values()) != [shape] * steps
+        for key in {"_FillValue", "missing_value"} & attrs.keys():
+            attrs[key] = _as_element(f"{column.name}/{key}", attrs[key], column.dtype)
         dtype, padding = column.dtype, attrs.get("_FillValue")
+        is_masked = self.masks and dtype.kind in "iu" and padding is not None
         if padding is None and is_padded and self.masks and dtype.kind in "biu":
             dtype = np.dtype(np.float64)
         if padding is None and dtype.kind in "fc":
@@ -172,7 +132,8 @@ class _Builder:
         if column.values:
             data: Any = _stack_values(column, (steps, *shape), dtype, padding)
         else:
-            stack = Stack(column.name, self.step_at, (steps, *shape), dtype, padding, fills_gaps)
+            whole = (steps, *shape)
+            stack = Stack(column.name, self.step_at, whole, dtype, padding, fills_gaps, is_masked)
             data = indexing.LazilyIndexedArray(_Lazy(stack))
         names = [STEP, *map(flat, dims)]
         chunks = dict(zip(names, (max(n, 1) for n in (1, *column.chunks)), strict=True))
@@ -183,14 +144,26 @@ class _Builder:
 def _stack_values(
     column: Column, shape: tuple[int, ...], dtype: np.dtype[Any], padding: Any
 ) -> NDArray[Any]:
-    is_text = dtype.kind == "U"
-    result = np.full(shape, padding, object if is_text else dtype)
+    result = np.full(shape, padding, object if dtype.kind == "U" else dtype)
     for position, value in column.values.items():
         array = np.asarray(value)
         if dtype != column.dtype:
-            exactly(column.name, array)
+            require_exact(column.name, array)
         result[(position, *map(slice, array.shape), ...)] = array
-    return result.astype(str) if is_text else result
+    return result
+
+
+def _as_element(name: str, value: Any, dtype: np.dtype[Any]) -> Any:
+    """A marker masks only elements that equal it, and 1e20 as a float32 is another number."""
+    given = np.asarray(value)
+    if dtype.kind not in "iuf":
+        return value
+    if given.dtype.kind in "iuf":
+        with np.errstate(all="ignore"):
+            element = given.astype(dtype)
+        if dtype.kind == "f" or element.tolist() == given.tolist():
+            return element[()]
+    raise ArgumentError(f"the attribute {name!r} is {value!r}, which {dtype} cannot hold")
 
 
 def _as_coordinate(label: str, variable: Any, column: Column) -> tuple[str, Any]:
@@ -204,7 +177,9 @@ def _as_coordinate(label: str, variable: Any, column: Column) -> tuple[str, Any]
 
 
 def _exportable(value: Any) -> Any:
-    """netCDF takes no read-only array."""
+    """netCDF takes no read-only array, and neither it nor Zarr a complex attribute."""
+    if np.iscomplexobj(value):
+        return np.stack([value.real, value.imag], axis=-1).ravel()
     return value.copy() if is_list(value) else value
 
 
@@ -213,11 +188,13 @@ def to_dataset(
 ) -> Any:
     # As a timedelta, a time in "seconds" would be cut to nanoseconds.
     decoders = {"mask_and_scale": True, "decode_timedelta": False, **decoders}
+    decoders.setdefault("concat_characters", False)
     raw = _Builder(survey, step_at, bool(decoders["mask_and_scale"])).build()
-    return xarray.decode_cf(raw, concat_characters=False, **decoders)
+    return xarray.decode_cf(raw, **decoders)
 
 
 def step_to_dataset(step: ReaderStep, dropped: Collection[str], decoders: Any) -> Any:
-    survey = Survey([dropped] if isinstance(dropped, str) else dropped)
+    survey = Survey(dropped)
     survey.add(step)
+    survey.finish(step.attrs)
     return to_dataset(survey, [step].__getitem__, decoders).isel({STEP: 0})

@@ -1,5 +1,6 @@
 """A reader's hold on one step."""
 
+import os
 import pickle
 import threading
 from typing import Any
@@ -33,6 +34,7 @@ class Hold:
         self._outlives_writer = outlives_writer
         self._lock = threading.RLock()
         self._ended = False
+        self._owner = os.getpid() if recording else 0
         self._recorded = RecordedHold(recording, self.number) if recording else None
 
     def end(self) -> None:
@@ -52,6 +54,8 @@ class Hold:
             pass
 
     def __enter__(self) -> _native.Reader:
+        if self._recorded and self._owner != os.getpid():
+            return self._recorded.__enter__()
         self._lock.acquire()
         if not self._ended:
             return self._native
@@ -65,7 +69,7 @@ class Hold:
 
     def __exit__(self, raised: type[BaseException] | None, *_: object) -> None:
         # The step cannot have ended meanwhile, since that takes the lock.
-        if self._ended and self._recorded:
+        if self._recorded and (self._ended or self._owner != os.getpid()):
             self._recorded.__exit__(raised)
         else:
             self._lock.release()

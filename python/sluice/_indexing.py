@@ -69,19 +69,23 @@ class Selection:
         box: NDArray[Any] = result[tuple(undo if ... in undo else [*undo, ...])]
         return box
 
-    def first_pick_outside(self, blocks: Iterable[tuple[Shape, Shape]]) -> list[int] | None:
-        """A picked element that lies in none of the blocks, each a start and a count."""
-        axes = list(zip(self.start, self.every, strict=True))
+    def picks_outside(self, blocks: Iterable[tuple[Shape, Shape]]) -> NDArray[np.bool_]:
+        """Marks the box's picked elements that lie in no block, each a start and a count."""
         missing = np.zeros(self.count, bool)
         missing[self.pick] = True
         for corner, count in blocks:
             inside = (
                 slice(*(max(0, -((start - edge) // every)) for edge in (low, low + n)))
-                for (start, every), low, n in zip(axes, corner, count, strict=True)
+                for start, every, low, n in zip(self.start, self.every, corner, count, strict=True)
             )
             missing[tuple(inside)] = False
+        return missing
+
+    def first_pick_outside(self, blocks: Iterable[tuple[Shape, Shape]]) -> list[int] | None:
+        missing = self.picks_outside(blocks)
         if not missing.any():
             return None
+        axes = zip(self.start, self.every, strict=True)
         place = np.unravel_index(missing.argmax(), missing.shape)
         return [start + int(i) * every for (start, every), i in zip(axes, place, strict=True)]
 

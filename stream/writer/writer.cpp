@@ -73,6 +73,7 @@ class [[gnu::visibility("hidden")]] Writer::Impl {
       recording_ = wire::text(decision.recording());
       rank_->free(decision);
     } catch (const std::exception&) {
+      if (root_) recording_ = root_->recording();
       abandon(current_error());
       release();
       throw;

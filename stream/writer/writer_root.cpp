@@ -134,14 +134,14 @@ ByteView WriterRoot::conclude_stream(bool undo_order) {
     recorded.push_back(step.number);
     unread += step.is_unread ? 1 : 0;
   }
-  const std::string recording = spill_.finish(final_attributes_);
-  if (!recording.empty())
+  recording_ = spill_.finish(final_attributes_);
+  if (!recording_.empty())
     log_(Log::warning, "{} steps that a reader missed, from {} to {}, are in the recording {}",
-         recorded.size(), recorded.front(), recorded.back(), recording);
+         recorded.size(), recorded.front(), recorded.back(), recording_);
   publisher_.server().report_unread(unread);
   if (closing_.timeout) throw Error(*closing_.timeout);
   return amended(wire::trusted<wire::StepDecision>(closing_.decision),
-                 {false, undo_order, recording});
+                 {false, undo_order, recording_});
 }
 
 }  // namespace sluice::stream

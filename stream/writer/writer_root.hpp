@@ -22,6 +22,7 @@ class WriterRoot {
   ByteView finish_publishing(Reports spill_reports);
   ByteView close(Reports reports);
   ByteView finish_closing(Reports spill_reports);
+  [[nodiscard]] const std::string& recording() const { return recording_; }
 
   void abandon(const Error& cause) { publisher_.abandon(cause); }
 
@@ -56,6 +57,7 @@ class WriterRoot {
   bool may_have_unsaved_steps_ = false;
   RecordPtr final_attributes_;
   control::ControlServer::Closing closing_;
+  std::string recording_;
   wire::Builder builder_;
 };
 

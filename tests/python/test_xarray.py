@@ -42,7 +42,10 @@ def record(shell, tmp_path):
             writer.attrs.update(attrs or {})
             for put in puts:
                 with writer.step() as step:
-                    writer.attrs.update(put(step) or {})
+                    for name, value in (put(step) or {}).items():
+                        writer.attrs.pop(name) if value is None else writer.attrs.update(
+                            {name: value}
+                        )
             writer.attrs["verdict"] = "done"
         recorder.finish()
         return tmp_path / "tape"
@@ -119,6 +122,7 @@ def test_local_blocks_lie_end_to_end_and_gaps_are_nan(send):
     for first, last, every in itertools.product([None, 0, 5, 9], [None, 0, 4], [-1, -2, -5]):
         key = np.s_[first:last:every, [2, 0]]
         assert np.array_equal(data.p[key], rows[key]), key
+    assert data.p[[]].values.shape == (0, 3)
     points = xr.DataArray([9, 2]), xr.DataArray([0, 2])
     assert data.p[points].values.tolist() == [27, 8]
     assert np.array_equal(data.u, [np.nan, 1, 2, np.nan], equal_nan=True)
@@ -170,6 +174,64 @@ def test_what_changes_between_steps_is_kept(record):
         data.id.load()
     exact = xr.open_dataset(tape, engine="sluice", mask_and_scale=False).id
     assert exact.values.tolist() == [[2**60, 0], [2**60, 2**60 + 1]]
+
+
+def test_an_attribute_s_whole_history_is_kept(record, tmp_path):
+    history = [{"alarm": 1, "verdict": "open", "z": 1j}, {"alarm": 2}, {"alarm": None}]
+    data = xr.open_dataset(record(*[lambda step: history[step.number]] * 3))
+    assert np.array_equal(data.alarm, [1, 2, np.nan], equal_nan=True)
+    assert data["verdict"].values.tolist() == ["open"] * 3 and data.attrs["verdict"] == "done"
+    data.to_netcdf(tmp_path / "out.nc")
+    data.to_zarr(tmp_path / "out.zarr")
+    assert list(xr.open_zarr(tmp_path / "out.zarr").attrs["z"]) == [0, 1]
+
+
+def test_packing_that_comes_late_is_not_applied_to_earlier_steps(record):
+    def put(step):
+        step["u"] = [4]
+        return {"u/scale_factor": 0.5} if step.number else {}
+
+    tape = record(put, put)
+    with pytest.raises(sluice.ArgumentError, match="'u/scale_factor' changes"):
+        xr.open_dataset(tape)
+    assert xr.open_dataset(tape, drop_variables="u/scale_factor").u.values.tolist() == [[4], [4]]
+
+
+def test_fill_values_take_their_variable_s_type(record):
+    def put(step):
+        step.put("u", np.float32([1, 1e20]), shape=3)
+        step.put("id", [2**60 + 1])
+        step.put("small", np.uint8([1]))
+        if step.number:
+            step.put("sparse", [0, 5], shape=4, start=1)
+
+    fills = {"u/_FillValue": 1e20, "id/_FillValue": -1, "small/_FillValue": -1}
+    tape = record(put, put, attrs=fills)
+    with pytest.raises(sluice.ArgumentError, match="uint8 cannot hold"):
+        xr.open_dataset(tape)
+    data = xr.open_dataset(tape, drop_variables="small")
+    assert data.u.encoding["_FillValue"].dtype == np.float32
+    assert np.array_equal(data.u[0], [1, np.nan, np.nan], equal_nan=True)
+    assert np.array_equal(data["sparse"][1], [np.nan, 0, 5, np.nan], equal_nan=True)
+    with pytest.raises(sluice.ArgumentError, match="mask_and_scale=False"):
+        data.id.load()
+
+
+def test_chunks_follow_an_array_that_grows(record):
+    tape = record(*[lambda step: step.put("u", np.zeros(1000**step.number))] * 2)
+    assert xr.open_dataset(tape, chunks={}).u.chunks == ((1, 1), (1000,))
+
+
+def test_a_forked_child_reads_a_recording_s_current_step(python):
+    program = python(f"""
+        import os
+        field = sluice.Reader("{SAMPLE}").seek(6)["field"]
+        if os.fork() == 0:
+            print(field[0, 1])
+            os._exit(0)
+        os.wait()
+    """)
+    assert program.finish() == "7.0\n"
 
 
 def test_a_variable_that_changes_its_type_can_be_dropped(record):

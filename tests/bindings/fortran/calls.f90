@@ -275,7 +275,8 @@ contains
     ! A reader that dies leaves its steps behind.
     call reader%close()
     call writer%close()
-    call writer%open("s", options="RendezvousReaderCount=0 RequiredReaderCount=1 CloseTimeoutSecs=0.1")
+    call writer%open("s", options="RendezvousReaderCount=0 RequiredReaderCount=1 " // &
+                     "OpenTimeoutSecs=1")
     call reader%open("s")
     call writer%begin_step()
     call writer%end_step()
