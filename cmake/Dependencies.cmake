@@ -1,7 +1,17 @@
+include("${CMAKE_CURRENT_LIST_DIR}/Conda.cmake")
+set(ignored_prefixes "${CMAKE_IGNORE_PREFIX_PATH}")
+set(ignored_folders "${CMAKE_IGNORE_PATH}")
+sluice_choose_conda_dependencies()
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12.2)
+  # From there on, fmt/core.h has fmt::format only on request.
+  add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
+endif()
 find_package(spdlog REQUIRED)
+sluice_refuse_mixed_spdlog()
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 pkg_check_modules(ZeroMQ REQUIRED IMPORTED_TARGET libzmq>=4.3)
@@ -15,6 +25,9 @@ find_program(FLATC_PROGRAM flatc REQUIRED)
 # Without one of these, the build leaves out the part that needs it.
 pkg_check_modules(Fabric IMPORTED_TARGET libfabric>=1.11)
 pkg_check_modules(Verbs IMPORTED_TARGET libibverbs)
+# The MPI and the Python that the user runs may well be an environment's.
+set(CMAKE_IGNORE_PREFIX_PATH "${ignored_prefixes}")
+set(CMAKE_IGNORE_PATH "${ignored_folders}")
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI COMPONENTS CXX)
 if(SLUICE_BUILD_TESTS)

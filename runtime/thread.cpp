@@ -1,6 +1,7 @@
 #include "runtime/thread.hpp"
 
 #include <sys/eventfd.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <list>
@@ -33,7 +34,7 @@ void require_headroom(int descriptors, int threads) {
   std::list<BackgroundThread> running;
   for (pid_t& id : ids)
     running.emplace_back([&id](const std::stop_token& stop, int stop_fd) {
-      id = gettid();
+      id = static_cast<pid_t>(syscall(SYS_gettid));  // glibc has a wrapper only from 2.30.
       pollfd stopped{stop_fd, POLLIN, 0};
       while (!stop.stop_requested()) poll(&stopped, 1, -1);
     });
@@ -45,7 +46,7 @@ void require_headroom(int descriptors, int threads) {
   running.clear();
   const Deadline deadline = deadline_after(Seconds(5));
   for (const pid_t id : ids)
-    while (tgkill(getpid(), id, 0) == 0 && Clock::now() < deadline)
+    while (syscall(SYS_tgkill, getpid(), id, 0) == 0 && Clock::now() < deadline)
       sleep_on({}, std::chrono::microseconds(50));
 }
 

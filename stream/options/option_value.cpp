@@ -130,7 +130,7 @@ std::string_view unquoted(std::string_view text) {
 }
 
 // A contact is longer than this, and its secret lies beyond.
-std::string quoted(std::string_view text) {
+std::string Quote::operator()(std::string_view text) const {
   constexpr std::size_t longest = 60;
   return fmt::format("'{}{}'", text.substr(0, longest), text.size() > longest ? "..." : "");
 }

@@ -34,7 +34,8 @@ struct OptionValue {
 bool is_plane_name(std::string_view name);
 // Trimmed, and without the quotes around it.
 std::string_view unquoted(std::string_view text);
-// Cut short, if it is too long for a message.
-std::string quoted(std::string_view text);
+// Cut short, if it is too long for a message. As a function it would lose to std::quoted, wherever
+// the standard library happens to declare that.
+inline constexpr struct Quote { std::string operator()(std::string_view text) const; } quoted;
 
 }  // namespace sluice::stream

@@ -1,0 +1,10 @@
+# ADIOS2 2.12 installs no core headers, so its engine cannot be built from packages alone.
+adios2: ["2.11"]
+mpi: [mpich]
+python: ["3.12"]
+c_compiler: [gcc]
+cxx_compiler: [gxx]
+c_compiler_version: ["14"]
+cxx_compiler_version: ["14"]
+c_stdlib: [sysroot]
+c_stdlib_version: ["2.28"]
