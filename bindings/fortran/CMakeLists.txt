@@ -11,6 +11,9 @@ configure_file(sluice_mpi.F90 "${sources}/sluice_mpi.F90" COPYONLY)
 install(DIRECTORY "${sources}" DESTINATION "${CMAKE_INSTALL_DATADIR}/sluice")
 install(FILES sluiceFortran.cmake DESTINATION "${CMAKE_INSTALL_LIBDIR}/cmake/sluice")
 
-# For a project that has Sluice as a subproject.
+# For a project that has Sluice as a subproject. What it finds later cannot be seen from here.
+if(CMAKE_Fortran_COMPILER_LOADED)
+  find_package(MPI QUIET COMPONENTS Fortran)
+endif()
 include(sluiceFortran.cmake)
 sluice_add_fortran_targets("${sources}")
