@@ -18,7 +18,7 @@ void bind_reader(py::module_& module);
 void bind_ensemble(py::module_& module);
 
 // A _native.Reader.
-py::object to_python(std::shared_ptr<Reader> member);
+py::object to_python(const std::shared_ptr<Reader>& member);
 
 // A cohort that forwards to an MpiCohort of _cohort.py, or null for None.
 std::shared_ptr<Cohort> cohort_from(const py::object& cohort);

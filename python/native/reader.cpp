@@ -139,7 +139,7 @@ py::buffer_info expose(const Lease& lease) {
 
 }  // namespace
 
-py::object to_python(std::shared_ptr<Reader> member) {
+py::object to_python(const std::shared_ptr<Reader>& member) {
   return py::cast(std::make_unique<ReaderHandle>(member));
 }
 

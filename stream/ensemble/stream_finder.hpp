@@ -2,6 +2,7 @@
 
 // Looks for the contact files that match a pattern. Shared file systems announce no new file, so it
 // has to list them.
+#include <filesystem>
 #include <map>
 
 #include "control/rendezvous/contact.hpp"

@@ -16,10 +16,11 @@ class DiskReader::ChunkOnDisk final : public RegionStore {
     // Runs are read together as far as no whole page lies between them.
     std::uint64_t dense = run;
     std::uint64_t span = run;
-    for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-      const auto stride = static_cast<std::uint64_t>(axis->from);
+    for (std::size_t outer = axes.size(); outer > 0; --outer) {
+      const auto& axis = axes[outer - 1];
+      const auto stride = static_cast<std::uint64_t>(axis.from);
       const bool is_dense = dense == span && stride < span + page_size;
-      span += (axis->count - 1) * stride;
+      span += (axis.count - 1) * stride;
       if (is_dense) dense = span;
     }
     const StridedCopy whole{from, to, run, axes};

@@ -128,7 +128,7 @@ bool ReadEndpoint::start(RemoteWriter& writer, HostRead read) {
   if (writer.failure) throw Failure(*writer.failure);
   if (writer.reads.size() >= reads_per_writer) return false;
   const bool empty = read.all_posted();
-  std::list<HostRead> newcomer{std::move(read)};
+  std::list<HostRead> newcomer{read};
   shared_.completions.promise();
   if (empty) {
     shared_.completions.finish(newcomer.front().token, std::nullopt);
