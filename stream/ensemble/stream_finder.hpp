@@ -4,6 +4,7 @@
 // has to list them.
 #include <filesystem>
 #include <map>
+#include <sluice/error.hpp>
 
 #include "control/rendezvous/contact.hpp"
 #include "runtime/wait.hpp"

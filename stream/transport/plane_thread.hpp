@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "base/bytes.hpp"
 #include "runtime/thread.hpp"
 #include "stream/transport/planes.hpp"
 

@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "base/bytes.hpp"
 #include "stream/transport/link_health.hpp"
 #include "stream/transport/planes.hpp"
 
