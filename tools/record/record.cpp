@@ -1,6 +1,7 @@
 // sluice record and sluice replay
 #include "tools/record/record.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <sluice/recording.hpp>
