@@ -14,6 +14,9 @@
 #include "runtime/failure.hpp"
 #include "stream/gpu/cuda_driver.hpp"
 
+// glibc's own record. Under UCX, which most MPIs load, each sbrk(0) is a system call.
+extern std::uintptr_t end_of_heap __asm__("__curbrk") __attribute__((visibility("default")));
+
 namespace sluice::stream::gpu {
 namespace {
 
@@ -96,15 +99,14 @@ void LoadedRuntimes::watch_for_forks() {
   if (error != 0) throw std::bad_alloc();  // ENOMEM is its only error.
 }
 
-std::uintptr_t end_of_heap() { return reinterpret_cast<std::uintptr_t>(sbrk(0)); }
-
 // Empty until the library is initialised, since a static object may put before that.
-const std::optional<std::uintptr_t> first_end_of_heap = end_of_heap();
+const std::optional<std::uintptr_t> first_end_of_heap = reinterpret_cast<std::uintptr_t>(sbrk(0));
 
 // Most small buffers lie there, and for them even asking the loader or the driver would show.
 bool is_in_heap(const void* address) {
   const auto number = reinterpret_cast<std::uintptr_t>(address);
-  return first_end_of_heap && number >= *first_end_of_heap && number < end_of_heap();
+  return first_end_of_heap && number >= *first_end_of_heap &&
+         number < std::atomic_ref(end_of_heap).load(std::memory_order_relaxed);
 }
 
 // The kernel reads the byte as the processor would, but gives an error in place of a signal.
