@@ -102,8 +102,8 @@ Monitor::Monitor(zmq::context_t& context, zmq::socket_t& socket, int events) : w
     // end connects after the other has bound.
     events_.set(zmq::sockopt::rcvhwm, 0);
   });
-  if (zmq_socket_monitor(socket.handle(), address.c_str(), events) != 0)
-    fail_system("watch the control link", zmq_errno());
+  while (zmq_socket_monitor(socket.handle(), address.c_str(), events) != 0)
+    if (zmq_errno() != EINTR) fail_system("watch the control link", zmq_errno());
   zmq_call("watch the control link", [&] { events_.connect(address); });
 }
 
