@@ -133,8 +133,11 @@ const Decisions& Ledger::left(ReaderId reader, bool cleanly) {
   account.owed.merge(account.in_hand);
   const bool has_heir = short_of_readers() || (account.is_awaited && has_vacancy());
   for (const StepNumber step : account.owed) {
-    if (goes_to_all(step) ? has_heir : !account.lent.contains(step))
-      (goes_to_all(step) ? awaited_ : backlog_).insert(step);
+    if (goes_to_all(step)) {
+      if (has_heir) awaited_.insert(step);
+    } else if (!account.lent.contains(step)) {
+      backlog_.insert(step);
+    }
     let_go(step);
   }
   return conclude();

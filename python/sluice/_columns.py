@@ -93,7 +93,7 @@ class Stack:
     dtype: np.dtype[Any]
     padding: Any  # for what a step lacks
     fills_gaps: bool  # between its blocks, with the same
-    becomes_float: bool  # here, or when xarray masks it
+    is_masked: bool  # xarray will turn its integers into floats
 
     def read(self, key: tuple[int | slice, ...]) -> NDArray[Any]:
         picks = [range(size)[item] for item, size in zip(key, self.shape, strict=True)]
@@ -130,7 +130,7 @@ class Stack:
         out = out[corner]
         if source.dtype == self.dtype:
             source.read(key, out=out, fill=self.padding if self.fills_gaps else None)
-            if self.becomes_float:
+            if self.is_masked and self.dtype.itemsize == 8:  # Narrower ones always fit.
                 require_exact(self.name, out[out != self.padding])
             return
         numbers = np.asarray(source.read(key, fill=0))

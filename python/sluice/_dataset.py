@@ -14,7 +14,7 @@ from xarray.core import indexing
 
 from ._columns import Column, Stack, require_exact
 from ._errors import ArgumentError
-from ._labels import STEP, Labels, flat, is_list
+from ._labels import STEP, Labels, flat, is_list, without_slashes
 from ._reader import ReaderStep
 from ._survey import Survey
 
@@ -25,9 +25,10 @@ class _Lazy(BackendArray):  # type: ignore[misc]
         self.shape, self.dtype = stack.shape, stack.dtype
 
     def __getitem__(self, key: Any) -> Any:
-        shape = indexing.LazilyIndexedArray(self, key).shape if _is_orthogonal(key) else (1,)
-        if 0 in shape:
-            return np.empty(shape, self.dtype)
+        if not isinstance(key, indexing.VectorizedIndexer):
+            shape = indexing.LazilyIndexedArray(self, key).shape
+            if 0 in shape:
+                return np.empty(shape, self.dtype)
         # Debian's xarray takes the wrong elements when it turns a backward slice round itself.
         forward, flips = [], []
         for item, size in zip(key.tuple, self.shape, strict=True):
@@ -43,10 +44,6 @@ class _Lazy(BackendArray):  # type: ignore[misc]
 
     def __deepcopy__(self, memo: object) -> _Lazy:
         return self
-
-
-def _is_orthogonal(key: Any) -> bool:
-    return not isinstance(key, indexing.VectorizedIndexer)
 
 
 @dataclasses.dataclass
@@ -85,7 +82,7 @@ class _Builder:
                 raise ArgumentError(f"two variables would be {label!r}: drop {name!r}")
         attrs: dict[str, Any] = {}
         for name, value in self.labels.unowned.items():
-            if (label := name.strip("/").replace("/", "_")) in attrs:
+            if (label := without_slashes(name)) in attrs:
                 raise ArgumentError(f"two attributes would be {label!r}: drop {name!r}")
             attrs[label] = _exportable(value)
         return xarray.Dataset(variables, attrs=attrs).set_coords(coordinates)
@@ -129,10 +126,10 @@ class _Builder:
         fills_gaps = padding is not None
         if padding is None:
             padding = np.zeros((), dtype)
+        whole = (steps, *shape)
         if column.values:
-            data: Any = _stack_values(column, (steps, *shape), dtype, padding)
+            data: Any = _stack_values(column, whole, dtype, padding)
         else:
-            whole = (steps, *shape)
             stack = Stack(column.name, self.step_at, whole, dtype, padding, fills_gaps, is_masked)
             data = indexing.LazilyIndexedArray(_Lazy(stack))
         names = [STEP, *map(flat, dims)]
@@ -187,8 +184,12 @@ def to_dataset(
     survey: Survey, step_at: Callable[[int], ReaderStep], decoders: Mapping[Hashable, Any]
 ) -> Any:
     # As a timedelta, a time in "seconds" would be cut to nanoseconds.
-    decoders = {"mask_and_scale": True, "decode_timedelta": False, **decoders}
-    decoders.setdefault("concat_characters", False)
+    decoders = {
+        "mask_and_scale": True,
+        "decode_timedelta": False,
+        "concat_characters": False,
+        **decoders,
+    }
     raw = _Builder(survey, step_at, bool(decoders["mask_and_scale"])).build()
     return xarray.decode_cf(raw, **decoders)
 

@@ -52,9 +52,14 @@ def is_list(value: Any) -> bool:
     return isinstance(value, list) or getattr(value, "ndim", 0) == 1
 
 
+def without_slashes(name: str) -> str:
+    """netCDF and Zarr would take a slash for a group."""
+    return name.strip("/").replace("/", "_")
+
+
 def flat(name: str) -> str:
-    """The name in a dataset. netCDF and Zarr would take a slash for a group."""
-    return f"{STEP}_value" if name == STEP else name.strip("/").replace("/", "_")
+    """The name of a variable or a dimension in a dataset."""
+    return f"{STEP}_value" if name == STEP else without_slashes(name)
 
 
 def _names_in(variable: str, given: Any) -> list[str]:

@@ -29,7 +29,7 @@ def show_step(step: ReaderStep) -> str:
 
 
 def show_variable(variable: Variable) -> str:
-    title = f"<b>{_text(variable.name)}</b> {_text(variable.dtype)} {_text(_extent(variable))}"
+    title = f"<b>{_text(variable.name)}</b> {_text(variable.dtype)} {_text(variable._extent)}"
     try:
         with variable._hold as native:
             attributes = ReaderAttributes(native)
@@ -46,12 +46,8 @@ def show_variable(variable: Variable) -> str:
 
 def _describe(step: ReaderStep, name: str) -> tuple[Any, ...]:
     variable = step.variable(name)
-    extent = step[name] if variable.kind == "value" else _extent(variable)
+    extent = step[name] if variable.kind == "value" else variable._extent
     return variable.dtype.name, extent, variable._block_count
-
-
-def _extent(variable: Variable) -> Any:
-    return variable.shape if variable.kind == "global_array" else variable.kind.replace("_", " ")
 
 
 def _table(heads: Sequence[str], rows: Iterable[Sequence[Any]], count: int) -> str:

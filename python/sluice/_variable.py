@@ -190,9 +190,12 @@ class Variable(_RemoteArray):
             raise NotFoundError(f"{self.name!r} has no block {block}: it has {self._block_count}")
         return block % self._block_count
 
+    @property
+    def _extent(self) -> Shape | str:
+        return self.shape if self.kind == "global_array" else self.kind.replace("_", " ")
+
     def __repr__(self) -> str:
-        extent = self.shape if self.kind == "global_array" else self.kind.replace("_", " ")
-        return f"<sluice.Variable {self.name!r}: {self.dtype.name}, {extent}>"
+        return f"<sluice.Variable {self.name!r}: {self.dtype.name}, {self._extent}>"
 
     def _repr_html_(self) -> str:
         return show_variable(self)
