@@ -19,7 +19,7 @@ add_library(sluice_stream STATIC
   reader/reader.cpp reader/reader_impl.cpp reader/recorder.cpp reader/recording_source.cpp
   reader/step.cpp reader/step_decoder.cpp reader/step_queue.cpp reader/writer_session.cpp
   recording/file.cpp recording/index.cpp recording/index_writer.cpp recording/pages.cpp
-  recording/recording.cpp
+  recording/recording.cpp recording/set_loader.cpp recording/set_writer.cpp
   transfer/background_progress.cpp transfer/link_supervisor.cpp transfer/rail_supervisor.cpp
   transfer/read_batch.cpp transfer/read_window.cpp transfer/transfer_engine.cpp
   transport/data_server.cpp transport/link_health.cpp transport/liveness.cpp

@@ -58,7 +58,8 @@ void IndexWriter::finish(std::uint32_t segment, const RecordPtr& attributes) {
 
 void IndexWriter::end_segment() {
   descriptions_.reset();
-  layout_ = attributes_ = {};
+  layout_.forget();
+  attributes_.forget();
 }
 
 void IndexWriter::enter(std::uint32_t segment) {
@@ -67,18 +68,8 @@ void IndexWriter::enter(std::uint32_t segment) {
   descriptions_.emplace(folder_, FileName{id_, segment, FileName::descriptions});
 }
 
-wire::Extent IndexWriter::write(const RecordPtr& set, WrittenSet& last) {
-  WrittenSet next{set ? set->id : 0};
-  if (last.id == next.id) return last.extent;
-  std::vector<wire::Extent> extents;
-  for (const Record* member : RecordSet(set.get()).members()) {
-    const auto known = last.members.find(member->id);
-    extents.push_back(known != last.members.end() ? known->second : write(member->body));
-    next.members.emplace(member->id, extents.back());
-  }
-  const auto members = wire::add_structs(wire::reuse(builder_), extents);
-  next.extent = write(wire::finish(builder_, wire::CreateStoredSet(builder_, members)));
-  return (last = std::move(next)).extent;
+wire::Extent IndexWriter::write(const RecordPtr& set, SetWriter& writer) {
+  return writer.write(set, [this](ByteView bytes) { return write(bytes); });
 }
 
 wire::Extent IndexWriter::write(ByteView bytes) {

@@ -3,10 +3,9 @@
 // What rank 0 writes of a recording: each step's description, and then its entry in the index. The
 // data is written before either, so a step is complete once its entry is.
 #include <optional>
-#include <unordered_map>
 
-#include "stream/model/record_set.hpp"
 #include "stream/recording/pages.hpp"
+#include "stream/recording/set_writer.hpp"
 
 namespace sluice::stream {
 
@@ -39,15 +38,8 @@ class IndexWriter {
   void end_segment();
 
  private:
-  // The last that was written of one kind. The next is likely to share most of its members.
-  struct WrittenSet {
-    std::optional<RecordId> id;
-    wire::Extent extent{};
-    std::unordered_map<RecordId, wire::Extent> members{};
-  };
-
   void enter(std::uint32_t segment);
-  wire::Extent write(const RecordPtr& set, WrittenSet& last);
+  wire::Extent write(const RecordPtr& set, SetWriter& writer);
   wire::Extent write(ByteView bytes);
 
   std::filesystem::path folder_;
@@ -55,8 +47,8 @@ class IndexWriter {
   File index_;
   std::optional<PageWriter> descriptions_;
   std::uint64_t description_bytes_ = 0;
-  WrittenSet layout_;
-  WrittenSet attributes_;
+  SetWriter layout_;
+  SetWriter attributes_;
   wire::Builder builder_;
 };
 

@@ -1,8 +1,5 @@
 #include "stream/recording/recording.hpp"
 
-#include <algorithm>
-#include <set>
-
 namespace sluice::stream {
 
 namespace {
@@ -72,32 +69,9 @@ Bytes Recording::read(const wire::Extent& extent) {
   return bytes;
 }
 
-// The set is changed only once all of it has been read.
-const RecordPtr& Recording::load(const wire::Extent& extent, LoadedSet& set) {
-  const auto place_of = [this](const wire::Extent& each) {
-    return Place(segment_, each.offset(), each.size());
-  };
-  if (set.place == place_of(extent)) return set.builder.root();
-  const Bytes list = read(extent);
-  std::map<Place, std::string> members;
-  std::set<std::string> names;
-  std::vector<Bytes> fresh;
-  std::uint64_t bytes = 0;
-  for (const wire::Extent& member : wire::items(wire::verified<wire::StoredSet>(list).members())) {
-    require_extent(*descriptions_, member);
-    wire::require((bytes += member.size()) <= descriptions_->size(), "members that overlap");
-    const auto known = set.members.find(place_of(member));
-    if (known == set.members.end()) fresh.push_back(read(member));
-    const std::string name(known != set.members.end() ? known->second : set.name_of(fresh.back()));
-    wire::require(names.insert(name).second, "a name, twice");
-    members.emplace(place_of(member), name);
-  }
-  for (const auto& [place, name] : set.members)
-    if (!names.contains(name)) set.builder.erase(name);
-  for (const Bytes& member : fresh) set.builder.assign(set.name_of(member), member);
-  set.members = std::move(members);
-  set.place = place_of(extent);
-  return set.builder.root();
+const RecordPtr& Recording::load(const wire::Extent& extent, SetLoader& loader) {
+  const auto read_extent = [this](const wire::Extent& each) { return read(each); };
+  return loader.load(extent, {segment_, descriptions_->size(), read_extent});
 }
 
 ByteView encode_stored(wire::Builder& builder, const std::filesystem::path& folder,

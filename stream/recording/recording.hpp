@@ -2,11 +2,9 @@
 
 // Reads a recording's steps back into records, as a writer's rank 0 would have them. What a step
 // shares with the one read before it keeps its record.
-#include <map>
-
-#include "stream/model/record_set.hpp"
 #include "stream/recording/index.hpp"
 #include "stream/recording/pages.hpp"
+#include "stream/recording/set_loader.hpp"
 
 namespace sluice::stream {
 
@@ -32,26 +30,17 @@ class Recording {
   RecordPtr final_attributes();
 
  private:
-  using Place = std::tuple<std::uint32_t, std::uint64_t, std::uint64_t>;  // segment and extent
-
-  struct LoadedSet {
-    RecordSetBuilder builder;
-    std::string_view (*name_of)(ByteView member);
-    std::optional<Place> place{};
-    std::map<Place, std::string> members{};
-  };
-
   void enter(std::uint32_t segment);
   Bytes read(const wire::Extent& extent);
-  const RecordPtr& load(const wire::Extent& extent, LoadedSet& set);
+  const RecordPtr& load(const wire::Extent& extent, SetLoader& loader);
 
   std::filesystem::path folder_;
   RecordingIndex index_;
   std::optional<File> descriptions_;
   std::uint32_t segment_ = 0;
   PageWindow window_;
-  LoadedSet layout_;
-  LoadedSet attributes_;
+  SetLoader layout_;
+  SetLoader attributes_;
   Bytes step_;
   wire::Builder stored_;
 };

@@ -70,7 +70,9 @@ std::vector<std::string> seeds() {
   wire::Builder builder;
   const auto add_set = [&](const wire::Extent& member) {
     const auto members = wire::add_structs(wire::reuse(builder), std::array{member});
-    return add(wire::finish(builder, wire::CreateStoredSet(builder, members)));
+    const wire::Extent subset = add(wire::finish(builder, wire::CreateStoredSet(builder, members)));
+    const auto subsets = wire::add_structs(wire::reuse(builder), std::array{subset});
+    return add(wire::finish(builder, wire::CreateStoredSet(builder, {}, subsets)));
   };
   stream::Slabs slabs;
   slabs.open(1, 0, 0, 1);

@@ -50,6 +50,14 @@ def test_the_sample_of_format_1_opens_whole():
                 reader.seek(absent)
 
 
+def test_the_sample_of_format_1_with_subsets_opens_whole():
+    with sluice.Reader(SAMPLE.with_name("format-1-subsets")) as reader:
+        found = [(step["n"], dict(step.attrs)) for step in reader]
+    expected = [(n, {f"a{i}": i for i in range(20 * n + 20)}) for n in range(3)]
+    del expected[2][1]["a7"]
+    assert found == expected
+
+
 def test_the_sample_can_be_recorded_again_and_replayed(request, tmp_path):
     command = Path(request.config.getoption("build")) / "bin/sluice"
     subprocess.run([command, "record", SAMPLE, tmp_path / "copy"], check=True, timeout=60)
