@@ -72,6 +72,8 @@ class [[gnu::visibility("hidden")]] Writer::Impl {
                          &stream::WriterRoot::finish_closing);
       recording_ = wire::text(decision.recording());
       rank_->free(decision);
+      if (const std::string_view timeout = wire::text(decision.timeout()); !timeout.empty())
+        fail(ErrorCode::timeout, "{}", timeout);
     } catch (const std::exception&) {
       if (root_) recording_ = root_->recording();
       abandon(current_error());

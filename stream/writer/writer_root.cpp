@@ -88,9 +88,11 @@ ByteView WriterRoot::amended(const wire::StepDecision& decision, const Addendum&
   const auto freed = wire::add_structs(wire::reuse(builder_), staged);
   const auto dropped = wire::add_list(builder_, spill_.take_dropped_segments());
   const auto recording = builder_.CreateString(addendum.recording);
-  return wire::finish(builder_, wire::CreateStepDecision(
-                                    builder_, decision.queued(), decision.counts(), freed, {},
-                                    addendum.spilled, addendum.undo_order, dropped, recording));
+  const auto timeout = builder_.CreateString(addendum.timeout);
+  return wire::finish(
+      builder_,
+      wire::CreateStepDecision(builder_, decision.queued(), decision.counts(), freed, {},
+                               addendum.spilled, addendum.undo_order, dropped, recording, timeout));
 }
 
 // Steps that a live reader was too slow for are recorded only if others are on disk already.
@@ -139,9 +141,8 @@ ByteView WriterRoot::conclude_stream(bool undo_order) {
     log_(Log::warning, "{} steps that a reader missed, from {} to {}, are in the recording {}",
          recorded.size(), recorded.front(), recorded.back(), recording_);
   publisher_.server().report_unread(unread);
-  if (closing_.timeout) throw Error(*closing_.timeout);
   return amended(wire::trusted<wire::StepDecision>(closing_.decision),
-                 {false, undo_order, recording_});
+                 {false, undo_order, recording_, closing_.timeout ? closing_.timeout->what() : ""});
 }
 
 }  // namespace sluice::stream

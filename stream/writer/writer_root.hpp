@@ -34,6 +34,7 @@ class WriterRoot {
     bool spilled = false;
     bool undo_order = false;
     std::string recording{};
+    std::string timeout{};
   };
 
   ByteView order_spill();

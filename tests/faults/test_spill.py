@@ -209,7 +209,7 @@ def test_a_required_reader_is_still_waited_for_at_close(lab):
     writer.write(steps=3)
     with fails("timeout", "RequiredReaderCount"):
         writer.close()
-    assert lab.reader(spills(lab.folder)[0].name).read() == [2, 3, 4, 5, 6]
+    assert lab.reader(writer.recording()).read() == [2, 3, 4, 5, 6]
 
 
 def test_options_that_cannot_work_are_refused_at_once(lab):
