@@ -186,6 +186,9 @@ static void mistakes(void) {
   FAILS(sluice_writer_put(writer, "a", SLUICE_INT8, wrong + 1, data), INVALID_ARGUMENT, "`count`");
   FAILS(sluice_writer_put(writer, "a", SLUICE_INT8, wrong + 2, data), INVALID_ARGUMENT, "a shape");
   FAILS(sluice_writer_put(writer, "a", SLUICE_INT8, wrong + 3, data), LIMIT_EXCEEDED, "memory");
+  const sluice_block on_gpu = {1, LIST(4), .gpu_stream = (void*)1};
+  FAILS(sluice_writer_put(writer, "a", SLUICE_INT32, &on_gpu, data), INVALID_ARGUMENT,
+        "GPU stream");
   FAILS(sluice_writer_end_step(writer, NULL), OUT_OF_BOUNDS, "the step is discarded: 'a'");
 
   OK(sluice_writer_begin_step(writer));
@@ -197,6 +200,8 @@ static void mistakes(void) {
   sluice_variable_info info;
   FAILS(sluice_reader_inquire_variable(reader, "heta", &info), NOT_FOUND, "sluice reader 's': ");
   FAILS(sluice_reader_get(reader, "heat", SLUICE_INT32, NULL, &info), INVALID_ARGUMENT, "null");
+  const sluice_selection to_gpu = {1, .count = LIST(4), .gpu_stream = (void*)1};
+  FAILS(sluice_reader_get(reader, "heat", SLUICE_INT32, &to_gpu, &info), INVALID_ARGUMENT, "GPU");
   FAILS(sluice_reader_wait(NULL), INVALID_STATE, "not open");
   CHECK(!sluice_error_timed_out());
 

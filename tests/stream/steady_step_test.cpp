@@ -1,4 +1,5 @@
 // Once the layout repeats, a step allocates nothing on either side.
+#include <dlfcn.h>
 #include <gtest/gtest.h>
 #include <unistd.h>
 
@@ -21,6 +22,12 @@ void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
 void operator delete(void* memory, const std::nothrow_t& /*tag*/) noexcept { std::free(memory); }
+
+// UCX, which most MPIs load, stands in front of this, and makes even sbrk(0) a system call.
+extern "C" [[gnu::visibility("default")]] void* sbrk(std::intptr_t increment) noexcept {
+  ++allocations;
+  return reinterpret_cast<decltype(&sbrk)>(dlsym(RTLD_NEXT, "sbrk"))(increment);
+}
 
 namespace {
 
