@@ -9,12 +9,29 @@ void grow_to_hold(Dims& shape, DimsView start, DimsView count) {
   for (std::size_t d = 0; d < shape.size(); ++d) shape[d] = std::max(shape[d], start[d] + count[d]);
 }
 
+// Whether `staged` need not grow for this shape and block.
+bool holds(DimsView staged, DimsView shape, const Layout& block) {
+  const DimsView start = block.start();
+  const DimsView count = block.count();
+  bool all =
+      staged.size() == shape.size() && start.size() == shape.size() && count.size() == shape.size();
+  for (std::size_t d = 0; all && d < shape.size(); ++d)
+    all = std::max(shape[d], start[d] + count[d]) <= staged[d];
+  return all;
+}
+
 }  // namespace
 
 DimsView Shapes::for_put(const core::VariableBase& array, Layout& layout, Writer& writer) {
   const DimsView shape = layout.shape(array.m_Shape);
-  Entry& entry = entries_[array.m_Name];
+  if (last_ == nullptr || last_->first != array.m_Name)
+    last_ = &*entries_.try_emplace(array.m_Name).first;
+  Entry& entry = last_->second;
   entry.variable = &array;
+  if (entry.in_step && std::ranges::equal(shape, entry.latest) &&
+      holds(entry.staged, shape, layout))
+    return entry.staged;
+
   entry.latest.assign(shape.begin(), shape.end());
   wanted_ = entry.latest;
   if (!array.IsConstantDims()) grow_to_hold(wanted_, layout.start(), layout.count());
@@ -44,6 +61,7 @@ void Shapes::settle(const core::IO& io, Layout& layout, Writer& writer) {
 }
 
 void Shapes::end_step() {
+  last_ = nullptr;
   std::erase_if(entries_, [](const auto& named) { return !named.second.in_step; });
   for (auto& named : entries_) named.second.in_step = false;
 }

@@ -29,6 +29,7 @@ class Shapes {
 
   // An entry lasts while its array is in every step, so that a steady step allocates nothing.
   std::unordered_map<std::string, Entry> entries_;
+  std::pair<const std::string, Entry>* last_ = nullptr;  // an array's blocks tend to come together
   Dims wanted_;
 };
 
