@@ -97,7 +97,9 @@ ControlServer::Closing ControlServer::close(RecordPtr attributes) {
       log_(Log::warning, "closing after CloseTimeoutSecs={}, without waiting longer for {}",
            options_.close_timeout.count(), protocol_.describe_holders());
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::timeout || !protocol_.ledger().has_vacancy()) throw;
+    const Ledger& ledger = protocol_.ledger();
+    const bool leaves_recording = ledger.has_vacancy() || ledger.steps_on_disk() > 0;
+    if (error.code() != ErrorCode::timeout || !leaves_recording) throw;
     closing.timeout = error;
   }
   closing.unfinished = protocol_.unfinished_steps();

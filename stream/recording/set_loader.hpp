@@ -20,7 +20,7 @@ class SetLoader {
   SetLoader(RecordSetBuilder builder, NameOf name_of)
       : builder_(std::move(builder)), name_of_(name_of) {}
 
-  // A failure changes nothing.
+  // A damaged set changes nothing.
   const RecordPtr& load(const wire::Extent& extent, const Descriptions& file);
 
  private:

@@ -21,10 +21,12 @@ SetWriter::WrittenPtr SetWriter::write_node(const Record& node, const Written* b
   for (std::size_t i = 0; i < node.parts.size(); ++i) {
     const Record& part = *node.parts[i];
     const bool is_subset = part.kind == node.kind;
+    // When a bucket splits, its members are found in the bucket itself.
+    const bool had_subset = i < earlier.size() && !earlier[i]->parts.empty();
     if (const auto same = std::ranges::find(earlier, part.id, &Written::id); same != earlier.end())
       parts.push_back(*same);
     else if (is_subset)
-      parts.push_back(write_node(part, i < earlier.size() ? earlier[i].get() : nullptr, append));
+      parts.push_back(write_node(part, had_subset ? earlier[i].get() : before, append));
     else
       parts.push_back(std::make_shared<Written>(Written{part.id, append(part.body)}));
     (is_subset ? subsets : members).push_back(parts.back()->extent);

@@ -10,7 +10,7 @@ class SetWriter {
  public:
   using Append = FunctionRef<wire::Extent(ByteView)>;
 
-  // Appends what the last set did not have. A null set is an empty one.
+  // Appends what the last set did not have. All are of one catalog, and null is empty.
   wire::Extent write(const RecordPtr& set, Append append);
   // The next set goes into another file.
   void forget() { last_.reset(); }

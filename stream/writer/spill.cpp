@@ -122,7 +122,7 @@ ByteView Spill::complete(control::Reports reports) {
     note_failure(error.what());
   }
   ordered_.clear();
-  if (index_) space_->add_overhead(index_->description_bytes() - described);
+  if (index_) space_->add_descriptions(index_->description_bytes() - described);
   if (!stored.empty()) return stored;
   // Other bytes must never lie where these did, under checksums that fit the place.
   drop_empty_segments(/*must=*/true);

@@ -32,6 +32,7 @@ class SpillSpace {
   // To the current segment.
   void add(std::uint64_t step, Cost cost);
   void add_overhead(std::uint64_t bytes);
+  void add_descriptions(std::uint64_t bytes);
   void add_for_good(std::uint64_t bytes) { used_.disk += bytes; }
   void remove(std::uint64_t step);
 
@@ -43,6 +44,7 @@ class SpillSpace {
   struct Segment {
     std::uint64_t bytes = 0;
     std::uint64_t steps = 0;
+    std::uint64_t first_descriptions = 0;  // of its bytes
   };
   struct Step {
     std::uint32_t segment;

@@ -75,7 +75,7 @@ class [[gnu::visibility("hidden")]] Writer::Impl {
       if (const std::string_view timeout = wire::text(decision.timeout()); !timeout.empty())
         fail(ErrorCode::timeout, "{}", timeout);
     } catch (const std::exception&) {
-      if (root_) recording_ = root_->recording();
+      if (root_) recording_ = root_->recording();  // A rank may be lost after it is made.
       abandon(current_error());
       release();
       throw;

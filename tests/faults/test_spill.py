@@ -212,6 +212,22 @@ def test_a_required_reader_is_still_waited_for_at_close(lab):
     assert lab.reader(writer.recording()).read() == [2, 3, 4, 5, 6]
 
 
+def test_what_was_spilled_for_a_required_reader_that_never_came_is_a_recording(lab):
+    options = {"RendezvousReaderCount": 0, "RequiredReaderCount": 1, "OpenTimeoutSecs": 2}
+    writer = lab.writer(ranks=2, QueueFullPolicy="Spill", **options)
+    writer.write(steps=6)
+    with fails("timeout", "RequiredReaderCount"):
+        writer.close()
+    assert lab.reader(writer.recording()).read() == [*range(6)]
+
+
+def test_large_attributes_do_not_crowd_out_the_steps(lab):
+    writer = crash_at_step_2(lab, lab.job("writer"), SpillLimit=4 * STEP_BYTES)
+    writer.set_attribute(attribute="input", text="x" * (STEP_BYTES // 2))
+    writer.write(steps=40, shape=[4, 4])
+    assert lab.reader().read(steps=42) == [*range(2, 44)]
+
+
 def test_options_that_cannot_work_are_refused_at_once(lab):
     (lab.folder / "file").touch()
     with fails("invalid_option", "SpillDirectory=file/spill"):

@@ -98,6 +98,16 @@ TEST(StoredSet, AChangeCostsLittleHoweverLargeTheSet) {
   EXPECT_LT(sets.bytes_read, steps * KiB);
 }
 
+TEST(StoredSet, AMemberIsStoredOnce) {
+  SetFile sets;
+  const std::string long_name(4 * KiB, 'x');
+  for (int step = 0; step < 100; ++step) {
+    sets.assign(long_name + std::to_string(step), 0);
+    sets.store();
+  }
+  EXPECT_LT(sets.file.size(), 100 * (long_name.size() + 500));
+}
+
 TEST(StoredSet, OneThatMakesNoSenseIsRefusedAndChangesNothing) {
   SetFile sets;
   const wire::Extent a = sets.add_member("a=1");

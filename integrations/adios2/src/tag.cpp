@@ -62,7 +62,7 @@ std::string tag_text(const core::VariableBase& variable, bool column_major) {
   const bool joined = variable.m_ShapeID == adios2::ShapeID::JoinedArray;
   const bool record = variable.m_Type == adios2::DataType::Struct;
   if (!reversed && !local_value && !joined && !record) return {};
-  // Every Put of a Fortran program comes here, and a stream would cost more than the rest of it.
+  // Every Put of a Fortran program comes here, and an ostringstream is slow to make.
   if (!local_value && !joined && !record) return "adios2 column-major";
 
   std::ostringstream out;
