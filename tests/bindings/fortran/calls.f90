@@ -22,6 +22,7 @@ program calls
   select case (which)
   case ("types"); call types()
   case ("sections"); call sections()
+  case ("aliases"); call aliases()
   case ("blocks"); call blocks()
   case ("values"); call values()
   case ("steps"); call steps()
@@ -255,6 +256,43 @@ contains
     end do
     call failed(sluice_error_peer_lost, "sluice reader 's'")
     call check(.not. reader%ended(), "a death is no end")
+  end subroutine
+
+  subroutine aliases()
+    integer :: u(5, 4), v(5, 4), got(3, 2)
+    integer, allocatable :: list(:)
+    type(particle) :: sent(4), back(2)
+    character :: letters(3), text(2)
+    u = reshape([(i, i=1, 20)], shape(u))
+    v = 0
+    sent = [(particle(0.5 * i, i, -i), i=1, 4)]
+    letters = ["a", "b", "c"]
+    associate (inner => u(2:4, 2:3), row => u(2, :), odd => sent(3:1:-2), ends => letters(::2))
+      call writer%put("typed", inner)
+      call writer%put("inner", inner, as=sluice_uint32)
+      call writer%put("odd", odd, as=sluice_record(storage_size(odd)))
+      call writer%put("ends", ends, as=sluice_char)
+      call writer%set_attribute("row", row)
+      call writer%set_attribute("as", row, as=sluice_uint32, stat=stat, errmsg=errmsg)
+      call failed(sluice_error_invalid_argument, "associate name")
+    end associate
+    call writer%put("column", u(2:4, 2:2), as=sluice_uint32)
+    call hand_over()
+    call reader%get("typed", got)
+    associate (inner => v(2:4, 2:3))
+      call reader%get("inner", inner, as=sluice_uint32)
+    end associate
+    call check(all(got == u(2:4, 2:3)) .and. all(v(2:4, 2:3) == got) .and. sum(v) == sum(got), &
+               "the interior")
+    call reader%get("column", v(1:3, 4:4), as=sluice_uint32)
+    call check(all(v(1:3, 4) == u(2:4, 2)), "a thin section")
+    call reader%get("odd", back, as=sluice_record(storage_size(back)))
+    call check(all(transfer(back, [0]) == transfer(sent(3:1:-2), [0])), "records")
+    call reader%get("ends", text, as=sluice_char)
+    call check(all(text == ["a", "c"]), "characters")
+    call reader%get_attribute("row", list)
+    call check(all(list == u(2, :)), "a row as an attribute")
+    call reader%end_step()
   end subroutine
 
   subroutine recording()

@@ -27,7 +27,9 @@ def programs(request):
         yield shell.folder
 
 
-@pytest.mark.parametrize("case", ["types", "sections", "blocks", "values", "steps", "mistakes"])
+@pytest.mark.parametrize(
+    "case", ["types", "sections", "aliases", "blocks", "values", "steps", "mistakes"]
+)
 def test_calls(programs, shell, case):
     assert shell.run(programs / "calls", case) == f"{case}\n"
 
