@@ -50,8 +50,11 @@ std::string check_seconds(const std::string& text) {
 class Parser {
  public:
   explicit Parser(Invocation& invocation) : invocation_(invocation) {
-    app_.failure_message([](const CLI::App*, const CLI::Error& error) {
-      return "sluice: " + printable(error.what()) + "\nRun with --help for the usage.\n";
+    app_.failure_message([](const CLI::App* app, const CLI::Error& error) {
+      return "sluice: " + printable(error.what()) +
+             (app->got_subcommand("run") ? "\nName the program after --, as in: -- ./simulate"
+                                         : "") +
+             "\nRun with --help for the usage.\n";
     });
     app_.require_subcommand(0, 1);
     app_.add_flag("--version", wants_version_, "Print the library, ABI and protocol versions");

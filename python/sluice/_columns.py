@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._errors import ArgumentError, ElementTypeError
+from ._errors import ArgumentError, ElementTypeError, Error, from_code
 from ._indexing import Selection, Shape
 from ._variable import Variable
 
@@ -52,7 +52,7 @@ def add_variable(columns: dict[str, Column], position: int, variable: Variable) 
     name = variable.name
     shape = _joined_shape(variable) if variable.kind == "local_array" else variable.shape
     if shape is None:
-        text = f"the dataset leaves out {name!r}, whose blocks differ in more than their length"
+        text = f"the dataset leaves out {name!r} in steps whose blocks differ in more than length"
         warnings.warn(text, stacklevel=4)
         return
     if name not in columns:
@@ -129,7 +129,14 @@ class Stack:
         corner: Any = (*(slice(len(axis)) for axis in box), ...)
         out = out[corner]
         if source.dtype == self.dtype:
-            source.read(key, out=out, fill=self.padding if self.fills_gaps else None)
+            try:
+                source.read(key, out=out, fill=self.padding if self.fills_gaps else None)
+            except Error as error:
+                if error.code != "not_covered":
+                    raise
+                advice = f"have the writer set {self.name}/_FillValue, or name it in drop_variables"
+                text = f"no block covers some of the integers of {self.name!r}: {advice}"
+                raise from_code(error.code, text) from None
             if self.is_masked and self.dtype.itemsize == 8:  # Narrower ones always fit.
                 require_exact(self.name, out[out != self.padding])
             return

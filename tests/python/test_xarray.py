@@ -299,3 +299,9 @@ def test_a_notebook_shows_text_as_text(connect):
     assert "a &amp; b" in step._repr_html_() and "and 10 more" in variable._repr_html_()
     step.end()
     assert "has ended" in step._repr_html_() and "has ended" in variable._repr_html_()
+
+
+def test_a_gap_in_integers_is_an_error_whose_advice_fits(record):
+    tape = record(lambda step: step.put("n", [1, 2], shape=4))
+    with pytest.raises(sluice.Error, match="n/_FillValue, or name it in drop_variables"):
+        xr.open_dataset(tape).n.load()

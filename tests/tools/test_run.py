@@ -10,6 +10,8 @@ import pytest
         ("run -o QueueLimt=1 -- true", 2, "did you mean QueueLimit"),
         ("-o Verbose=0 run -- no-such-program", 1, "no program 'no-such-program' on PATH"),
         ("run -- /etc", 1, "'/etc' is no executable file"),
+        ("run python w.py", 2, "the program after --"),
+        ("run -- /usr/bin/python3 w.py", 1, "Activate the environment"),
         ("run -- true", 1, "found no shared ADIOS2"),
         ("run -- ./mpiexec -n 2 true", 1, "mpiexec -n 4 sluice run -- PROGRAM"),
         ("build-engine --adios2 /etc", 1, "no libadios2_core.so at /etc"),

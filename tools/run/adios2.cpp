@@ -45,10 +45,12 @@ Path interpreter_of(const Path& program) {
   return program;
 }
 
+bool is_python(const Path& program) { return program.filename().native().starts_with("python"); }
+
 Strings files_loaded_by(const Path& program) {
   const Path interpreter = interpreter_of(program);
   Strings files{interpreter};
-  if (interpreter.filename().native().starts_with("python"))
+  if (is_python(interpreter))
     for (const std::string& file : split(output_of({interpreter, "-c", list_extensions}), '\0'))
       if (std::error_code odd; std::filesystem::is_regular_file(file, odd)) files.push_back(file);
   return files;
@@ -62,10 +64,13 @@ Strings files_loaded_by(const Path& program) {
                 fmt::format("the launcher goes first, as in: {} -n 4 sluice run -- PROGRAM",
                             shell_word(name)));
   throw Error(ErrorCode::not_found,
-              fmt::format("found no shared ADIOS2 that {} loads. If it is a wrapper, or loads "
+              fmt::format("found no shared ADIOS2 that {} loads. {}If it is a wrapper, or loads "
                           "ADIOS2 as a plugin, add --adios2 PREFIX. An ADIOS2 that is linked "
                           "statically, as in some Python wheels, cannot use Sluice",
-                          program.native()));
+                          program.native(),
+                          is_python(interpreter_of(program))
+                              ? "Activate the environment that has adios2, openpmd_api or pywarpx. "
+                              : ""));
 }
 
 }  // namespace
