@@ -4,6 +4,7 @@
 
 #include "base/network.hpp"
 #include "control/collective/rank_watch.hpp"
+#include "control/rendezvous/contact_file.hpp"
 #include "control/rendezvous/tcp_endpoint.hpp"
 #include "stream/model/checks.hpp"
 #include "stream/transport/planes.hpp"
@@ -66,6 +67,8 @@ void StreamContext::configure(std::string_view name, const Options& options) {
   if (name.find('\0') != std::string_view::npos)
     fail(ErrorCode::invalid_argument, "the name contains a NUL character");
   name_ = name;
+  std::error_code no_folder;  // A stream with the option Contact needs none.
+  contact_file_ = std::filesystem::current_path(no_folder) / control::contact_path(name);
   const std::vector<std::string> planes = installed_planes();
   settings_ = parse_settings(options, planes);
   log_.set_verbosity(settings_.verbosity);

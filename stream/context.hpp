@@ -2,6 +2,8 @@
 // errors that say whose they are.
 #pragma once
 
+#include <filesystem>
+
 #include "base/fork.hpp"
 #include "control/collective/collective.hpp"
 #include "stream/model/limits.hpp"
@@ -17,6 +19,8 @@ class StreamContext {
 
   [[nodiscard]] std::string_view role() const { return role_; }
   [[nodiscard]] const std::string& name() const { return name_; }
+  // Absolute, since the program may change its folder before a reader joins the next run.
+  [[nodiscard]] const std::filesystem::path& contact_file() const { return contact_file_; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const Log& log() const { return log_; }
   control::Collective& collective() { return collective_; }
@@ -38,6 +42,7 @@ class StreamContext {
   ForkDetector fork_;
   std::string_view role_;  // a literal
   std::string name_;
+  std::filesystem::path contact_file_;
   Settings settings_;
   Log log_;
   control::Collective collective_;

@@ -1,6 +1,7 @@
 #include "control/link/writer_locator.hpp"
 
 #include "control/rendezvous/contact_file.hpp"
+#include "control/rendezvous/spill_hint.hpp"
 #include "control/rendezvous/sst_hints.hpp"
 
 namespace sluice::control {
@@ -42,7 +43,9 @@ void WriterLocator::pass_over_run() {
 }
 
 Error WriterLocator::obstacle() const {
-  const std::string hint = sst_writer_hint(options_.contact_file);
+  std::string hint = sst_writer_hint(options_.contact_file);
+  // An ensemble's folder may have thousands of files, and as many dead members.
+  if (hint.empty() && !options_.sole_writer) hint = spill_hint(options_.contact_file);
   if (!dialer_) return {ErrorCode::contact_file, file_problem_ + hint};
   const std::string advice =
       options_.proxy

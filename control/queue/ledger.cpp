@@ -25,6 +25,7 @@ bool Ledger::Account::is_past(StepNumber step) const {
 const Decisions& Ledger::published(StepNumber step, std::uint64_t bytes, Admission admission) {
   begin_event();
   ++totals_.queued;
+  next_step_ = step + 1;
   entries_.emplace(step, Entry{.bytes = bytes, .missed = admission == Admission::pass});
   if (admission == Admission::lose) {
     free_if_idle(step);
@@ -57,26 +58,30 @@ const Decisions& Ledger::dropped() {
 const Decisions& Ledger::joined(ReaderId reader, bool latest_only, std::uint64_t command) {
   begin_event();
   const bool pulls = latest_only || policy_.distribution == Distribution::on_demand;
-  const bool was_vacant = has_vacancy();
-  const bool is_awaited = takes_awaited_place(latest_only);
+  const bool was_waited_for = readers_joined_++ < policy_.rendezvous_readers || short_of_readers();
   Account& account =
       accounts_.emplace(reader, Account{latest_only, pulls, Steps(&memory_), Steps(&memory_)})
           .first->second;
-  account.is_awaited = is_awaited;
   account.command = command;
+  // A viewer of the latest step is no successor to an analysis.
+  const bool may_be_awaited = policy_.outlasts_readers && !latest_only;
+  const bool was_vacant = has_vacancy();
+  const std::optional<StepNumber> resumes_at =
+      may_be_awaited ? take_vacancy(account) : std::nullopt;
+  account.is_awaited = resumes_at || (may_be_awaited && was_waited_for && !was_vacant);
   account.joined_at = account.active_at = events_;
   count_was_met_ |= !short_of_readers();
   std::vector<StepNumber> kept;
   for (const auto& [step, entry] : entries_) {
-    // A successor does not repeat a step that is only queued because another reader holds it.
-    const bool is_news = !(was_vacant && is_awaited) || entry.missed;
+    // A successor does not repeat a step that is only there for another reader.
     const bool is_queued = queue_.contains(step) || on_disk_.contains(step);
-    if (goes_to_all(step) && (is_precious(step) || (is_queued && is_news) ||
-                              reserve_.contains(step) || awaited_.contains(step)))
+    const bool is_wanted = (awaited_.contains(step) && step >= resumes_at) ||
+                           (is_queued && (!resumes_at || entry.missed));
+    if (goes_to_all(step) && (is_precious(step) || is_wanted || reserve_.contains(step)))
       kept.push_back(step);
   }
   for (const StepNumber step : kept) {
-    entries_.at(step).missed &= !is_awaited;
+    entries_.at(step).missed &= !account.is_awaited;
     owe(account, step);
   }
   // Once some reader has been told the end, a step could not be dealt again after a death.
@@ -206,6 +211,8 @@ bool Ledger::has_room_to_pass(std::uint64_t bytes) const {
 }
 
 bool Ledger::fits(std::uint64_t steps, std::uint64_t bytes) const {
+  if (policy_.step_limit == 0 && policy_.memory_limit == 0)
+    return !has_vacancy() || bytes <= policy_.kept_memory_limit;
   return (policy_.step_limit == 0 || steps <= policy_.step_limit) &&
          (policy_.memory_limit == 0 || bytes <= policy_.memory_limit);
 }
@@ -305,6 +312,16 @@ bool Ledger::is_over_for(const Account& account) const {
          });
 }
 
+StepNumber Ledger::first_wanted_by(const Account& account) const {
+  StepNumber first = next_step_;
+  for (const Steps* steps : {&account.in_hand, &account.owed, &backlog_}) {
+    const auto oldest =
+        std::ranges::find_if(*steps, [this](StepNumber step) { return !is_precious(step); });
+    if (oldest != steps->end()) first = std::min(first, *oldest);
+  }
+  return first;
+}
+
 void Ledger::begin_event() {
   ++events_;
   decisions_.deliveries.clear();
@@ -313,13 +330,32 @@ void Ledger::begin_event() {
   decisions_.cut_short.clear();
 }
 
-// Before the reader has an account. A viewer of the latest step is no successor to an analysis.
-bool Ledger::takes_awaited_place(bool latest_only) {
-  const bool was_waited_for = readers_joined_++ < policy_.rendezvous_readers || short_of_readers();
-  if (!policy_.outlasts_readers || latest_only) return false;
-  if (!has_vacancy()) return was_waited_for;
-  --vacancies_;
-  return true;
+// Gives the step to resume at, if the reader is a successor. Only the same command is known to have
+// had the steps before it.
+std::optional<StepNumber> Ledger::take_vacancy(Account& newcomer) {
+  if (const auto own = std::ranges::find(vacancies_, newcomer.command, &Vacancy::command);
+      own != vacancies_.end()) {
+    const StepNumber first_wanted = own->first_wanted;
+    vacancies_.erase(own);
+    return first_wanted;
+  }
+  for (auto& [reader, other] : accounts_) {
+    if (!other.borrowed || other.borrowed->vacancy.command != newcomer.command) continue;
+    other.is_awaited = false;
+    const StepNumber first_wanted = std::exchange(other.borrowed, {})->vacancy.first_wanted;
+    for (const Steps* held : {&other.in_hand, &other.owed})
+      for (const StepNumber step : *held)
+        if (goes_to_all(step)) awaited_.insert(step);
+    return first_wanted;
+  }
+  // It may be the restart of a reader whose death has yet to be noticed.
+  const auto is_twin = [&](const auto& each) {
+    return each.second.is_awaited && each.second.command == newcomer.command;
+  };
+  if (!has_vacancy() || std::ranges::any_of(accounts_, is_twin)) return std::nullopt;
+  newcomer.borrowed = {vacancies_.front(), next_step_};
+  vacancies_.erase(vacancies_.begin());
+  return 0;
 }
 
 // Readers that share the steps stand in for each other. Any other may have been started again
@@ -335,7 +371,17 @@ void Ledger::vacate(const Account& account, bool cleanly) {
     other.is_awaited = true;
     return;
   }
-  if (has_died) ++vacancies_;
+  Vacancy vacancy{account.command, first_wanted_by(account)};
+  if (!has_died) {
+    if (!account.borrowed || vacancy.first_wanted >= account.borrowed->first_live) return;
+    vacancy = account.borrowed->vacancy;
+  }
+  // Nothing tells which of two readers with one command has come back.
+  for (Vacancy& other : vacancies_)
+    if (other.command == vacancy.command)
+      other.first_wanted = vacancy.first_wanted =
+          std::min(other.first_wanted, vacancy.first_wanted);
+  vacancies_.push_back(vacancy);
 }
 
 const Decisions& Ledger::conclude() {

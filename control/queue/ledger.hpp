@@ -45,6 +45,18 @@ class Ledger {
  public:
   using Steps = std::pmr::set<StepNumber>;
 
+  // The place of a reader that was waited for, and has died.
+  struct Vacancy {
+    std::uint64_t command;
+    StepNumber first_wanted;
+  };
+
+  // A place that a reader with another command has taken. It may only have come to look.
+  struct BorrowedPlace {
+    Vacancy vacancy;
+    StepNumber first_live;  // the steps before it were kept for the dead reader
+  };
+
   struct Account {
     bool latest_only;
     bool pulls;  // it gets a step only when it asks for one
@@ -62,6 +74,7 @@ class Ledger {
     std::uint64_t skipped = 0;
     bool ended = false;
     bool is_awaited = false;  // if it dies, steps are kept for the next
+    std::optional<BorrowedPlace> borrowed{};
 
     [[nodiscard]] std::size_t held() const { return owed.size() + in_hand.size(); }
     [[nodiscard]] bool has_read_to_end() const { return ended && held() == 0; }
@@ -106,7 +119,7 @@ class Ledger {
   // Steps are kept for a required reader that is not there.
   [[nodiscard]] bool lacks_reader() const;
   // A reader that was waited for has died, and none has taken its place.
-  [[nodiscard]] bool has_vacancy() const { return vacancies_ > 0; }
+  [[nodiscard]] bool has_vacancy() const { return !vacancies_.empty(); }
   // Those that a reader holds, or that are kept for one; and with any of them, the precious one.
   [[nodiscard]] std::vector<Unfinished> unfinished() const;
   // No reader holds a step, and none is kept for one that must be waited for.
@@ -141,9 +154,10 @@ class Ledger {
   [[nodiscard]] ReaderId next_in_turn() const;
   [[nodiscard]] std::optional<StepNumber> superseded_by_next() const;
   [[nodiscard]] bool is_over_for(const Account& account) const;
+  [[nodiscard]] StepNumber first_wanted_by(const Account& account) const;
 
   void begin_event();
-  bool takes_awaited_place(bool latest_only);
+  std::optional<StepNumber> take_vacancy(Account& newcomer);
   void vacate(const Account& account, bool cleanly);
   const Decisions& conclude();
   void owe(Account& account, StepNumber step);
@@ -170,7 +184,8 @@ class Ledger {
   std::map<ReaderId, Account> accounts_;
   std::uint64_t readers_joined_ = 0;
   std::uint64_t events_ = 0;
-  std::uint64_t vacancies_ = 0;
+  StepNumber next_step_ = 0;
+  std::vector<Vacancy> vacancies_;
   std::uint64_t readers_done_ = 0;  // that have left, having read to the end
   std::optional<ReaderId> last_dealt_to_;
   std::vector<ReaderId> line_;  // those that are asking, the earliest first

@@ -20,6 +20,8 @@ struct QueuePolicy {
   // of the first so many.
   bool outlasts_readers = false;
   std::uint64_t rendezvous_readers = 0;
+  // Meanwhile it bounds a queue that has no limit, which no reader would drain.
+  std::uint64_t kept_memory_limit = UINT64_MAX;
   std::uint64_t first_step = 0;
 };
 

@@ -199,8 +199,14 @@ void WriterProtocol::join(SessionId session, Peer& peer, const wire::Join& join)
   log_(Log::info, "reader {} has joined: {}, with {} ranks", *peer.reader, describe(peer.job),
        peer.job.ranks);
   carry_out(ledger_.joined(*peer.reader, join.latest_only(), peer.command));
+  const Ledger::Account& account = ledger_.accounts().at(*peer.reader);
+  if (account.borrowed)
+    log_(Log::warning,
+         "reader {} ({}) gets the steps that were kept for a lost reader, though its command is "
+         "another; those that it releases are gone",
+         *peer.reader, describe(peer.job));
   // Last, so that a reader whose open has returned finds the steps that were waiting for it.
-  send(session, wire::CreateJoined(builder_, ledger_.accounts().at(*peer.reader).pulls));
+  send(session, wire::CreateJoined(builder_, account.pulls));
 }
 
 void WriterProtocol::serve_reader(SessionId session, Peer& peer, const wire::Message& message) {

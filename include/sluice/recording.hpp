@@ -16,6 +16,7 @@ struct RecordingProgress {
   std::uint64_t bytes = 0;
   std::uint64_t step = 0;                     // the number of the latest
   std::optional<std::uint64_t> steps_in_all;  // of a replay
+  std::uint64_t missed = 0;  // of a replay: steps that were dropped, or that no reader read
 };
 
 // Is called on every rank, after each step.

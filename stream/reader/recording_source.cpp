@@ -5,14 +5,13 @@
 #include "control/protocol/batch.hpp"
 #include "control/protocol/job_info.hpp"
 #include "control/protocol/key.hpp"
-#include "control/rendezvous/contact_file.hpp"
 
 namespace sluice::stream {
 
 bool names_recording(const StreamContext& context) {
   std::error_code absent;
   return context.settings().contact.empty() && RecordingIndex::exists_in(context.name()) &&
-         !exists(control::contact_path(context.name()), absent);
+         !exists(context.contact_file(), absent);
 }
 
 void RecordingSource::seek(std::uint64_t step) {

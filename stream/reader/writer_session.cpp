@@ -2,7 +2,6 @@
 
 #include "control/client/reader_protocol.hpp"
 #include "control/protocol/batch.hpp"
-#include "control/rendezvous/contact_file.hpp"
 
 namespace sluice::stream {
 
@@ -129,12 +128,8 @@ control::ClientOptions client_options(const StreamContext& context) try {
   if (settings.contact_on_screen && settings.contact.empty())
     fail(ErrorCode::invalid_option,
          "with RegistrationMethod=Screen, give the option Contact the value that the writer logs");
-  return {control::contact_path(context.name()),
-          settings.contact,
-          settings.control_ring,
-          settings.open_timeout,
-          settings.peer_timeout,
-          resolve_proxy(settings.proxy)};
+  return {context.contact_file(), settings.contact,      settings.control_ring,
+          settings.open_timeout,  settings.peer_timeout, resolve_proxy(settings.proxy)};
 } catch (const std::invalid_argument& error) {
   throw Error(ErrorCode::invalid_option, error.what());
 }

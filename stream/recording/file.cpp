@@ -66,6 +66,15 @@ void File::cut_to(std::uint64_t size) noexcept {
   std::ignore = ftruncate(descriptor_.get(), static_cast<off_t>(size_ = size));
 }
 
+void File::replace(const std::filesystem::path& other) {
+  if (rename(path_.c_str(), other.c_str()) != 0) {
+    const int number = errno;
+    unlink(path_.c_str());
+    fail_to("rename", number);
+  }
+  path_ = other;
+}
+
 void File::sync() const {
   if (uninterrupted([this] { return fsync(descriptor_.get()); }) != 0 && errno != EINVAL)
     fail_to("write", errno);

@@ -24,6 +24,8 @@ class File {
   void append(std::span<iovec> pieces);
   void append(ByteView bytes);
   void cut_to(std::uint64_t size) noexcept;
+  // In one step, so that the other name is never missing. If that fails, this file is removed.
+  void replace(const std::filesystem::path& other);
   // Until the disk has it.
   void sync() const;
 

@@ -3,20 +3,31 @@
 #include <unistd.h>
 
 #include "stream/model/limits.hpp"
+#include "stream/recording/index.hpp"
 
 namespace sluice::stream {
 
 namespace {
 
-File begin_index(const std::filesystem::path& folder, std::uint64_t id, std::size_t writer_ranks) {
+void append_to(File& index, std::uint64_t id, std::span<IndexEntry> entries) {
+  for (std::uint64_t offset = index.size(); IndexEntry & entry : entries) {
+    entry.checksum = checksum_of(entry, id, offset);
+    offset += sizeof entry;
+  }
+  index.append(std::as_bytes(entries));
+}
+
+File begin_index(const std::filesystem::path& path, std::uint64_t id, std::size_t writer_ranks,
+                 std::span<IndexEntry> entries = {}) {
   require_within(writer_ranks, most_recorded_ranks, "the writer ranks of a recording");
   IndexHeader header{.writer_ranks = static_cast<std::uint32_t>(writer_ranks), .id = id};
   header.checksum = checksum_of(header, id, 0);
-  File index = File::create(index_of(id).in(folder));
+  File index = File::create(path);
   try {
     index.append(bytes_of(header));
+    append_to(index, id, entries);
   } catch (const Error&) {
-    unlink(index.path().c_str());  // It would be in the way of the next try.
+    unlink(path.c_str());  // It would be in the way of the next try.
     throw;
   }
   return index;
@@ -25,7 +36,9 @@ File begin_index(const std::filesystem::path& folder, std::uint64_t id, std::siz
 }  // namespace
 
 IndexWriter::IndexWriter(std::filesystem::path folder, std::uint64_t id, std::size_t writer_ranks)
-    : folder_(std::move(folder)), id_(id), index_(begin_index(folder_, id, writer_ranks)) {}
+    : folder_(std::move(folder)),
+      id_(id),
+      index_(begin_index(index_of(id).in(folder_), id, writer_ranks)) {}
 
 IndexEntry IndexWriter::describe(std::uint32_t segment, const StepToStore& step) {
   enter(segment);
@@ -39,12 +52,18 @@ IndexEntry IndexWriter::describe(std::uint32_t segment, const StepToStore& step)
   return {IndexEntry::step, segment, step.number, own.offset(), own.size(), step.bytes};
 }
 
-void IndexWriter::append(std::span<IndexEntry> entries) {
-  for (std::uint64_t offset = index_.size(); IndexEntry & entry : entries) {
-    entry.checksum = checksum_of(entry, id_, offset);
-    offset += sizeof entry;
+void IndexWriter::append(std::span<IndexEntry> entries) { append_to(index_, id_, entries); }
+
+void IndexWriter::drop_withdrawn() {
+  const RecordingIndex present(folder_);
+  std::vector<IndexEntry> entries;
+  for (const RecordingIndex::Item& item : present.items) {
+    if (item.is_damaged) return;  // A new index would hide that a step is missing.
+    entries.push_back(item.entry);
   }
-  index_.append(std::as_bytes(entries));
+  File shorter = begin_index(folder_ / "index.new", id_, present.header.writer_ranks, entries);
+  shorter.replace(index_.path());
+  index_ = std::move(shorter);
 }
 
 void IndexWriter::finish(std::uint32_t segment, const RecordPtr& attributes) {

@@ -28,6 +28,8 @@ class IndexWriter {
   IndexEntry describe(std::uint32_t segment, const StepToStore& step);
   // All of them, or none.
   void append(std::span<IndexEntry> entries);
+  // Replaces the index by one that lists only the steps that are left.
+  void drop_withdrawn();
   // Says that no step is missing, and waits for the disk. The attributes may be null.
   void finish(std::uint32_t segment, const RecordPtr& attributes);
 

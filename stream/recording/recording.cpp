@@ -45,8 +45,8 @@ RecordPtr Recording::final_attributes() {
   if (!index_.end) {
     const std::vector<std::uint64_t> numbers = index_.numbers();
     fail(ErrorCode::recording,
-         "the recording breaks off {}: it is still being written, its writer was killed, or its "
-         "index is cut short",
+         "the recording breaks off {}: it is still being written, was stopped before its stream "
+         "ended, or its index is cut short",
          numbers.empty() ? "before its first step" : fmt::format("after step {}", numbers.back()));
   }
   enter(index_.end->segment);

@@ -11,6 +11,7 @@ namespace {
 control::ServerOptions server_options(const Settings& settings, control::QueuePolicy queue,
                                       std::uint64_t memory_share) {
   if (settings.automatic_memory_limit) queue.memory_limit = memory_share;
+  queue.kept_memory_limit = memory_share;
   return {queue,
           settings.control_interface,
           settings.control_ring,
@@ -56,9 +57,9 @@ Publisher::Publisher(const StreamContext& context, const control::QueuePolicy& q
   if (settings.contact_on_screen) {
     context.log().write(Log::info, "give readers the option Contact=" + to_word(server_.contact()));
   } else {
-    const std::filesystem::path path = control::contact_path(context.name());
-    contact_file_.emplace(path, server_.contact(), settings.contact_mode, &control::writer_answers);
-    whereabouts = absolute(path);
+    contact_file_.emplace(context.contact_file(), server_.contact(), settings.contact_mode,
+                          &control::writer_answers);
+    whereabouts = context.contact_file();
   }
   server_.await_readers(settings.rendezvous_readers, whereabouts);
 }

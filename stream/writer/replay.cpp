@@ -10,6 +10,10 @@ namespace sluice::stream {
 
 namespace {
 
+std::uint64_t missed_in(const wire::StepDecision& decision) {
+  return decision.counts()->dropped() + decision.counts()->unread();
+}
+
 class ReplayRoot {
  public:
   ReplayRoot(const StreamContext& context, const std::filesystem::path& folder)
@@ -112,8 +116,10 @@ class Replay {
       replay_step(progress);
       if (on_step) on_step(progress);
     }
-    free(exchange(control::Call::close, &no_report,
-                  [this](control::Reports) { return root_->close(); }));
+    const wire::StepDecision& decision = exchange(
+        control::Call::close, &no_report, [this](control::Reports) { return root_->close(); });
+    free(decision);
+    progress.missed = missed_in(decision);
     collective_.leave();
     return progress;
   } catch (const std::exception&) {
@@ -160,6 +166,7 @@ class Replay {
     ++progress.steps;
     progress.step = numbers[0];
     progress.bytes += numbers[1];
+    progress.missed = missed_in(decision);
   }
 
   ByteView stage(std::uint64_t step, const wire::Stored& stored) try {

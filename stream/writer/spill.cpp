@@ -5,7 +5,7 @@
 
 #include "base/random.hpp"
 #include "base/system_error.hpp"
-#include "control/rendezvous/contact_file.hpp"
+#include "control/rendezvous/spill_hint.hpp"
 #include "stream/recording/recording.hpp"
 
 namespace sluice::stream {
@@ -19,7 +19,7 @@ constexpr std::uint64_t bookkeeping = KiB;
 
 // No stream's contact file has such a name, and no later run's spill.
 fs::path folder_for(const StreamContext& context, std::uint64_t id) {
-  const fs::path contact = fs::absolute(control::contact_path(context.name()));
+  const fs::path& contact = context.contact_file();
   fs::path parent = contact.parent_path();
   if (const std::string& given = context.settings().spill_directory; !given.empty()) {
     std::error_code error;
@@ -28,7 +28,7 @@ fs::path folder_for(const StreamContext& context, std::uint64_t id) {
       fail(ErrorCode::invalid_option, "cannot write to SpillDirectory={}: {}", given,
            error ? error.message() : describe_errno(errno));
   }
-  return parent / fmt::format("{:.200}.unread-{:%Y%m%d-%H%M%S}-{:06x}", contact.stem().native(),
+  return parent / fmt::format("{}{:%Y%m%d-%H%M%S}-{:06x}", control::spill_prefix(contact),
                               fmt::gmtime(std::time(nullptr)), id >> 40);
 }
 
@@ -150,7 +150,7 @@ ByteView Spill::list(control::Reports reports) {
   }
   if (!index_) {
     index_.emplace(folder_, id_, ranks_);
-    space_->add_for_good(index_->index_bytes());
+    space_->set_index_bytes(index_->index_bytes());
     log_(Log::info, "spilling steps to {}", folder_.native());
   }
   std::vector<IndexEntry> entries;
@@ -166,7 +166,7 @@ ByteView Spill::list(control::Reports reports) {
   // Padding between blocks, and descriptions, were not known beforehand.
   if (!space_->fits({.disk = total})) throw Error(ErrorCode::recording, describe_limit());
   index_->append(entries);
-  space_->add_for_good(std::span(entries).size_bytes());
+  space_->set_index_bytes(index_->index_bytes());
   for (std::size_t i = 0; i < entries.size(); ++i) space_->add(entries[i].number, costs[i]);
   return encode_stored(stored_, folder_, id_, space_->segment(),
                        chunks.empty() ? std::span<const wire::StoredChunk>() : chunks.back());
@@ -211,8 +211,14 @@ void Spill::drop_empty_segments(bool must) {
 void Spill::write_withdrawals() try {
   if (withdrawals_.empty()) return;
   index_->append(withdrawals_);
-  space_->add_for_good(std::span(withdrawals_).size_bytes());
+  space_->set_index_bytes(index_->index_bytes());
   withdrawals_.clear();
+  // Or in a long run, the entries of steps that have been read would fill the spill.
+  if (index_->index_bytes() < std::max(std::min(space_->limit().disk / 16, 64 * MiB),
+                                       8 * space_->steps() * sizeof(IndexEntry)))
+    return;
+  index_->drop_withdrawn();
+  space_->set_index_bytes(index_->index_bytes());
 } catch (const Error& error) {
   log_(Log::info, "cannot take steps that were read out of the spill: {}", error.what());
 }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
 namespace sluice::stream {
@@ -33,7 +34,9 @@ class SpillSpace {
   void add(std::uint64_t step, Cost cost);
   void add_overhead(std::uint64_t bytes);
   void add_descriptions(std::uint64_t bytes);
-  void add_for_good(std::uint64_t bytes) { used_.disk += bytes; }
+  void set_index_bytes(std::uint64_t bytes) {
+    used_.disk += bytes - std::exchange(index_bytes_, bytes);
+  }
   void remove(std::uint64_t step);
 
   // Ends the current segment if that is due, or if `must` and it has been written to. Returns the
@@ -53,6 +56,7 @@ class SpillSpace {
 
   Cost limit_;
   Cost used_;
+  std::uint64_t index_bytes_ = 0;
   std::map<std::uint32_t, Segment> segments_;
   std::uint32_t current_ = 0;
   std::map<std::uint64_t, Step> steps_;

@@ -10,6 +10,20 @@ WriterRoot::WriterRoot(const StreamContext& context, Reports ranks, const Writer
       spill_(context, terms.memory_share),
       publisher_(context, context.settings().queue, catalog_, ranks, terms) {}
 
+// Saving them would take the other ranks, which a destructor must not wait for.
+WriterRoot::~WriterRoot() {
+  try {
+    const auto kept = publisher_.server().kept_steps();
+    const auto is_unsaved = [this](const auto& step) { return !spill_.has(step.number); };
+    if (const auto lost = kept ? std::ranges::count_if(*kept, is_unsaved) : 0; lost > 0)
+      log_(Log::warning,
+           "the stream was not closed, so {} steps that were kept in memory for a reader are lost",
+           lost);
+  } catch (const std::exception&) {
+    // Only the warning is missing.
+  }
+}
+
 ByteView WriterRoot::publish(std::uint64_t step, Reports reports) {
   step_ = merger_.merge(step, reports);
   const ByteView decision = publisher_.server().publish(step_, Disk::has_room);

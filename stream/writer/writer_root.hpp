@@ -15,6 +15,9 @@ class WriterRoot {
 
   // Returns once RendezvousReaderCount readers have come. `ranks` are wire::Ranks.
   WriterRoot(const StreamContext& context, Reports ranks, const WriterTerms& terms);
+  WriterRoot(const WriterRoot&) = delete;
+  WriterRoot& operator=(const WriterRoot&) = delete;
+  ~WriterRoot();
 
   // Each returns a wire::StepDecision, valid until the next. If that has an order, the ranks'
   // reports on it go to the call below, which gives the last word.

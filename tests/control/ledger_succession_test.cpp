@@ -51,7 +51,7 @@ class Succession {
   void join(bool is_viewer) {
     has_viewed_ |= is_viewer;
     readers_[++last_reader_] = {is_viewer};
-    heed(ledger_.joined(last_reader_, is_viewer, last_reader_));
+    heed(ledger_.joined(last_reader_, is_viewer, pick(0, 2)));
   }
 
   void publish() {
@@ -116,6 +116,84 @@ TEST(LedgerSuccession, ARestartThatComesBeforeTheEvictionTakesThePlace) {
     ledger.left(2, /*cleanly=*/false);
     EXPECT_TRUE(ledger.has_vacancy());
   }
+}
+
+using StepList = std::vector<control::StepNumber>;
+
+// Readers 1 and 2 have the commands 1 and 2, and have released the steps before 4 and 2, of six.
+class TwoAnalyses : public testing::Test {
+ protected:
+  TwoAnalyses() {
+    for (const control::ReaderId reader : {1, 2}) ledger.joined(reader, false, reader);
+    for (control::StepNumber step = 0; step < 6; ++step) ledger.published(step, 1);
+    release(1, {0, 1, 2, 3});
+    release(2, {0, 1});
+  }
+
+  StepList join(control::ReaderId reader, std::uint64_t command) {
+    StepList steps;
+    for (const auto& delivery : ledger.joined(reader, false, command).deliveries)
+      steps.push_back(delivery.step);
+    return steps;
+  }
+
+  void release(control::ReaderId reader, const StepList& steps) {
+    for (const control::StepNumber step : steps) ledger.released(reader, step);
+  }
+
+  void die(control::ReaderId reader) { ledger.left(reader, /*cleanly=*/false); }
+
+  control::Ledger ledger{
+      {.step_limit = 0, .outlasts_readers = true, .rendezvous_readers = 2, .kept_memory_limit = 4}};
+};
+
+TEST_F(TwoAnalyses, EachGoesOnWhereItStopped) {
+  die(1);
+  die(2);
+  EXPECT_EQ(join(3, 1), (StepList{4, 5}));
+  EXPECT_EQ(join(4, 2), (StepList{2, 3, 4, 5}));
+  EXPECT_FALSE(ledger.has_vacancy());
+}
+
+TEST_F(TwoAnalyses, TheEarlyRestartOfOneLeavesTheOthersPlaceOpen) {
+  die(1);
+  EXPECT_EQ(join(3, 2), (StepList{2, 3, 4, 5}));
+  die(2);
+  EXPECT_EQ(join(4, 1), (StepList{4, 5}));
+  EXPECT_FALSE(ledger.has_vacancy());
+}
+
+TEST_F(TwoAnalyses, AnotherCommandThatOnlyLooksLeavesTheRest) {
+  die(2);
+  EXPECT_EQ(join(3, 9), (StepList{2, 3, 4, 5}));
+  release(3, {2});
+  ledger.left(3, /*cleanly=*/true);
+  EXPECT_EQ(join(4, 2), (StepList{3, 4, 5}));
+}
+
+TEST_F(TwoAnalyses, AnotherCommandGivesThePlaceBack) {
+  die(2);
+  join(3, 9);
+  release(3, {2});
+  EXPECT_EQ(join(4, 2), (StepList{3, 4, 5}));
+  die(3);
+  EXPECT_FALSE(ledger.has_vacancy());
+  die(4);
+  EXPECT_TRUE(ledger.has_vacancy());
+}
+
+TEST_F(TwoAnalyses, AnotherCommandThatHasCaughtUpMayEndTheAnalysis) {
+  die(2);
+  release(3, join(3, 9));
+  ledger.published(6, 1);
+  ledger.left(3, /*cleanly=*/true);
+  EXPECT_FALSE(ledger.has_vacancy());
+}
+
+TEST_F(TwoAnalyses, AQueueWithNoLimitSpillsWhileOneIsMissing) {
+  EXPECT_EQ(ledger.admit(1, /*disk_has_room=*/true), control::Admission::queue);
+  die(2);
+  EXPECT_EQ(ledger.admit(1, /*disk_has_room=*/true), control::Admission::spill);
 }
 
 }  // namespace

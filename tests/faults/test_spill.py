@@ -51,7 +51,8 @@ def test_the_next_reader_gets_every_step_in_order_and_goes_on_live(lab, plane, m
     stream(writer, reader, **STEP)
     assert reader.planes() == [[plane] * 2] * 2
     assert (writer.counts()["unread"], writer.recording(), spills(lab.folder)) == (0, "", [])
-    assert len(writer.warnings) == 1 and reader.warnings == []
+    assert len(writer.warnings) == 2 and reader.warnings == []
+    assert "its command is another" in writer.warnings[1]
 
 
 def test_what_is_unread_at_close_is_a_recording_that_no_reader_takes_for_a_run(lab, mode):
@@ -60,19 +61,19 @@ def test_what_is_unread_at_close_is_a_recording_that_no_reader_takes_for_a_run(l
     second = lab.reader()
     assert second.read(steps=3) == [2, 3, 4]
     second.destroy()
-    until(lambda: len(writer.warnings) == 2, "the second death")
+    until(lambda: len(writer.warnings) == 3, "the second death")
     writer.write(steps=2, **STEP)
     writer.set_attribute(attribute="verdict", text="stable")
     writer.close()
     (folder,) = spills(lab.folder)
     assert writer.recording() == str(folder) and writer.counts()["unread"] == 7
-    assert writer.warnings[2].endswith(f"from 5 to 11, are in the recording {folder}")
-    assert len(writer.warnings) == 3
+    assert writer.warnings[3].endswith(f"from 5 to 11, are in the recording {folder}")
+    assert len(writer.warnings) == 4
     assert {stat.S_IMODE(file.stat().st_mode) for file in folder.iterdir()} == {0o600}
     reader = lab.reader(folder.name, ranks=3)
     assert reader.read() == [*range(5, 12)]
     assert reader.attributes() == {"verdict": "stable"}
-    with fails("contact_file"):
+    with fails("contact_file", f"unread steps in the recording {folder}"):
         lab.reader(OpenTimeoutSecs=0)
 
 
@@ -153,7 +154,7 @@ def test_the_run_goes_on_when_no_more_fits_and_what_was_kept_is_whole(lab, isola
     reader = lab.reader()
     assert reader.read(steps=7) == [*range(2, 9)]
     stream(writer, reader, steps=1)
-    assert writer.counts()["unread"] == 21 and "21 of 31 steps went unread" in writer.warnings[2]
+    assert writer.counts()["unread"] == 21 and "21 of 31 steps went unread" in writer.warnings[3]
 
 
 def test_a_slow_reader_under_the_spill_policy_costs_no_memory_and_no_lasting_space(lab):
@@ -226,6 +227,22 @@ def test_large_attributes_do_not_crowd_out_the_steps(lab):
     writer.set_attribute(attribute="input", text="x" * (STEP_BYTES // 2))
     writer.write(steps=40, shape=[4, 4])
     assert lab.reader().read(steps=42) == [*range(2, 44)]
+
+
+def test_steps_that_were_read_leave_no_trace_that_could_fill_the_spill(lab):
+    writer, reader = lab.pair(QueueFullPolicy="Spill", SpillLimit="64K")
+    for first in range(0, 1500, 20):
+        writer.write(steps=20, shape=[2, 2])
+        assert reader.read(steps=20) == [*range(first, first + 20)]
+    writer.write(steps=20, shape=[2, 2])
+    writer.kill()
+    assert lab.reader(spills(lab.folder)[0].name).read(steps=18) == [*range(1502, 1520)]
+
+
+def test_a_writer_that_is_not_closed_says_what_that_loses(lab):
+    writer = crash_at_step_2(lab, lab.job("writer"))
+    writer.destroy()
+    assert "2 steps that were kept in memory for a reader are lost" in writer.warnings[-1]
 
 
 def test_options_that_cannot_work_are_refused_at_once(lab):

@@ -100,3 +100,17 @@ def test_a_loop_goes_on_into_the_next_run(connect):
         assert step.number == 9 and reader.run != first_run
         assert np.array_equal(step["field"][:], field(9))
         reader.close()
+
+
+def test_the_next_run_is_found_after_a_change_of_folder(tmp_path, monkeypatch):
+    options = {"RendezvousReaderCount": 0, "RequiredReaderCount": 1}
+    monkeypatch.chdir(tmp_path)
+    writer = sluice.Writer("s", **options)
+    reader = sluice.Reader("s", ReconnectTimeoutSecs=20)
+    monkeypatch.chdir("/")
+    writer.__exit__(RuntimeError)
+    with sluice.Writer(tmp_path / "s", FirstStep=9, **options) as writer:
+        with writer.step() as step:
+            step["n"] = 1
+        assert next(reader).number == 9
+        reader.close()

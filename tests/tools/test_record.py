@@ -120,6 +120,21 @@ def test_a_killed_recorder_and_the_writers_spill_have_every_step(lab, sh):
     assert {*recorded, *lab.reader(writer.recording()).read()} == {*range(61)}
 
 
+def test_an_interrupted_recorder_says_what_it_has(lab, sh):
+    writer, recorder = start_recording(lab, sh, QueueLimit=1)
+    writer.write(steps=3)
+    recorder.process.send_signal(signal.SIGTERM)
+    assert "and was then interrupted" in recorder.ends(-signal.SIGTERM).err
+
+
+def test_a_replay_counts_the_steps_that_reached_no_reader(lab, sh, tape):
+    replay = sh("sluice replay tape again --json")
+    reader = lab.reader("again")
+    assert reader.read(steps=1) == [10]
+    reader.close()
+    assert replay.json()["missed"] == 3
+
+
 def test_nothing_is_overwritten_or_taken_for_something_else(lab, sh, tape):
     before = (tape / "index").read_bytes()
     assert "no empty folder" in sh("sluice record heat tape").ends(1).err

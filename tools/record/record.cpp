@@ -28,6 +28,7 @@ class StepMeter {
 
   void operator()(const RecordingProgress& done) {
     const Clock::time_point now = Clock::now();
+    latest_ = done;
     if (!start_) start_ = last_line_ = now;
     if (!is_root_ || now - last_shown_ < std::chrono::milliseconds(100)) return;
     last_shown_ = now;
@@ -44,8 +45,13 @@ class StepMeter {
     progress_.show("");
     if (is_root_)
       print(as_json_ ? to_text(json_of(done, /*is_over=*/true)) + '\n'
-                     : line({text_of(done), Style::good}));
+                     : line({text_of(done), done.missed > 0 ? Style::doubtful : Style::good}));
     return true;
+  }
+
+  void tell_of_interruption() const {
+    progress_.show("");
+    if (is_root_ && latest_) print_notice(text_of(*latest_) + ", and was then interrupted");
   }
 
  private:
@@ -56,51 +62,61 @@ class StepMeter {
   }
 
   [[nodiscard]] std::string text_of(const RecordingProgress& done) const {
-    return fmt::format("{} {}{}, {}, in {}", verb_,
+    return fmt::format("{} {}{}, {}, in {}{}", verb_,
                        done.steps_in_all ? fmt::format("{} of ", done.steps) : "",
                        counted(done.steps_in_all.value_or(done.steps), "step"),
-                       format_bytes(static_cast<double>(done.bytes)), format_duration(seconds()));
+                       format_bytes(static_cast<double>(done.bytes)), format_duration(seconds()),
+                       done.missed > 0 ? fmt::format("; {} reached no reader", done.missed) : "");
   }
 
   [[nodiscard]] Json json_of(const RecordingProgress& done, bool is_over) const {
-    return {{"ok", true},
-            {"finished", is_over},
-            {"steps", done.steps},
-            {"bytes", done.bytes},
-            {"secs", seconds()}};
+    Json json{{"ok", true},
+              {"finished", is_over},
+              {"steps", done.steps},
+              {"bytes", done.bytes},
+              {"secs", seconds()}};
+    if (done.steps_in_all) json["missed"] = done.missed;
+    return json;
   }
 
   bool is_root_;
   bool as_json_;
   std::string_view verb_;
   Progress progress_;
+  std::optional<RecordingProgress> latest_;
   std::optional<Clock::time_point> start_;
   Clock::time_point last_shown_;
   Clock::time_point last_line_;
 };
 
-// A stream that never makes this process wait would never look for an interruption.
-OnProgress told_to(StepMeter& meter) {
-  return [&meter](const RecordingProgress& done) {
-    throw_if_interrupted();
-    meter(done);
-  };
+bool run_with(StepMeter meter, const std::function<RecordingProgress(const OnProgress&)>& run) {
+  try {
+    return meter.conclude(run([&meter](const RecordingProgress& done) {
+      meter(done);
+      // A stream that never makes this process wait would never look for an interruption.
+      throw_if_interrupted();
+    }));
+  } catch (const Error&) {
+    if (interrupted()) meter.tell_of_interruption();
+    throw;
+  }
 }
 
 }  // namespace
 
 bool record_stream(Invocation& invocation, const std::string& name, const std::string& folder) {
   const ProcessGroup& group = invocation.launch.join("record " + name + " " + folder);
-  StepMeter meter(invocation, "Recorded", "the writer of " + name);
-  return meter.conclude(
-      record(stream_name(name), folder, invocation.options, group.new_cohort(), told_to(meter)));
+  return run_with(
+      {invocation, "Recorded", "the writer of " + name}, [&](const OnProgress& on_step) {
+        return record(stream_name(name), folder, invocation.options, group.new_cohort(), on_step);
+      });
 }
 
 bool replay_stream(Invocation& invocation, const std::string& folder, const std::string& name) {
   const ProcessGroup& group = invocation.launch.join("replay " + name);
-  StepMeter meter(invocation, "Replayed", "a reader of " + name);
-  return meter.conclude(
-      replay(folder, name, invocation.options, group.new_cohort(), told_to(meter)));
+  return run_with({invocation, "Replayed", "a reader of " + name}, [&](const OnProgress& on_step) {
+    return replay(folder, name, invocation.options, group.new_cohort(), on_step);
+  });
 }
 
 }  // namespace sluice::tools
