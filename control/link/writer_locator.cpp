@@ -45,7 +45,7 @@ void WriterLocator::pass_over_run() {
 Error WriterLocator::obstacle() const {
   std::string hint = sst_writer_hint(options_.contact_file);
   // An ensemble's folder may have thousands of files, and as many dead members.
-  if (hint.empty() && !options_.sole_writer) hint = spill_hint(options_.contact_file);
+  if (hint.empty() && !options_.sole_writer && !dialer_) hint = spill_hint(options_.contact_file);
   if (!dialer_) return {ErrorCode::contact_file, file_problem_ + hint};
   const std::string advice =
       options_.proxy

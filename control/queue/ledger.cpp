@@ -341,8 +341,14 @@ std::optional<StepNumber> Ledger::take_vacancy(Account& newcomer) {
   }
   for (auto& [reader, other] : accounts_) {
     if (!other.borrowed || other.borrowed->vacancy.command != newcomer.command) continue;
-    other.is_awaited = false;
-    const StepNumber first_wanted = std::exchange(other.borrowed, {})->vacancy.first_wanted;
+    const StepNumber first_wanted = other.borrowed->vacancy.first_wanted;
+    // It was given the steps of every place that was open when it came, so it may fill another.
+    if (has_vacancy() && vacancies_.front().opened_at < other.joined_at) {
+      other.borrowed->vacancy = vacancies_.front();
+      vacancies_.erase(vacancies_.begin());
+    } else {
+      other.borrowed.reset();
+    }
     for (const Steps* held : {&other.in_hand, &other.owed})
       for (const StepNumber step : *held)
         if (goes_to_all(step)) awaited_.insert(step);
@@ -371,11 +377,11 @@ void Ledger::vacate(const Account& account, bool cleanly) {
     other.is_awaited = true;
     return;
   }
-  Vacancy vacancy{account.command, first_wanted_by(account)};
-  if (!has_died) {
-    if (!account.borrowed || vacancy.first_wanted >= account.borrowed->first_live) return;
-    vacancy = account.borrowed->vacancy;
-  }
+  Vacancy vacancy{account.command, first_wanted_by(account), events_};
+  if (account.borrowed && vacancy.first_wanted < account.borrowed->first_live)
+    vacancy = {account.borrowed->vacancy.command, account.borrowed->vacancy.first_wanted, events_};
+  else if (!has_died)
+    return;
   // Nothing tells which of two readers with one command has come back.
   for (Vacancy& other : vacancies_)
     if (other.command == vacancy.command)

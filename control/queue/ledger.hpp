@@ -49,6 +49,7 @@ class Ledger {
   struct Vacancy {
     std::uint64_t command;
     StepNumber first_wanted;
+    std::uint64_t opened_at;  // as events count
   };
 
   // A place that a reader with another command has taken. It may only have come to look.

@@ -213,14 +213,20 @@ void Spill::write_withdrawals() try {
   index_->append(withdrawals_);
   space_->set_index_bytes(index_->index_bytes());
   withdrawals_.clear();
-  // Or in a long run, the entries of steps that have been read would fill the spill.
-  if (index_->index_bytes() < std::max(std::min(space_->limit().disk / 16, 64 * MiB),
-                                       8 * space_->steps() * sizeof(IndexEntry)))
-    return;
-  index_->drop_withdrawn();
-  space_->set_index_bytes(index_->index_bytes());
+  shorten_index();
 } catch (const Error& error) {
   log_(Log::info, "cannot take steps that were read out of the spill: {}", error.what());
+}
+
+// Or in a long run, the entries of steps that have been read would fill the spill.
+void Spill::shorten_index() {
+  const std::uint64_t size = index_->index_bytes();
+  if (size < std::max({std::min(space_->limit().disk / 16, 64 * MiB),
+                       8 * space_->steps() * sizeof(IndexEntry), 2 * index_bytes_at_last_try_}))
+    return;
+  index_bytes_at_last_try_ = size;
+  index_->drop_withdrawn();
+  space_->set_index_bytes(index_bytes_at_last_try_ = index_->index_bytes());
 }
 
 std::string Spill::finish(const RecordPtr& attributes) {

@@ -52,6 +52,7 @@ class Spill {
   void note_failure(std::string_view cause);
   void drop_empty_segments(bool must);
   void write_withdrawals();
+  void shorten_index();
 
   const Log& log_;
   std::uint64_t id_;
@@ -64,6 +65,7 @@ class Spill {
   std::optional<IndexWriter> index_;
   std::vector<control::StepDescription> ordered_;
   std::vector<IndexEntry> withdrawals_;
+  std::uint64_t index_bytes_at_last_try_ = 0;  // to shorten it
   std::vector<std::uint32_t> dropped_;
   std::uint64_t free_at_first_ = 0;
   Deadline next_look_{};  // at the free space

@@ -14,7 +14,9 @@ WriterRoot::WriterRoot(const StreamContext& context, Reports ranks, const Writer
 WriterRoot::~WriterRoot() {
   try {
     const auto kept = publisher_.server().kept_steps();
-    const auto is_unsaved = [this](const auto& step) { return !spill_.has(step.number); };
+    const auto is_unsaved = [this](const auto& step) {
+      return step.is_unread && !spill_.has(step.number);
+    };
     if (const auto lost = kept ? std::ranges::count_if(*kept, is_unsaved) : 0; lost > 0)
       log_(Log::warning,
            "the stream was not closed, so {} steps that were kept in memory for a reader are lost",

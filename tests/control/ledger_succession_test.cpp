@@ -176,10 +176,29 @@ TEST_F(TwoAnalyses, AnotherCommandGivesThePlaceBack) {
   join(3, 9);
   release(3, {2});
   EXPECT_EQ(join(4, 2), (StepList{3, 4, 5}));
-  die(3);
+  ledger.left(3, /*cleanly=*/true);
   EXPECT_FALSE(ledger.has_vacancy());
   die(4);
   EXPECT_TRUE(ledger.has_vacancy());
+}
+
+TEST_F(TwoAnalyses, AnotherCommandMovesToThePlaceThatIsLeft) {
+  die(1);
+  die(2);
+  EXPECT_EQ(join(3, 9), (StepList{2, 3, 4, 5}));
+  EXPECT_EQ(join(4, 1), (StepList{4, 5}));
+  EXPECT_FALSE(ledger.has_vacancy());
+  die(3);
+  EXPECT_EQ(join(5, 2), (StepList{2, 3, 4, 5}));
+  EXPECT_FALSE(ledger.accounts().at(5).borrowed);
+}
+
+TEST_F(TwoAnalyses, AnotherCommandFillsNoPlaceThatOpenedAfterItCame) {
+  die(1);
+  release(3, join(3, 9));
+  die(2);
+  join(4, 1);
+  EXPECT_EQ(join(5, 2), (StepList{2, 3, 4, 5}));
 }
 
 TEST_F(TwoAnalyses, AnotherCommandThatHasCaughtUpMayEndTheAnalysis) {
