@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <functional>
+#include <sluice/error.hpp>
 #include <sluice/recording.hpp>
 
 #include "tools/common/interruption.hpp"
