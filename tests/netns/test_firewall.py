@@ -48,7 +48,8 @@ def site(lab, host):
 
 @pytest.mark.parametrize("flag", ["-L", "-D"])
 def test_a_laptop_reads_every_rank_and_outlives_its_ssh(lab, site, flag):
-    writer = site.compute.job("writer", 3).open()
+    # The release of step 0 may still be inside ssh when that is killed, so step 2 must not need it.
+    writer = site.compute.job("writer", 3).open(QueueLimit=3)
     if flag == "-L":
         site.start_relay()
     ssh = site.start_ssh(flag)

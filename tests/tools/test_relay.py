@@ -68,7 +68,7 @@ def test_it_forwards_only_to_its_stream(lab):
 
 
 def test_a_relay_that_dies_and_comes_back_is_an_outage(lab):
-    writer = lab.writer(ranks=2)
+    writer = lab.writer(ranks=2, QueueLimit=3)  # The relay may die with the release of step 0.
     relay = serving(lab)
     reader = lab.reader(ranks=2, Proxy=relay.proxy, ReadAhead=False)
     writer.write(steps=2, shape=LARGE)
